@@ -1,0 +1,104 @@
+# `make` builds build/facetd. docs/development.md lists the other targets and these switches.
+BUILD ?= build
+CUDA_ARCHS ?= 75 80 90
+SANITIZE ?=
+WERROR ?=
+CFLAGS ?= -O2 -g
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+VERSION := 0.1.0
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+all: $(BUILD)/facetd
+ifneq ($(CUDA),1)
+	@echo "Built without nvcc: $(BUILD)/facetd runs on the CPU alone."
+endif
+
+# ---- Flags. No contraction anywhere: every processor must round alike.
+
+PACKAGES := libmicrohttpd gnutls jansson libpng libjpeg libdeflate zlib libzip expat sqlite3 libsystemd inih
+AVX2 := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),1)
+DEFINES := -I. -D_GNU_SOURCE -DFACETD_VERSION='"$(VERSION)"' $(if $(AVX2),-DWITH_AVX2) \
+	$(if $(filter 1,$(CUDA)),-DWITH_CUDA)
+WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMMON = $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(SANITIZERS) -pthread -ffp-contract=off -fno-math-errno \
+	-fno-trapping-math -fvect-cost-model=dynamic -MMD -MP $(CFLAGS)
+ifneq ($(findstring clang,$(CC)),)
+COMMON := $(filter-out -fvect-cost-model=%,$(COMMON))
+endif
+COMPILE_C = $(CC) -std=gnu17 $(COMMON)
+COMPILE_CXX = $(CXX) -std=gnu++17 $(COMMON)
+NEWEST_ARCH = $(lastword $(CUDA_ARCHS))
+COMPILE_CUDA = $(NVCC_LAUNCHER) $(NVCC) -std=c++20 -O3 -lineinfo -fmad=false $(DEFINES) -Xfatbin -compress-all \
+	-Xcompiler -Wall,-Wextra,-ffp-contract=off,-fPIC $(if $(WERROR),-Werror all-warnings) -MMD -MP -MF $(@:.o=.d) \
+	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(NEWEST_ARCH),code=compute_$(NEWEST_ARCH) $(NVCCFLAGS)
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
+ifeq ($(CUDA),1)
+CUDA_HOME := $(dir $(realpath $(NVCC)))..
+LIBRARIES += $(addprefix -L,$(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/targets/*/lib)) -lcudart_static -ldl -lrt
+endif
+# A bundle keeps its libraries in lib/, beside the programs or one folder up.
+LINK = $(CC) $(SANITIZERS) -pthread $(LDFLAGS) -Wl,--as-needed \
+	-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib:$$ORIGIN/../lib'
+
+# ---- Sources. A folder with a rules.mk builds something of its own.
+
+sources = $(sort $(shell find $(1) -name '$(2)' -not -path 'protocol/import/child/*'))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+KERNEL_LISTS := $(call sources,kernels,list.h)
+LIBRARY_OBJECTS := $(call objects,$(call sources,kernels protocol,*.c) $(call sources,protocol,*.cpp) \
+	$(KERNEL_LISTS:=.cpu) $(if $(AVX2),$(KERNEL_LISTS:=.avx2)) \
+	$(if $(filter 1,$(CUDA)),$(KERNEL_LISTS:=.cuda) $(call sources,kernels,*.cu)))
+SERVER_OBJECTS := $(call objects,$(call sources,server,*.c))
+LIBRARY := $(BUILD)/libfacetd.a
+
+# Objects are made again when the switches change.
+SWITCHES := $(CC) $(CFLAGS) $(CUDA) $(CUDA_ARCHS) $(SANITIZE) $(VERSION)
+ifneq ($(SWITCHES),$(file <$(BUILD)/switches))
+$(shell mkdir -p $(BUILD))
+$(file >$(BUILD)/switches,$(SWITCHES))
+endif
+
+# With V=1, commands are shown in full.
+step = @mkdir -p $(@D) $(if $(V),,&& echo "  $(1) $(patsubst $(BUILD)/%,%,$@)")
+QUIET := $(if $(V),,@)
+
+$(BUILD)/obj/%.c.o: %.c $(BUILD)/switches
+	$(call step,CC)
+	$(QUIET)$(COMPILE_C) -c $< -o $@
+$(BUILD)/obj/%.cpp.o: %.cpp $(BUILD)/switches
+	$(call step,CXX)
+	$(QUIET)$(COMPILE_CXX) -c $< -o $@
+$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/switches
+	$(call step,NVCC)
+	$(QUIET)$(COMPILE_CUDA) -c $< -o $@
+$(BUILD)/obj/%.h.cpu.o: %.h $(BUILD)/switches
+	$(call step,CC)
+	$(QUIET)$(COMPILE_C) -DEXPAND_CPU -include $< -x c -c kernels/device/expand.in -o $@
+$(BUILD)/obj/%.h.avx2.o: %.h $(BUILD)/switches
+	$(call step,CC)
+	$(QUIET)$(COMPILE_C) -DEXPAND_AVX2 -mavx2 -mfma -mbmi -mbmi2 -include $< -x c -c kernels/device/expand.in -o $@
+$(BUILD)/obj/%.h.cuda.o: %.h $(BUILD)/switches
+	$(call step,NVCC)
+	$(QUIET)$(COMPILE_CUDA) -DEXPAND_CUDA -include $< -x cu -c kernels/device/expand.in -o $@
+
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	$(call step,AR)
+	$(QUIET)rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/facetd: $(SERVER_OBJECTS) $(LIBRARY_OBJECTS)
+	$(call step,LINK)
+	$(QUIET)$(LINK) $^ $(LIBRARIES) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard */rules.mk */*/rules.mk)
+-include $(shell find $(BUILD) -path '$(BUILD)/obj/*.d')
+
+.PHONY: all clean

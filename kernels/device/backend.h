@@ -1,0 +1,71 @@
+// What a kind of device provides. Private to kernels/device, and to tests that stand in for a device.
+//
+// stream.c does the bookkeeping: a back end is never asked for empty work, nor for any after a failure.
+#pragma once
+
+#include "kernels/device/kernel.h"
+
+BEGIN_C
+
+typedef struct SortTask {
+    const void *keys;
+    void *sorted_keys;
+    const uint32_t *values; // or NULL
+    uint32_t *sorted_values;
+    uint32_t count, bits;
+    bool wide; // 64-bit keys
+} SortTask;
+
+typedef struct ScanTask {
+    const uint32_t *counts;
+    void *offsets;
+    uint32_t count;
+    bool wide; // 64-bit offsets
+} ScanTask;
+
+// Operations report failure in stream->error.
+typedef struct Backend {
+    void (*close)(Device *device);
+    void (*trim)(Device *device);
+    void (*open_lane)(Stream *stream);
+    void (*close_lane)(Stream *stream);
+    // NULL with no error means that the memory is not there just now.
+    void *(*allocate)(Stream *stream, size_t bytes);
+    // In the stream's order, or at once if it is NULL.
+    void (*release)(Device *device, Stream *stream, void *memory, size_t bytes);
+    void (*upload)(Stream *stream, void *target, const void *host, size_t bytes);
+    void (*download)(Stream *stream, void *host, const void *source, size_t bytes);
+    void (*copy)(Stream *stream, void *target, const void *source, size_t bytes);
+    void (*fill)(Stream *stream, void *target, uint8_t byte, size_t bytes);
+    void (*run)(Stream *stream, const Kernel *kernel, uint32_t count, const void *args);
+    void (*sort)(Stream *stream, const SortTask *task);
+    void (*scan)(Stream *stream, const ScanTask *task);
+    // Also called after a failure. A lost device replaces any earlier error.
+    void (*wait)(Stream *stream);
+} Backend;
+
+struct Device {
+    const Backend *backend;
+    void *state; // the back end's
+    DeviceInfo info;
+    DeviceOptions options;
+    uint32_t slice;
+    uint64_t memory_used; // atomic
+    DeviceReclaimer *reclaimer;
+    void *reclaimer_context;
+};
+
+struct Stream {
+    Device *device;
+    void *lane; // the back end's
+    Error error;
+    Arena scratch;
+    Arena lasting;
+    WorkMeter meter; // its limit is 0 while it is unused
+};
+
+// For back ends: a device with these parts, whose `state` is still to be set. Closes like any other.
+Device *device_create(const Backend *backend, const DeviceInfo *info, const DeviceOptions *options,
+                      Error *error);
+
+END_C

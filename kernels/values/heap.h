@@ -1,0 +1,29 @@
+// A budget of host memory, shared by threads. Fresh pages cost about 0.6 ms a MiB, so a heap keeps a few
+// large blocks for the next taker. Most code wants a Pool, which draws on a heap.
+#pragma once
+
+#include "kernels/values/error.h"
+
+BEGIN_C
+
+typedef struct Heap Heap;
+
+// Asked to give up cached memory when the budget is short. Returns whether it freed any.
+typedef bool HeapReclaimer(void *context);
+
+Heap *heap_create(size_t limit, Error *error);
+void heap_destroy(Heap *heap);
+void heap_set_reclaimer(Heap *heap, HeapReclaimer *reclaimer, void *context);
+
+// Moves `block` (NULL with an old size of 0 for a new one) to `size` bytes. A NULL heap has no limit.
+// On failure, ERROR_BUSY, the block is as it was.
+void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error);
+void heap_free(Heap *heap, void *block, size_t size);
+
+// Returns the spare blocks to the system.
+void heap_trim(Heap *heap);
+
+size_t heap_limit(const Heap *heap);
+size_t heap_used(const Heap *heap);
+
+END_C

@@ -1,0 +1,14 @@
+// PNG and JPEG in.
+#pragma once
+
+#include "kernels/values/array.h"
+#include "kernels/values/bytes.h"
+#include "kernels/values/limits.h"
+
+BEGIN_C
+
+// Gives the samples as the file has them, with no gamma: uint8 or uint16, and height x width for grey, else
+// height x width x 2, 3 or 4. A palette is expanded.
+bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error);
+
+END_C

@@ -1,0 +1,25 @@
+// NumPy's .npy files, and .npz archives of them.
+#pragma once
+
+#include "kernels/values/array.h"
+#include "kernels/values/limits.h"
+#include "protocol/output.h"
+
+BEGIN_C
+
+// An array, or a piece of text.
+typedef struct Column {
+    const char *name;
+    Array array;
+    const char *text; // in place of the array, unless it is NULL: NumPy's zero-dimensional str
+} Column;
+
+// The array points into `file` where that is already in native form, and else into `pool`.
+bool npy_read(Bytes file, Pool *pool, Array *array, Error *error);
+bool npz_read(Bytes file, const Limits *limits, Pool *pool, Column **columns, size_t *count, Error *error);
+
+// The arrays' data must last as long as the output.
+bool npy_write(const Array *array, Output *output, Error *error);
+bool npz_write(const Column *columns, size_t count, Output *output, Error *error);
+
+END_C

@@ -1,0 +1,122 @@
+// What a kind of job is, and what it may use. A kind is one file in this folder that registers a JobKind;
+// its route, query-string form, errors, formats, asynchronous mode, metrics and OpenAPI entry follow.
+//
+// A job's life, with never two threads at once:
+//
+//     parameters and geometry are read   host thread
+//     decode                             host thread: checks, slow host work, the estimate
+//     step, step, ...                    a worker of one device; other jobs run in between
+//     encode                             host thread
+//     commit                             only when all has succeeded
+//
+// A job may be run again from the start, from the bytes of its request, after a lack of device memory or a
+// restart. So nothing before `commit` changes anything outside the job.
+#pragma once
+
+#include "kernels/device/stream.h"
+#include "kernels/values/geometry.h"
+#include "protocol/params.h"
+#include "protocol/result.h"
+
+typedef struct Job Job;
+
+typedef enum Step {
+    STEP_FAILED, // false, so that FAIL(...) can be returned
+    STEP_DONE,   // true
+    STEP_AGAIN,
+} Step;
+
+typedef enum GeometryUse {
+    GEOMETRY_NONE,
+    GEOMETRY_OPTIONAL,
+    GEOMETRY_REQUIRED,
+    GEOMETRY_ONE_MESH, // `mesh`, or a mesh as the body, with no placement
+} GeometryUse;
+
+// Named state that lives in memory between jobs: a world, a canvas. The server orders the jobs on each
+// (one at a time, from decode to commit), keeps them on one device, expires and bounds them, and serves
+// GET /v1/{collection}, and GET and DELETE /v1/{collection}/{name}.
+typedef struct SessionKind {
+    const char *collection; // "worlds"
+    const char *noun;       // "world"
+    size_t state_size;
+    void (*clear)(void *state);                // frees what the state owns; it may still be all zeros
+    size_t (*device_bytes)(const void *state); // held between jobs
+    json_t *(*describe)(const void *state);    // a new object for its record
+    const char *schema;                        // of that object: JSON Schema `properties`, as text
+} SessionKind;
+
+typedef enum SessionUse {
+    SESSION_EXISTING, // 404 unless there is one
+    SESSION_ANY,      // the state is all zeros if there is none; it exists once a job commits
+    SESSION_PUT,      // the same, by PUT, and answered with the session's record
+} SessionUse;
+
+typedef struct JobKind {
+    const char *route; // after /v1/: "render", "worlds/{name}/step"
+    const char *summary, *description;
+
+    // The state starts as zeros, and the parameters are read into it. Every job also has `format`, `fields`,
+    // `priority` and `timeout`, and those of its geometry.
+    size_t state_size;
+    const Param *params;
+    const char *body; // the array parameter that an npy or an image as the body stands for
+    GeometryUse geometry;
+
+    const Field *fields;
+    Format format;    // the default
+    uint32_t formats; // FORMAT_BITs besides it
+    // The answer is job->made_mesh, beside any scalars. The server adds `store`, `ttl`, the columns
+    // `vertices` and `faces`, the mesh files, and the picture with the parameters of render.
+    bool makes_mesh;
+    bool cacheable; // also by GET, with an ETag
+
+    const SessionKind *session;
+    SessionUse session_use;
+
+    bool (*decode)(Job *job, Error *error);
+    // Does a slice of the work: about stream_slice's worth. Scratch memory is freed after each, and the
+    // stream's error is looked at. What must last goes in job->arena.
+    Step (*step)(Job *job, Stream *stream, Error *error);
+    bool (*encode)(Job *job, Error *error); // optional
+    void (*commit)(Job *job);               // with a session; it cannot fail, and has no stream
+} JobKind;
+
+#define REGISTER_JOB_KIND(kind) REGISTER(job_kinds, JobKind, kind)
+REGISTRY(job_kinds, JobKind);
+
+struct Job {
+    const JobKind *kind;
+    void *state;
+    Pool *pool;  // host memory, until the reply is sent
+    Arena arena; // device memory, until the job ends
+    const Limits *limits;
+
+    bool has_geometry;
+    Geometry geometry;
+    const struct CameraSpec *scene_camera; // the named scene's own, or NULL
+    void *session;                         // the session's state
+
+    // Set by decode: about the most device memory that the job will hold at once, its meshes aside. More than
+    // the device has is a 422, and a job waits until this much is free of other jobs' claims.
+    size_t device_estimate;
+    double progress; // 0 to 1, kept up by step
+
+    // The answer. For FORMAT_JSON and FORMAT_NPZ, add columns to `result`. For a format of the kind's own,
+    // write to `output`, in a step or in encode.
+    Result result;
+    Output output;
+    const char *spool_directory; // for output_allow_spooling
+    Mesh made_mesh;              // in `pool`; the server calls mesh_finish
+};
+
+// Data that a device derives from a mesh, such as its tree. It is kept, least recently used out first.
+typedef struct Derivation {
+    size_t size; // of the host struct that describes it
+    // Fills that struct, with all lasting device memory in `arena`. `pool` is for passing host memory.
+    bool (*build)(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *derived, Error *error);
+} Derivation;
+
+// What `derivation` makes of mesh number `mesh` of the job's geometry, built now if the device does not have
+// it. It stays until the job ends.
+const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error);
