@@ -1,0 +1,125 @@
+// A node of the tree: eight children in 80 bytes, their boxes rounded outwards to a grid of 8 bits.
+// After Ylitie, Karras and Laine, "Efficient incoherent ray traversal on GPUs through compressed wide BVHs"
+// (2017).
+//
+// A slot is empty, or holds another node, or holds a few leaves (triangles; instances in a top tree). Bit k
+// of a slot's number tells on which side of axis k the child tends to lie, which orders them along any ray.
+#pragma once
+
+#include "kernels/device/memory.h"
+
+enum {
+    NODE_WIDTH = 8,
+    SLOT_LEAVES = 3, // the most in one slot
+    TREE_DEPTH = 32, // the most nodes from a root to a leaf, by construction
+    NODE_INNER_BITS = 0xFF,
+};
+
+typedef struct Node {
+    ALIGNED(16) Vec3 corner; // of the grid
+    // Bit s: slot s holds a node. Bits 8 + 3 s to 10 + 3 s: one for each leaf that it holds.
+    uint32_t contents;
+    // The children follow each other in the order of those bits.
+    uint32_t first_node, first_leaf;
+    // The upper halves of floats: the grid's step along each axis, and then its longest side.
+    uint16_t steps[3], side;
+    // By axis, a byte for each slot: its box, in steps from the corner.
+    struct {
+        uint64_t low, high;
+    } planes[3];
+} Node;
+
+DEVICE_POINTER(DeviceNodes, Node);
+
+PORTABLE float f32_of_upper_half(uint16_t half) {
+    return f32_of_bits((uint32_t)half << 16);
+}
+
+// The bits of `contents` that belong to a slot.
+PORTABLE uint32_t slot_bits(uint32_t slot) {
+    return 1U << slot | 7U << (NODE_WIDTH + SLOT_LEAVES * slot);
+}
+
+PORTABLE uint32_t lowest_bit(uint32_t bits) {
+    return bits & (0 - bits);
+}
+
+PORTABLE bool node_slot_is_empty(const Node *node, uint32_t slot) {
+    return !(node->contents & slot_bits(slot));
+}
+
+PORTABLE bool node_slot_is_inner(const Node *node, uint32_t slot) {
+    return node->contents >> slot & 1;
+}
+
+// The index of the node in an inner slot.
+PORTABLE uint32_t node_child(const Node *node, uint32_t slot) {
+    return node->first_node + count_ones(node->contents & ((1U << slot) - 1));
+}
+
+// A slot's leaves follow each other from this index on.
+PORTABLE uint32_t node_first_leaf(const Node *node, uint32_t slot) {
+    return node->first_leaf + count_ones(node->contents >> NODE_WIDTH & ((1U << SLOT_LEAVES * slot) - 1));
+}
+
+PORTABLE uint32_t node_leaf_count(const Node *node, uint32_t slot) {
+    return count_ones(node->contents >> (NODE_WIDTH + SLOT_LEAVES * slot) & 7);
+}
+
+PORTABLE float node_plane(const Node *node, int axis, uint64_t planes, uint32_t slot) {
+    return fmaf((float)(uint8_t)(planes >> 8 * slot), f32_of_upper_half(node->steps[axis]),
+                vec3_axis(node->corner, axis));
+}
+
+// It contains, exactly, all that lies under a slot that is not empty.
+PORTABLE Box node_box(const Node *node, uint32_t slot) {
+    const Box box = {
+        {node_plane(node, 0, node->planes[0].low, slot), node_plane(node, 1, node->planes[1].low, slot),
+         node_plane(node, 2, node->planes[2].low, slot)},
+        {node_plane(node, 0, node->planes[0].high, slot), node_plane(node, 1, node->planes[1].high, slot),
+         node_plane(node, 2, node->planes[2].high, slot)}};
+    return box;
+}
+
+// Children of one node that a walk has yet to visit: what its stack holds, one for each level.
+typedef struct NodeGroup {
+    ALIGNED(8) uint32_t first_node;
+    uint32_t slots; // the low byte: those to visit. The next: all of the node's inner slots
+} NodeGroup;
+
+PORTABLE NodeGroup node_group_of_root(uint32_t root) {
+    const NodeGroup group = {root, 1};
+    return group;
+}
+
+// `chosen` is some of the node's contents.
+PORTABLE NodeGroup node_group(const Node *node, uint32_t chosen) {
+    const NodeGroup group = {node->first_node, (chosen & NODE_INNER_BITS) | node->contents << NODE_WIDTH};
+    return group;
+}
+
+PORTABLE bool node_group_is_empty(NodeGroup group) {
+    return !(group.slots & NODE_INNER_BITS);
+}
+
+// Takes out the slot with this bit, and gives its node's index.
+PORTABLE uint32_t node_group_take(NodeGroup *group, uint32_t bit) {
+    group->slots ^= bit;
+    return group->first_node + count_ones(group->slots >> NODE_WIDTH & (bit - 1));
+}
+
+// Likewise its leaves.
+typedef struct LeafGroup {
+    uint32_t first_leaf, present, waiting;
+} LeafGroup;
+
+PORTABLE LeafGroup leaf_group(const Node *node, uint32_t chosen) {
+    const LeafGroup group = {node->first_leaf, node->contents >> NODE_WIDTH, chosen >> NODE_WIDTH};
+    return group;
+}
+
+PORTABLE uint32_t leaf_group_take(LeafGroup *group) {
+    const uint32_t bit = lowest_bit(group->waiting);
+    group->waiting ^= bit;
+    return group->first_leaf + count_ones(group->present & (bit - 1));
+}

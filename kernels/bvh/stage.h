@@ -1,0 +1,85 @@
+// A whole Geometry on a device, to be passed by value in kernels' arguments.
+//
+// There are three spaces. World space is the user's, in float64. Stage space is world space less `origin`,
+// where float32 keeps the detail. A mesh's space is that of its positions, and of its tree.
+#pragma once
+
+#include "kernels/bvh/tree.h"
+#include "kernels/values/geometry.h"
+
+BEGIN_C
+
+// An instance.
+typedef struct Placement {
+    // From stage space to the mesh's: p -> inverse * (p - offset), by rows.
+    ALIGNED(16) Vec3 inverse[3];
+    Vec3 offset;
+    DeviceNodes nodes;
+    DeviceLeaves leaves;
+    uint32_t root;
+    uint32_t mesh; // these three as in its Instance
+    int32_t label;
+    Color color;
+    Transform to_stage; // from the mesh's space
+} Placement;
+
+DEVICE_POINTER(DevicePlacements, Placement);
+
+typedef struct Stage {
+    DVec3 origin;
+    Box bounds; // in stage space: around the moved box of every instance; zeros if there is none
+    uint32_t instance_count;
+
+    // A lone instance is held here, and has no top tree.
+    bool has_top;
+    Placement lone;
+
+    DevicePlacements placements;
+    DeviceBoxes instance_bounds; // in stage space, rounded outwards
+    DeviceNodes top_nodes;       // the root is node 0
+    DeviceU32 top_leaves;        // instance numbers
+    float distortion;            // about the most that a transform stretches one axis against another
+} Stage;
+
+// `trees` has one for each mesh, by parts if the geometry is. What lasts goes in `arena`.
+bool stage_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *geometry, const Tree *trees,
+                 Stage *stage, Error *error);
+
+// About the most device memory that stage_build takes.
+size_t stage_estimate(const Geometry *geometry);
+
+// For kernels only.
+PORTABLE const Placement *stage_placement(const Stage *stage, uint32_t instance) {
+    return stage->has_top ? &stage->placements.at[instance] : &stage->lone;
+}
+
+PORTABLE Vec3 stage_point(const Stage *stage, DVec3 world) {
+    return dvec3_narrow(dvec3_sub(world, stage->origin));
+}
+
+// The largest coordinate in stage space, which sets the size of float32's rounding there.
+PORTABLE float stage_reach(const Stage *stage) {
+    return max_f32(vec3_largest(stage->bounds.min), vec3_largest(stage->bounds.max));
+}
+
+PORTABLE Vec3 placement_direction_to_mesh(const Placement *placement, Vec3 v) {
+    return vec3(vec3_dot(placement->inverse[0], v), vec3_dot(placement->inverse[1], v),
+                vec3_dot(placement->inverse[2], v));
+}
+
+PORTABLE Vec3 placement_point_to_mesh(const Placement *placement, Vec3 point) {
+    return placement_direction_to_mesh(placement, vec3_sub(point, placement->offset));
+}
+
+// Of length 1, or zero. What pointed out of a solid still does, also under a mirroring.
+PORTABLE Vec3 placement_normal_to_stage(const Placement *placement, Vec3 normal) {
+    const Vec3 *rows = placement->inverse;
+    const Vec3 x = vec3_scale(rows[0], normal.x);
+    return vec3_unit(vec3_add_scaled(vec3_add_scaled(x, rows[1], normal.y), rows[2], normal.z));
+}
+
+PORTABLE DVec3 placement_point_to_stage(const Placement *placement, Vec3 point) {
+    return transform_point(&placement->to_stage, vec3_widen(point));
+}
+
+END_C

@@ -1,0 +1,66 @@
+// A mesh's tree on a device. It is in the space of Mesh.positions, and needs nothing else of the mesh.
+#pragma once
+
+#include "kernels/bvh/node.h"
+#include "kernels/device/stream.h"
+
+BEGIN_C
+
+// No coordinate may lie further from its origin, so that box tests cannot overflow.
+#define TREE_REACH 1e24
+
+// A triangle, stored by axis: a ray turns it into its own frame by the order in which it loads the rows.
+typedef struct LeafRow {
+    ALIGNED(16) float a;
+    float b, c;
+    uint32_t triangle; // its number in the mesh
+} LeafRow;
+
+typedef struct Leaf {
+    LeafRow rows[3];
+} Leaf;
+
+DEVICE_POINTER(DeviceLeaves, Leaf);
+
+typedef struct Corners {
+    Vec3 a, b, c;
+} Corners;
+
+PORTABLE Corners leaf_corners(const Leaf *leaf) {
+    const LeafRow x = leaf->rows[0], y = leaf->rows[1], z = leaf->rows[2];
+    const Corners corners = {{x.a, y.a, z.a}, {x.b, y.b, z.b}, {x.c, y.c, z.c}};
+    return corners;
+}
+
+PORTABLE uint32_t leaf_triangle(const Leaf *leaf) {
+    return leaf->rows[0].triangle;
+}
+
+typedef enum TreeKind {
+    TREE_WHOLE,    // one root, node 0
+    TREE_BY_PARTS, // node p is the root of part p
+} TreeKind;
+
+typedef struct Tree {
+    DeviceNodes nodes;
+    // One for each triangle, in no fixed order, except that a root's leaves take the places of its triangles:
+    // those of a part are first_triangle to first_triangle + triangle_count.
+    DeviceLeaves leaves;
+    DeviceBoxes root_bounds; // exact
+    uint32_t node_count, leaf_count, root_count;
+} Tree;
+
+// What lasts goes in `arena`. `pool` is for passing host memory.
+bool tree_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, TreeKind kind, Tree *tree,
+                Error *error);
+
+// The same for the whole of a mesh that is on the device already.
+typedef struct TreeSource {
+    DeviceVec3 positions;
+    DeviceTriangles triangles;
+    uint32_t triangle_count;
+    Box bounds;
+} TreeSource;
+bool tree_build_on_device(Stream *stream, Arena *arena, const TreeSource *source, Tree *tree, Error *error);
+
+END_C

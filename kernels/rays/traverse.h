@@ -1,0 +1,181 @@
+// The one traversal: through a stage's instances, then through their triangles, with a visitor for each hit.
+// Any kernel may call ray_closest, ray_any, ray_count or ray_traverse, at the end of this file.
+//
+// A walk is made of small moves, so that a tuned kernel can choose for a whole warp which to make next.
+#pragma once
+
+#include "kernels/rays/slabs.h"
+#include "kernels/rays/triangle.h"
+
+// Makes a visitor a direct call. nvcc inlines all that is PORTABLE anyway.
+#ifdef __CUDACC__
+#define ALWAYS_INLINE
+#else
+#define ALWAYS_INLINE __attribute__((always_inline))
+#endif
+
+enum {
+    WALK_SAVED = 3, // stack entries that hold the place in the top tree while inside an instance
+    WALK_STACK = 2 * TREE_DEPTH + WALK_SAVED,
+};
+
+// The stack stands apart, so that all of this can stay in registers.
+typedef struct Walk {
+    Ray ray;
+    SlabRay slabs;      // in the space of the tree that is being walked
+    ShearedRay sheared; // likewise, inside an instance
+    const Node *nodes;
+    const Leaf *leaves; // NULL in the top tree
+    uint32_t instance;
+    NodeGroup node_group;
+    LeafGroup leaf_group;
+    uint32_t depth, floor; // of the stack: now, and where the instance's own entries start
+} Walk;
+
+PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_t instance) {
+    const Vec3 origin = placement_point_to_mesh(placement, walk->ray.origin),
+               direction = placement_direction_to_mesh(placement, walk->ray.direction);
+    walk->slabs = slab_ray(origin, direction, RAY_ROUNDING);
+    walk->sheared = ray_shear(origin, direction);
+    walk->nodes = placement->nodes.at;
+    walk->leaves = placement->leaves.at;
+    walk->instance = instance;
+    walk->node_group = node_group_of_root(placement->root);
+    walk->leaf_group.waiting = 0;
+    walk->floor = walk->depth;
+}
+
+PORTABLE void walk_into_top(Walk *walk, const Stage *stage) {
+    walk->slabs = slab_ray(walk->ray.origin, walk->ray.direction, 2 * RAY_ROUNDING * stage->distortion);
+    walk->nodes = stage->top_nodes.at;
+    walk->leaves = NULL;
+    walk->floor = 0;
+}
+
+// Here and below `has_top` is the stage's, passed apart so that a constant can leave the top tree's code out.
+PORTABLE void walk_start(Walk *walk, const Stage *stage, bool has_top, Ray ray) {
+    memset(walk, 0, sizeof *walk);
+    walk->ray = ray;
+    if (has_top) {
+        walk_into_top(walk, stage);
+        walk->node_group = node_group_of_root(0);
+    } else if (stage->instance_count > 0) {
+        walk_into_instance(walk, &stage->lone, 0);
+    }
+}
+
+// For a walk with a node waiting, and no leaf.
+PORTABLE void walk_open_node(Walk *walk, NodeGroup *stack) {
+    const Node node =
+        walk->nodes[node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group))];
+    if (!node_group_is_empty(walk->node_group)) {
+        stack[walk->depth++] = walk->node_group;
+    }
+    const uint32_t entered = node_entered(&node, &walk->slabs, walk->ray.t_min, walk->ray.t_max);
+    walk->node_group = node_group(&node, entered);
+    walk->leaf_group = leaf_group(&node, entered);
+}
+
+// For a walk with a leaf waiting: enters an instance, or tests a triangle. True for a hit within the range.
+PORTABLE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top, Hit *hit) {
+    const uint32_t leaf = leaf_group_take(&walk->leaf_group);
+    if (has_top && !walk->leaves) {
+        const NodeGroup leaves = {walk->leaf_group.first_leaf, walk->leaf_group.present},
+                        waiting = {0, walk->leaf_group.waiting};
+        stack[walk->depth++] = walk->node_group;
+        stack[walk->depth++] = leaves;
+        stack[walk->depth++] = waiting;
+        const uint32_t instance = stage->top_leaves.at[leaf];
+        walk_into_instance(walk, &stage->placements.at[instance], instance);
+        return false;
+    }
+    hit->instance = walk->instance;
+    hit->leaf = leaf;
+    return ray_crosses(&walk->sheared, &walk->leaves[leaf], hit) && hit->t >= walk->ray.t_min &&
+           hit->t <= walk->ray.t_max;
+}
+
+PORTABLE bool walk_is_idle(const Walk *walk) {
+    return !walk->leaf_group.waiting && node_group_is_empty(walk->node_group);
+}
+
+// Sees that a node or a leaf is waiting. False at the end.
+PORTABLE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage, bool has_top) {
+    if (has_top && walk_is_idle(walk) && walk->leaves && walk->depth == walk->floor) {
+        walk->leaf_group.waiting = stack[--walk->depth].slots;
+        const NodeGroup leaves = stack[--walk->depth];
+        walk->leaf_group.first_leaf = leaves.first_node;
+        walk->leaf_group.present = leaves.slots;
+        walk->node_group = stack[--walk->depth];
+        walk_into_top(walk, stage);
+    }
+    if (walk_is_idle(walk)) {
+        if (walk->depth == 0) {
+            return false;
+        }
+        walk->node_group = stack[--walk->depth];
+    }
+    return true;
+}
+
+// Told of each crossing within the range, in no order but one instance after another. It may lower `*t_max`,
+// and gives false to end the walk.
+typedef bool HitVisitor(void *context, const Hit *hit, float *t_max);
+
+// It also ends when the work budget is spent: ask stream_check_work before trusting the answer.
+PORTABLE ALWAYS_INLINE void ray_traverse(const Stage *stage, const WorkMeter *meter, Ray ray,
+                                         HitVisitor *visit, void *context) {
+    NodeGroup stack[WALK_STACK];
+    Walk walk;
+    walk_start(&walk, stage, stage->has_top, ray);
+    uint32_t steps = 0;
+    while (walk_resume(&walk, stack, stage, stage->has_top) && work_step(meter, &steps)) {
+        if (!walk.leaf_group.waiting) {
+            walk_open_node(&walk, stack);
+        }
+        Hit hit;
+        if (walk.leaf_group.waiting && walk_open_leaf(&walk, stack, stage, stage->has_top, &hit) &&
+            !visit(context, &hit, &walk.ray.t_max)) {
+            return;
+        }
+    }
+}
+
+PORTABLE bool keep_closest(void *context, const Hit *hit, float *t_max) {
+    Hit *closest = (Hit *)context;
+    if (hit_precedes(hit, closest)) {
+        *closest = *hit;
+        *t_max = hit->t;
+    }
+    return true;
+}
+
+PORTABLE bool stop_at_first(void *context, const Hit *hit, float *t_max) {
+    (void)hit, (void)t_max;
+    *(bool *)context = true;
+    return false;
+}
+
+PORTABLE bool count_crossing(void *context, const Hit *hit, float *t_max) {
+    (void)hit, (void)t_max;
+    *(uint32_t *)context += 1;
+    return true;
+}
+
+PORTABLE Hit ray_closest(const Stage *stage, const WorkMeter *meter, Ray ray) {
+    Hit closest = hit_none();
+    ray_traverse(stage, meter, ray, keep_closest, &closest);
+    return closest;
+}
+
+PORTABLE bool ray_any(const Stage *stage, const WorkMeter *meter, Ray ray) {
+    bool found = false;
+    ray_traverse(stage, meter, ray, stop_at_first, &found);
+    return found;
+}
+
+PORTABLE uint32_t ray_count(const Stage *stage, const WorkMeter *meter, Ray ray) {
+    uint32_t count = 0;
+    ray_traverse(stage, meter, ray, count_crossing, &count);
+    return count;
+}
