@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/broadphase/order.h"
+#include "kernels/broadphase/pairs.h"
+#include "kernels/broadphase/search.h"
+#include "kernels/device/kernel.h"
+
+KERNEL(measure_box_runs, Ordering)
+KERNEL(code_boxes, Ordering)
+KERNEL(mark_box_gaps, Ordering)
+KERNEL(list_box_sides, SideRanking)
+KERNEL(rank_box_sides, SideRanking)
+KERNEL(build_box_tree, BoxTreeBuild)
+KERNEL(search_boxes, SearchRound)
+KERNEL(list_box_ids, Labelling)
+KERNEL(label_boxes, Labelling)
+KERNEL(name_pairs, PairNaming)
+KERNEL(mark_missing_pairs, PairDifference)
+KERNEL(gather_missing_pairs, PairDifference)
