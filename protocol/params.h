@@ -46,6 +46,7 @@ typedef struct ParamCustom {
     // `path` is the parameter's full name, for errors.
     bool (*read)(const ParamReader *reader, json_t *value, const char *path, void *target, Error *error);
     const char *schema; // JSON Schema, as text
+    bool is_text;       // in a query string it is never taken for a number or a list
 } ParamCustom;
 
 typedef struct Param {
@@ -103,3 +104,7 @@ bool param_read(const ParamReader *reader, const Param *param, json_t *value, co
 
 // The row with this dotted name, or NULL.
 const Param *params_find(const ParamGroup *groups, size_t count, const char *path);
+
+// A row's `shape` in words: "N x 6 or N x 8".
+enum { PARAM_SHAPE_TEXT_SIZE = 128 };
+void param_shape_text(const char *shapes, char text[PARAM_SHAPE_TEXT_SIZE]);

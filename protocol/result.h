@@ -5,7 +5,9 @@
 #include "protocol/format.h"
 #include "protocol/npy.h"
 
-// One thing that a kind of job can answer. A table of them ends with {0} and has at most 32 rows.
+enum { RESULT_MAX_FIELDS = 32 };
+
+// One thing that a kind of job can answer. A table of them ends with {0}.
 typedef struct Field {
     const char *name;
     DType dtype;

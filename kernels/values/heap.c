@@ -52,7 +52,10 @@ void heap_set_reclaimer(Heap *heap, HeapReclaimer *reclaimer, void *context) {
     heap->reclaimer_context = context;
 }
 
-static bool charge(Heap *heap, size_t bytes) {
+bool heap_charge(Heap *heap, size_t bytes, Error *error) {
+    if (!heap) {
+        return true;
+    }
     do {
         size_t used = atomic_load(&heap->used);
         while (bytes <= heap->limit - used) {
@@ -61,7 +64,13 @@ static bool charge(Heap *heap, size_t bytes) {
             }
         }
     } while (heap->reclaimer && heap->reclaimer(heap->reclaimer_context));
-    return false;
+    return FAIL(error, ERROR_BUSY, "no room for %zu more bytes in the host memory budget just now", bytes);
+}
+
+void heap_refund(Heap *heap, size_t bytes) {
+    if (heap) {
+        atomic_fetch_sub(&heap->used, bytes);
+    }
 }
 
 // The smallest spare that holds `size` and wastes at most half as much again.
@@ -99,17 +108,14 @@ static bool keep_spare(Heap *heap, void *block) {
 
 void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error) {
     const size_t growth = size > old_size ? size - old_size : 0;
-    if (heap && !charge(heap, growth)) {
-        error_set(error, ERROR_BUSY, "no room for %zu more bytes in the host memory budget just now", growth);
+    if (!heap_charge(heap, growth, error)) {
         return NULL;
     }
     void *moved = heap && !block && size >= SMALLEST_SPARE ? take_spare(heap, size) : NULL;
     if (!moved) {
         moved = realloc(block, size ? size : 1);
     }
-    if (heap) {
-        atomic_fetch_sub(&heap->used, moved ? old_size + growth - size : growth);
-    }
+    heap_refund(heap, moved ? old_size + growth - size : growth);
     if (!moved) {
         error_set(error, ERROR_BUSY, "the system has no %zu bytes of memory to give just now", size);
     }
@@ -117,9 +123,7 @@ void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *
 }
 
 void heap_free(Heap *heap, void *block, size_t size) {
-    if (heap) {
-        atomic_fetch_sub(&heap->used, size);
-    }
+    heap_refund(heap, size);
     if (!heap || size < SMALLEST_SPARE || !keep_spare(heap, block)) {
         free(block);
     }

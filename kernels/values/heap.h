@@ -20,6 +20,10 @@ void heap_set_reclaimer(Heap *heap, HeapReclaimer *reclaimer, void *context);
 void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error);
 void heap_free(Heap *heap, void *block, size_t size);
 
+// Counts bytes that are allocated elsewhere against the budget, and stops counting them.
+bool heap_charge(Heap *heap, size_t bytes, Error *error);
+void heap_refund(Heap *heap, size_t bytes);
+
 // Returns the spare blocks to the system.
 void heap_trim(Heap *heap);
 

@@ -43,21 +43,34 @@ void pool_clear(Pool *pool) {
         next = block->next;
         heap_free(pool->heap, block, block->size);
     }
+    heap_refund(pool->heap, pool->charged);
     *pool = (Pool){.heap = pool->heap};
+}
+
+// In doubles, so that no size can overflow.
+static bool could_ever_hold(const Pool *pool, double more, Error *error) {
+    const double total = (double)(pool->bytes + pool->charged) + more;
+    return total < (double)heap_limit(pool->heap) ||
+           FAIL(error, ERROR_MEMORY_LIMIT,
+                "this needs %.0f bytes of host memory; the limit is %zu (host-memory)", total,
+                heap_limit(pool->heap));
+}
+
+bool pool_charge(Pool *pool, size_t bytes, Error *error) {
+    if (!could_ever_hold(pool, (double)bytes, error) || !heap_charge(pool->heap, bytes, error)) {
+        return false;
+    }
+    pool->charged += bytes;
+    return true;
 }
 
 void *pool_resize(Pool *pool, void *block, size_t count, size_t size, Error *error) {
     PoolBlock *old = block ? (PoolBlock *)block - 1 : NULL;
     const size_t old_size = old ? old->size : 0;
-    const size_t others = pool->bytes - old_size;
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || __builtin_add_overflow(bytes, sizeof *old, &bytes) ||
-        bytes > heap_limit(pool->heap) - others) {
-        error_set(error, ERROR_MEMORY_LIMIT,
-                  "this needs %.0f bytes of host memory; the limit is %zu (host-memory)",
-                  (double)others + (double)count * (double)size, heap_limit(pool->heap));
+    if (!could_ever_hold(pool, (double)count * (double)size + sizeof *old - (double)old_size, error)) {
         return NULL;
     }
+    const size_t bytes = count * size + sizeof *old;
     if (old) {
         unlink_block(pool, old);
     }

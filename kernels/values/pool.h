@@ -11,7 +11,8 @@ BEGIN_C
 
 typedef struct Pool {
     Heap *heap;
-    size_t bytes;
+    size_t bytes;   // of its blocks
+    size_t charged; // for memory that libraries hold on its behalf
     struct PoolBlock *blocks;
     struct PoolCleanup *cleanups;
 } Pool;
@@ -34,6 +35,9 @@ void pool_free(Pool *pool, void *block);
 bool pool_reserve(Pool *pool, void *items_at, size_t *capacity, size_t needed, size_t size, Error *error);
 #define POOL_RESERVE(pool, items, capacity, needed, error) \
     ((needed) <= (capacity) || pool_reserve(pool, &(items), &(capacity), needed, sizeof *(items), error))
+
+// Counts memory that a library allocates against the budget, until the pool is cleared.
+bool pool_charge(Pool *pool, size_t bytes, Error *error);
 
 // NUL-terminated text.
 char *pool_text(Pool *pool, const char *text, size_t length, Error *error);
