@@ -46,7 +46,6 @@ typedef struct ParamCustom {
     // `path` is the parameter's full name, for errors.
     bool (*read)(const ParamReader *reader, json_t *value, const char *path, void *target, Error *error);
     const char *schema; // JSON Schema, as text
-    bool is_text;       // in a query string it is never taken for a number or a list
 } ParamCustom;
 
 typedef struct Param {

@@ -68,9 +68,8 @@ bool query_put(json_t *object, const char *path, json_t *value, Error *error) {
 }
 
 static bool takes_text(const Param *param) {
-    return param &&
-           (param->type == PARAM_TEXT || param->type == PARAM_CHOICE || param->type == PARAM_CHOICES ||
-            param->type == PARAM_COLOR || (param->type == PARAM_CUSTOM && param->custom->is_text));
+    return param && (param->type == PARAM_TEXT || param->type == PARAM_CHOICE ||
+                     param->type == PARAM_CHOICES || param->type == PARAM_COLOR);
 }
 
 // One number as people write it: also ".5", "007", "+1", and "1e 3", which was 1e+3 before the URL had it.

@@ -96,6 +96,7 @@ struct Job {
     Geometry geometry;
     const struct CameraSpec *scene_camera; // the named scene's own, or NULL
     void *session;                         // the session's state
+    uint64_t session_stamp;                // differs for every job on a session, also across restarts
 
     // Set by decode: about the most device memory that the job will hold at once, its meshes aside. More than
     // the device has is a 422, and a job waits until this much is free of other jobs' claims.
