@@ -1,0 +1,423 @@
+#include "protocol/mesh/builder.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "protocol/mesh/polygon.h"
+
+enum { MOST_WARNINGS = 16, LONGEST_NAME = 1024 };
+
+// Whatever the setting says, corners are counted in 32 bits.
+static const uint64_t MOST_TRIANGLES = 1000000000;
+
+MeshBuilder builder_open(const Limits *limits, Pool *pool, Error *error) {
+    return (MeshBuilder){.limits = limits,
+                         .pool = pool,
+                         .scratch = {.heap = pool->heap},
+                         .error = error,
+                         .mesh = {.up = UP_Y},
+                         .most_triangles = min_u64(limits->max_triangles, MOST_TRIANGLES)};
+}
+
+void builder_close(MeshBuilder *builder) {
+    pool_clear(&builder->scratch);
+}
+
+// ---- Geometry
+
+static size_t triangles_so_far(const MeshBuilder *builder) {
+    return builder->face_start - 2 * builder->face_count;
+}
+
+static bool check_triangles(MeshBuilder *builder, uint64_t more) {
+    if (more > builder->most_triangles || triangles_so_far(builder) + more > builder->most_triangles) {
+        return FAIL(builder->error, ERROR_TOO_LARGE, "the mesh has more than %zu triangles (max-triangles)",
+                    builder->most_triangles);
+    }
+    return true;
+}
+
+bool builder_expect_vertices(MeshBuilder *builder, uint64_t count, bool float32) {
+    const size_t most = 3 * builder->most_triangles;
+    if (count > most || builder->vertex_count + count > most) {
+        return FAIL(builder->error, ERROR_TOO_LARGE,
+                    "the mesh has more than %zu vertices (three times max-triangles)", most);
+    }
+    const size_t needed = builder->vertex_count + count;
+    if (builder->float_vertices || (float32 && !builder->vertices)) {
+        return POOL_RESERVE(builder->pool, builder->float_vertices, builder->vertex_capacity, needed,
+                            builder->error);
+    }
+    return POOL_RESERVE(builder->pool, builder->vertices, builder->vertex_capacity, needed, builder->error);
+}
+
+bool builder_expect_triangles(MeshBuilder *builder, uint64_t count) {
+    const size_t open_corners = builder->corner_count - builder->face_start;
+    return check_triangles(builder, max_u64(count, open_corners > 2 ? open_corners - 2 : 0)) &&
+           POOL_RESERVE(builder->pool, builder->corners, builder->corner_capacity,
+                        builder->corner_count + 3 * count, builder->error);
+}
+
+bool builder_refuse_vertex(MeshBuilder *builder, DVec3 position) {
+    const bool has_nan = isnan(position.x) || isnan(position.y) || isnan(position.z);
+    return FAIL(builder->error, ERROR_INVALID,
+                "the vertex (%g, %g, %g) %s; coordinates must be finite and under %g", position.x, position.y,
+                position.z, has_nan ? "has a NaN" : "is out of range", LARGEST_COORDINATE);
+}
+
+bool builder_refuse_corner(MeshBuilder *builder, int64_t vertex, size_t count, int first) {
+    return FAIL(builder->error, ERROR_INVALID,
+                "vertex index %" PRId64 " is out of range; there are %zu vertices, numbered from %d", vertex,
+                count, first);
+}
+
+static void drop_face(MeshBuilder *builder) {
+    builder->short_faces++;
+    builder->corner_count = builder->face_start;
+    builder->corner_uvs.count = min_u64(builder->corner_uvs.count, builder->corner_count);
+    builder->face_colors.count = min_u64(builder->face_colors.count, builder->face_count);
+    builder->face_materials.count = min_u64(builder->face_materials.count, builder->face_count);
+}
+
+bool builder_end_polygon(MeshBuilder *builder) {
+    if (builder->corner_count - builder->face_start < 3) {
+        drop_face(builder);
+        return true;
+    }
+    const bool first_polygon = !builder->face_starts;
+    if (!check_triangles(builder, builder->corner_count - builder->face_start - 2) ||
+        !POOL_RESERVE(builder->pool, builder->face_starts, builder->face_capacity, builder->face_count + 2,
+                      builder->error)) {
+        return false;
+    }
+    for (size_t face = 0; first_polygon && face <= builder->face_count; face++) {
+        builder->face_starts[face] = 3 * face;
+    }
+    builder->face_starts[++builder->face_count] = builder->face_start = builder->corner_count;
+    return true;
+}
+
+// ---- What vertices and faces carry
+
+// Makes the attribute at least `count` long. Each byte of the items that are new is `blank`.
+static bool lengthen(MeshBuilder *builder, Attribute *attribute, size_t count, size_t size, int blank) {
+    if (count > attribute->count) {
+        if (!pool_reserve(builder->pool, &attribute->items, &attribute->capacity, count, size,
+                          builder->error)) {
+            return false;
+        }
+        memset((char *)attribute->items + attribute->count * size, blank, (count - attribute->count) * size);
+        attribute->count = count;
+    }
+    return true;
+}
+
+static inline bool set_item(MeshBuilder *builder, Attribute *attribute, size_t index, const void *item,
+                            size_t size, int blank) {
+    if (index == attribute->count && index < attribute->capacity) {
+        attribute->count++;
+    } else if (!lengthen(builder, attribute, index + 1, size, blank)) {
+        return false;
+    }
+    memcpy((char *)attribute->items + index * size, item, size);
+    return true;
+}
+
+bool builder_color_vertex(MeshBuilder *builder, Color color) {
+    return color.a == 0 ||
+           set_item(builder, &builder->vertex_colors, builder->vertex_count - 1, &color, sizeof color, 0);
+}
+
+bool builder_color_face(MeshBuilder *builder, Color color) {
+    return color.a == 0 ||
+           set_item(builder, &builder->face_colors, builder->face_count, &color, sizeof color, 0);
+}
+
+bool builder_set_material(MeshBuilder *builder, uint32_t material) {
+    return material == NO_MATERIAL ||
+           set_item(builder, &builder->face_materials, builder->face_count, &material, sizeof material, 0xFF);
+}
+
+bool builder_set_uv(MeshBuilder *builder, size_t corner, Vec2 uv) {
+    const Vec2 finite = {isfinite(uv.x) ? uv.x : 0, isfinite(uv.y) ? uv.y : 0};
+    return set_item(builder, &builder->corner_uvs, corner, &finite, sizeof finite, 0);
+}
+
+bool builder_add_material(MeshBuilder *builder, Material material) {
+    Mesh *mesh = &builder->mesh;
+    if (!POOL_RESERVE(builder->pool, mesh->materials, builder->material_capacity, mesh->material_count + 1,
+                      builder->error)) {
+        return false;
+    }
+    mesh->materials[mesh->material_count++] = material;
+    return true;
+}
+
+Color color_from_channels(const double channels[4], double full) {
+    const double scale = 255 / full;
+    uint8_t bytes[4];
+    for (int channel = 0; channel < 4; channel++) {
+        bytes[channel] = channels[channel] > 0 ? (uint8_t)(min_f64(channels[channel] * scale, 255) + 0.5) : 0;
+    }
+    // Some exporters write an alpha of 0 beside every colour. Only four zeros mean that there is none.
+    const bool unset_alpha = bytes[3] == 0 && (bytes[0] || bytes[1] || bytes[2]);
+    return (Color){bytes[0], bytes[1], bytes[2], unset_alpha ? 255 : bytes[3]};
+}
+
+// ---- Text
+
+bool text_is_utf8(Bytes text) {
+    json_t *string = json_stringn((const char *)text.data, text.size);
+    json_decref(string);
+    return string != NULL;
+}
+
+// Files do not say how names are encoded. One that is not UTF-8 keeps its ASCII.
+static char *clean_text(Pool *pool, Bytes text, Error *error) {
+    text.size = min_u64(text.size, LONGEST_NAME);
+    char *copy = pool_text(pool, (const char *)text.data, text.size, error);
+    const bool valid = copy && text_is_utf8(bytes_of(copy, text.size));
+    for (size_t at = 0; copy && at < text.size; at++) {
+        if (text.data[at] < ' ') {
+            copy[at] = ' ';
+        } else if (text.data[at] > 127 && !valid) {
+            copy[at] = '?';
+        }
+    }
+    return copy;
+}
+
+static bool append_part(MeshBuilder *builder, const char *name, size_t first_triangle) {
+    Mesh *mesh = &builder->mesh;
+    if (!POOL_RESERVE(builder->pool, mesh->parts, builder->part_capacity, mesh->part_count + 1,
+                      builder->error)) {
+        return false;
+    }
+    mesh->parts[mesh->part_count++] = (Part){.name = name, .first_triangle = first_triangle};
+    return true;
+}
+
+static void drop_empty_part(MeshBuilder *builder) {
+    Mesh *mesh = &builder->mesh;
+    if (mesh->part_count > 0 &&
+        mesh->parts[mesh->part_count - 1].first_triangle == triangles_so_far(builder)) {
+        pool_free(builder->pool, (void *)mesh->parts[--mesh->part_count].name);
+    }
+}
+
+bool builder_begin_part(MeshBuilder *builder, Bytes name) {
+    drop_empty_part(builder);
+    if (builder->mesh.part_count == 0 && builder->face_count > 0 && !append_part(builder, "", 0)) {
+        return false;
+    }
+    const char *text = clean_text(builder->pool, name, builder->error);
+    return text && append_part(builder, text, triangles_so_far(builder));
+}
+
+void builder_warn(MeshBuilder *builder, const char *format, ...) {
+    Mesh *mesh = &builder->mesh;
+    if (mesh->warning_count == MOST_WARNINGS) {
+        return;
+    }
+    Error note;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.detail, sizeof note.detail, format, arguments);
+    va_end(arguments);
+    if (!mesh->warnings) {
+        mesh->warnings = pool_alloc(builder->pool, MOST_WARNINGS, sizeof(char *), &note);
+    }
+    char *text = mesh->warnings ? clean_text(builder->pool, bytes_of_text(note.detail), &note) : NULL;
+    for (uint32_t earlier = 0; text && earlier < mesh->warning_count; earlier++) {
+        if (strcmp(mesh->warnings[earlier], text) == 0) {
+            pool_free(builder->pool, text);
+            return;
+        }
+    }
+    if (text) {
+        mesh->warnings[mesh->warning_count++] = text;
+    }
+}
+
+// ---- Finishing
+
+// Gives back what growth left over. Failing to shrink is no failure.
+static void *trimmed(MeshBuilder *builder, void *items, size_t count, size_t capacity, size_t size) {
+    Error ignored;
+    void *smaller =
+        items && count < capacity ? pool_resize(builder->pool, items, count, size, &ignored) : NULL;
+    return smaller ? smaller : items;
+}
+
+// The bounds of the vertices that faces use: a stray one at zero must not cost a distant model its detail.
+static bool find_bounds(MeshBuilder *builder, DBox *bounds) {
+    const uint32_t *corners = builder->corners;
+    uint8_t *used = pool_zeroed(&builder->scratch, builder->vertex_count, 1, builder->error);
+    if (!used) {
+        return false;
+    }
+    for (size_t corner = 0, count = builder->corner_count; corner < count; corner++) {
+        used[corners[corner]] = 1;
+    }
+    DBox box = dbox_empty();
+    for (size_t vertex = 0; vertex < builder->vertex_count; vertex++) {
+        if (used[vertex]) {
+            box = dbox_with_point(box, builder->vertices ? builder->vertices[vertex]
+                                                         : vec3_widen(builder->float_vertices[vertex]));
+        }
+    }
+    *bounds = box;
+    pool_free(&builder->scratch, used);
+    return true;
+}
+
+// Turns the vertices into offsets from the origin, where they lie.
+static bool place_vertices(MeshBuilder *builder) {
+    Mesh *mesh = &builder->mesh;
+    DBox bounds;
+    if (!find_bounds(builder, &bounds)) {
+        return false;
+    }
+    const DVec3 origin = mesh->origin = mesh_choose_origin(bounds);
+    const size_t count = mesh->vertex_count = builder->vertex_count;
+    mesh->bounds =
+        (Box){dvec3_narrow(dvec3_sub(bounds.min, origin)), dvec3_narrow(dvec3_sub(bounds.max, origin))};
+    if (builder->vertices) {
+        for (size_t vertex = 0; vertex < count; vertex++) {
+            const Vec3 offset = dvec3_narrow(dvec3_sub(builder->vertices[vertex], origin));
+            memcpy((char *)builder->vertices + vertex * sizeof offset, &offset, sizeof offset);
+        }
+        mesh->positions =
+            trimmed(builder, builder->vertices, count, 2 * builder->vertex_capacity, sizeof(Vec3));
+        return true;
+    }
+    Vec3 *positions = builder->float_vertices;
+    for (size_t vertex = 0; dvec3_largest(origin) > 0 && vertex < count; vertex++) {
+        positions[vertex] = dvec3_narrow(dvec3_sub(vec3_widen(positions[vertex]), origin));
+    }
+    mesh->positions = trimmed(builder, positions, count, builder->vertex_capacity, sizeof(Vec3));
+    return true;
+}
+
+// Leaves an attribute that has any values with exactly `count`, and one that has none NULL.
+static bool complete(MeshBuilder *builder, Attribute *attribute, size_t count, size_t size, int blank) {
+    if (attribute->count == 0) {
+        attribute->items = NULL;
+        return true;
+    }
+    if (!lengthen(builder, attribute, count, size, blank)) {
+        return false;
+    }
+    attribute->items = trimmed(builder, attribute->items, count, attribute->capacity, size);
+    return true;
+}
+
+// Repeats each face's four-byte value for each of its triangles. It works backwards, in place.
+static bool spread_over_triangles(MeshBuilder *builder, Attribute *attribute) {
+    if (!attribute->items) {
+        return true;
+    }
+    uint32_t *values = pool_resize(builder->pool, attribute->items, builder->mesh.triangle_count,
+                                   sizeof *values, builder->error);
+    for (size_t face = builder->face_count, end = builder->mesh.triangle_count; values && face-- > 0;) {
+        while (end > builder->face_starts[face] - 2 * face) {
+            values[--end] = values[face];
+        }
+    }
+    attribute->items = values;
+    return values != NULL;
+}
+
+static bool split_polygons(MeshBuilder *builder) {
+    Mesh *mesh = &builder->mesh;
+    Vec2 *corner_uvs = builder->corner_uvs.items;
+    mesh->polygon_count = builder->face_count;
+    mesh->polygon_vertices = builder->corners;
+    mesh->polygon_starts = builder->face_starts = trimmed(
+        builder, builder->face_starts, builder->face_count + 1, builder->face_capacity, sizeof(uint32_t));
+    mesh->triangles = pool_alloc(builder->pool, mesh->triangle_count, sizeof(Triangle), builder->error);
+    mesh->uvs =
+        corner_uvs ? pool_alloc(builder->pool, mesh->triangle_count, 3 * sizeof(Vec2), builder->error) : NULL;
+    if (!mesh->triangles || (corner_uvs && !mesh->uvs)) {
+        return false;
+    }
+    PolygonSplitter splitter = {.pool = &builder->scratch, .work_limit = builder->limits->max_work};
+    for (size_t face = 0; face < builder->face_count; face++) {
+        const size_t start = mesh->polygon_starts[face], count = mesh->polygon_starts[face + 1] - start;
+        const size_t first = start - 2 * face;
+        if (!polygon_split(&splitter, mesh->positions, builder->corners + start, count,
+                           mesh->triangles + first, builder->error)) {
+            return FAIL_WITHIN(builder->error, "face %zu", face);
+        }
+        for (size_t triangle = first; triangle < first + count - 2; triangle++) {
+            for (int side = 0; side < 3; side++) {
+                uint32_t *corner = &mesh->triangles[triangle].corners[side];
+                if (corner_uvs) {
+                    mesh->uvs[3 * triangle + side] = corner_uvs[start + *corner];
+                }
+                *corner = builder->corners[start + *corner];
+            }
+        }
+    }
+    pool_free(builder->pool, corner_uvs);
+    return spread_over_triangles(builder, &builder->face_colors) &&
+           spread_over_triangles(builder, &builder->face_materials);
+}
+
+static bool finish_parts(MeshBuilder *builder) {
+    Mesh *mesh = &builder->mesh;
+    drop_empty_part(builder);
+    if (mesh->part_count == 0 && !append_part(builder, "", 0)) {
+        return false;
+    }
+    for (uint32_t part = mesh->part_count, end = mesh->triangle_count; part-- > 0;) {
+        mesh->parts[part].triangle_count = end - mesh->parts[part].first_triangle;
+        end = mesh->parts[part].first_triangle;
+    }
+    return true;
+}
+
+static bool refuse_empty(MeshBuilder *builder) {
+    if (builder->short_faces > 0) {
+        return FAIL(builder->error, ERROR_INVALID, "no face has three or more vertices");
+    }
+    if (builder->vertex_count > 0) {
+        return FAIL(builder->error, ERROR_UNSUPPORTED,
+                    "this is a point cloud, with %zu vertices and no faces; a mesh needs faces",
+                    builder->vertex_count);
+    }
+    return FAIL(builder->error, ERROR_INVALID, "there are no triangles; a mesh needs at least one");
+}
+
+bool builder_finish(MeshBuilder *builder, Mesh *mesh) {
+    if (builder->face_count == 0) {
+        return refuse_empty(builder);
+    }
+    if (builder->short_faces > 0) {
+        builder_warn(builder, "faces with fewer than three vertices were left out (%zu)",
+                     builder->short_faces);
+    }
+    Mesh *made = &builder->mesh;
+    made->triangle_count = triangles_so_far(builder);
+    builder->corners =
+        trimmed(builder, builder->corners, builder->corner_count, builder->corner_capacity, sizeof(uint32_t));
+    if (!check_triangles(builder, 0) || !place_vertices(builder) || !finish_parts(builder) ||
+        !complete(builder, &builder->vertex_colors, builder->vertex_count, sizeof(Color), 0) ||
+        !complete(builder, &builder->face_colors, builder->face_count, sizeof(Color), 0) ||
+        !complete(builder, &builder->face_materials, builder->face_count, sizeof(uint32_t), 0xFF) ||
+        !complete(builder, &builder->corner_uvs, builder->corner_count, sizeof(Vec2), 0)) {
+        return false;
+    }
+    made->triangles = (Triangle *)builder->corners;
+    made->uvs = builder->corner_uvs.items;
+    if (builder->face_starts && !split_polygons(builder)) {
+        return false;
+    }
+    made->vertex_colors = builder->vertex_colors.items;
+    made->triangle_colors = builder->face_colors.items;
+    made->triangle_materials = builder->face_materials.items;
+    *mesh = *made;
+    return true;
+}

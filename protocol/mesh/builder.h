@@ -1,0 +1,110 @@
+// What every reader fills. A reader adds vertices, and corners that it closes into faces, in any order.
+// builder_finish chooses the origin, splits the polygons and spreads what faces carry over their triangles.
+//
+// The reader checks its vertex numbers, because only it can say where a bad one stands.
+#pragma once
+
+#include "kernels/values/bytes.h"
+#include "kernels/values/limits.h"
+#include "kernels/values/mesh.h"
+
+// Values that a file may give for some of its vertices, faces or corners, or for none.
+typedef struct Attribute {
+    void *items;
+    size_t count, capacity;
+} Attribute;
+
+typedef struct MeshBuilder {
+    const Limits *limits;
+    Pool *pool;   // owns what will be the mesh
+    Pool scratch; // for whatever else a reader needs; cleared by builder_close
+    Error *error;
+    Mesh mesh; // readers set `up` and `unit`
+    size_t most_triangles;
+
+    // One or the other: a file of float32 needs half the memory.
+    DVec3 *vertices;
+    Vec3 *float_vertices;
+    size_t vertex_count, vertex_capacity;
+
+    // While every face is a triangle there are no `face_starts`, and `corners` are the mesh's triangles.
+    uint32_t *corners, *face_starts;
+    size_t corner_count, corner_capacity, face_count, face_capacity;
+    size_t face_start; // the first corner of the face that is open
+    size_t short_faces;
+
+    Attribute vertex_colors, face_colors, face_materials, corner_uvs;
+    size_t part_capacity, material_capacity, texture_capacity;
+    size_t texture_bytes;
+} MeshBuilder;
+
+MeshBuilder builder_open(const Limits *limits, Pool *pool, Error *error);
+bool builder_finish(MeshBuilder *builder, Mesh *mesh);
+void builder_close(MeshBuilder *builder);
+
+// Make room for this many more, within the limits. The caller has checked that the file can hold them.
+bool builder_expect_vertices(MeshBuilder *builder, uint64_t count, bool float32);
+bool builder_expect_triangles(MeshBuilder *builder, uint64_t count);
+
+// Small enough that the difference of two is a float32.
+#define LARGEST_COORDINATE 1e37F
+
+// The slow paths of the functions below.
+bool builder_refuse_vertex(MeshBuilder *builder, DVec3 position);
+bool builder_end_polygon(MeshBuilder *builder);
+
+static inline bool builder_add_vertex(MeshBuilder *builder, DVec3 position) {
+    if (!(fabs(position.x) + fabs(position.y) + fabs(position.z) <= LARGEST_COORDINATE)) {
+        return builder_refuse_vertex(builder, position);
+    }
+    if (builder->vertex_count == builder->vertex_capacity && !builder_expect_vertices(builder, 1, false)) {
+        return false;
+    }
+    if (builder->float_vertices) {
+        builder->float_vertices[builder->vertex_count++] = dvec3_narrow(position);
+    } else {
+        builder->vertices[builder->vertex_count++] = position;
+    }
+    return true;
+}
+
+static inline bool builder_add_corner(MeshBuilder *builder, uint32_t vertex) {
+    if (builder->corner_count == builder->corner_capacity && !builder_expect_triangles(builder, 1)) {
+        return false;
+    }
+    builder->corners[builder->corner_count++] = vertex;
+    return true;
+}
+
+// Makes a face of the corners since the last one. With fewer than three it is dropped, with a warning.
+static inline bool builder_end_face(MeshBuilder *builder) {
+    if (builder->face_starts || builder->corner_count - builder->face_start != 3) {
+        return builder_end_polygon(builder);
+    }
+    builder->face_count++;
+    builder->face_start = builder->corner_count;
+    return true;
+}
+
+// Fails, saying that `vertex` is not among the `count` that are numbered from `first`.
+bool builder_refuse_corner(MeshBuilder *builder, int64_t vertex, size_t count, int first);
+
+// Of the newest vertex, of the open face, and of any corner.
+bool builder_color_vertex(MeshBuilder *builder, Color color);
+bool builder_color_face(MeshBuilder *builder, Color color);
+bool builder_set_material(MeshBuilder *builder, uint32_t material);
+bool builder_set_uv(MeshBuilder *builder, size_t corner, Vec2 uv);
+
+// The faces that follow belong to a new part.
+bool builder_begin_part(MeshBuilder *builder, Bytes name);
+
+// Each takes the next number: `mesh.material_count` or `mesh.texture_count` before the call.
+bool builder_add_material(MeshBuilder *builder, Material material);
+
+// Repeats are dropped, and so is all past the first few. Running out of memory only loses the warning.
+void builder_warn(MeshBuilder *builder, const char *format, ...) PRINTF_LIKE(2);
+
+// From red, green, blue and alpha that run from 0 to `full`.
+Color color_from_channels(const double channels[4], double full);
+
+bool text_is_utf8(Bytes text);

@@ -1,0 +1,160 @@
+// STL, binary and text. Stored normals are ignored, and vertices are not welded: triangle t has the vertices
+// 3t, 3t + 1 and 3t + 2.
+#include "protocol/mesh/readers.h"
+#include "protocol/mesh/scanner.h"
+#include "protocol/mesh/stl.h"
+
+// Exporters leave a line end or pad to a block.
+enum { LONGEST_PADDING = 1024 };
+
+static uint32_t declared_count(Bytes file) {
+    uint32_t count;
+    memcpy(&count, file.data + STL_TITLE_SIZE, sizeof count);
+    return count;
+}
+
+bool stl_size_matches(Bytes file) {
+    return file.size > STL_HEADER_SIZE &&
+           file.size - STL_HEADER_SIZE == (uint64_t)declared_count(file) * sizeof(StlFacet);
+}
+
+static bool count_facets(Bytes file, MeshBuilder *builder, size_t *count) {
+    const size_t declared = declared_count(file), room = file.size - STL_HEADER_SIZE;
+    const size_t present = room / sizeof(StlFacet);
+    if (declared > present) {
+        return FAIL(
+            builder->error, ERROR_UNREADABLE,
+            "the count at byte 80 is %zu triangles, but %zu bytes hold only %zu; the file is truncated, "
+            "or is not STL",
+            declared, file.size, present);
+    }
+    if (declared < present && room % sizeof(StlFacet) == 0) {
+        builder_warn(builder, "the header counts %zu triangles, but the file holds %zu; all were read",
+                     declared, present);
+        *count = present;
+        return true;
+    }
+    *count = declared;
+    return room - declared * sizeof(StlFacet) <= LONGEST_PADDING ||
+           FAIL(builder->error, ERROR_UNREADABLE,
+                "the count at byte 80 is %zu triangles, which does not fit a file of %zu bytes; it is "
+                "damaged, "
+                "or is not STL",
+                declared, file.size);
+}
+
+static uint8_t five_bits(uint16_t word, int shift) {
+    return (uint8_t)(((word >> shift & 31) * 255 + 15) / 31);
+}
+
+// A facet's spare word may be a colour. Materialise Magics, which writes "COLOR=" in the title, clears the
+// top bit and puts red lowest. VisCAM and SolidView set it and put blue lowest.
+static Color facet_color(uint16_t word, bool magics) {
+    if (word == 0 || (word >> 15) == magics) {
+        return (Color){0};
+    }
+    return (Color){five_bits(word, magics ? 0 : 10), five_bits(word, 5), five_bits(word, magics ? 10 : 0),
+                   255};
+}
+
+bool stl_read_binary(Bytes file, Archive *archive, MeshBuilder *builder) {
+    (void)archive;
+    size_t count;
+    if (!count_facets(file, builder, &count) || !builder_expect_triangles(builder, count) ||
+        !builder_expect_vertices(builder, 3 * count, true)) {
+        return false;
+    }
+    builder->mesh.up = UP_Z;
+    const StlFacet *facets = (const StlFacet *)(file.data + STL_HEADER_SIZE);
+    const bool magics = memmem(file.data, STL_TITLE_SIZE, "COLOR=", 6) != NULL;
+    for (size_t facet = 0; facet < count; facet++) {
+        bool ok =
+            facets[facet].spare == 0 || builder_color_face(builder, facet_color(facets[facet].spare, magics));
+        for (int corner = 0; ok && corner < 3; corner++) {
+            ok = builder_add_vertex(builder, vec3_widen(facets[facet].corners[corner])) &&
+                 builder_add_corner(builder, 3 * facet + corner);
+        }
+        if (!ok || !builder_end_face(builder)) {
+            return FAIL_WITHIN(builder->error, "triangle %zu at byte %zu", facet,
+                               STL_HEADER_SIZE + facet * sizeof(StlFacet));
+        }
+    }
+    return true;
+}
+
+static bool read_vertex(Scanner *scanner, MeshBuilder *builder) {
+    double xyz[3];
+    for (int axis = 0; axis < 3; axis++) {
+        scanner_find_word(scanner);
+        if (!scanner_number(scanner, &xyz[axis], builder->error)) {
+            return false;
+        }
+    }
+    return builder_add_corner(builder, builder->vertex_count) &&
+           builder_add_vertex(builder, dvec3(xyz[0], xyz[1], xyz[2]));
+}
+
+// Up to "endfacet". Before the first vertex anything goes, since normals are written as "-1.#IND" and worse.
+static bool read_facet(Scanner *scanner, MeshBuilder *builder) {
+    size_t corners = 0;
+    for (bool loop_ended = false; scanner_find_word(scanner);) {
+        const Bytes word = scanner_word(scanner);
+        if (word_is(word, "vertex") && !loop_ended) {
+            corners++;
+            if (!read_vertex(scanner, builder)) {
+                return false;
+            }
+        } else if (word_is(word, "endfacet")) {
+            return corners >= 3 ? builder_end_face(builder)
+                                : FAIL(builder->error, ERROR_UNREADABLE,
+                                       "a facet has %zu vertices; it needs three", corners);
+        } else if (word_is(word, "endloop")) {
+            loop_ended = true;
+        } else if (corners > 0 && word.size > 0) {
+            scanner->at = (const char *)word.data;
+            return scanner_expected(scanner, loop_ended ? "\"endfacet\"" : "\"vertex\" or \"endloop\"",
+                                    builder->error);
+        }
+    }
+    return scanner_expected(scanner, "\"endfacet\"", builder->error);
+}
+
+// A name runs to the end of its line, unless the whole file is one line.
+static Bytes read_name(Scanner *scanner) {
+    Bytes name = scanner_rest(scanner);
+    const uint8_t *facet = memmem(name.data, name.size, "facet normal", 12);
+    if (facet) {
+        scanner->at = (const char *)facet;
+        name.size = facet > name.data ? (size_t)(facet - name.data) - 1 : 0;
+    }
+    return name;
+}
+
+bool stl_read_text(Bytes file, Archive *archive, MeshBuilder *builder) {
+    (void)archive;
+    Scanner scanner = scanner_open(file);
+    builder->mesh.up = UP_Z;
+    bool ended = false;
+    while (scanner_find_word(&scanner)) {
+        const Bytes word = scanner_word(&scanner);
+        bool ok = true;
+        ended = word_is(word, "endsolid") || word_is(word, "end");
+        if (word_is(word, "facet")) {
+            ok = read_facet(&scanner, builder);
+        } else if (word_is(word, "solid")) {
+            ok = builder_begin_part(builder, read_name(&scanner));
+        } else if (ended || word_is(word, "color")) {
+            scanner_skip_line(&scanner);
+        } else {
+            scanner.at = (const char *)word.data;
+            ok = scanner_expected(&scanner, "\"facet\" or \"endsolid\"", builder->error);
+        }
+        if (!ok) {
+            return scanner_locate(&scanner, builder->error);
+        }
+    }
+    if (!ended) {
+        builder_warn(builder, "the file ends without \"endsolid\"; it may be truncated");
+    }
+    return true;
+}
