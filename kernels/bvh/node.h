@@ -8,6 +8,15 @@
 
 #include "kernels/device/memory.h"
 
+// Before a loop over a node's slots, so that the arrays that it indexes stay in registers.
+#if defined(__CUDA_ARCH__)
+#define UNROLLED _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 8")
+#endif
+
 enum {
     NODE_WIDTH = 8,
     SLOT_LEAVES = 3, // the most in one slot

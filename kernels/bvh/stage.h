@@ -41,7 +41,8 @@ typedef struct Stage {
     float distortion;            // about the most that a transform stretches one axis against another
 } Stage;
 
-// `trees` has one for each mesh, by parts if the geometry is. What lasts goes in `arena`.
+// `trees` has one for each mesh, by parts if the geometry is. What lasts goes in `arena`, which is not the
+// stream's scratch.
 bool stage_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *geometry, const Tree *trees,
                  Stage *stage, Error *error);
 
@@ -59,7 +60,7 @@ PORTABLE Vec3 stage_point(const Stage *stage, DVec3 world) {
 
 // The largest coordinate in stage space, which sets the size of float32's rounding there.
 PORTABLE float stage_reach(const Stage *stage) {
-    return max_f32(vec3_largest(stage->bounds.min), vec3_largest(stage->bounds.max));
+    return box_reach(stage->bounds);
 }
 
 PORTABLE Vec3 placement_direction_to_mesh(const Placement *placement, Vec3 v) {

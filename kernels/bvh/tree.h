@@ -9,6 +9,11 @@ BEGIN_C
 // No coordinate may lie further from its origin, so that box tests cannot overflow.
 #define TREE_REACH 1e24
 
+// The largest of a box's coordinates.
+PORTABLE float box_reach(Box box) {
+    return max_f32(vec3_largest(box.min), vec3_largest(box.max));
+}
+
 // A triangle, stored by axis: a ray turns it into its own frame by the order in which it loads the rows.
 typedef struct LeafRow {
     ALIGNED(16) float a;
@@ -39,6 +44,7 @@ PORTABLE uint32_t leaf_triangle(const Leaf *leaf) {
 typedef enum TreeKind {
     TREE_WHOLE,    // one root, node 0
     TREE_BY_PARTS, // node p is the root of part p
+    TREE_BALANCED, // whole, and as a mesh gets it whose own tree would be too deep: to compare answers with
 } TreeKind;
 
 typedef struct Tree {
@@ -50,7 +56,7 @@ typedef struct Tree {
     uint32_t node_count, leaf_count, root_count;
 } Tree;
 
-// What lasts goes in `arena`. `pool` is for passing host memory.
+// What lasts goes in `arena`, which is not the stream's scratch. `pool` is for passing host memory.
 bool tree_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, TreeKind kind, Tree *tree,
                 Error *error);
 

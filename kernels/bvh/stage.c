@@ -1,0 +1,125 @@
+#include "kernels/bvh/stage.h"
+
+#include "kernels/bvh/hierarchy.h"
+#include "kernels/bvh/list.h"
+
+static bool fail_unfit(uint32_t instance, Error *error) {
+    return FAIL(error, ERROR_INVALID, "the transform of instance %u must scale by between %g and %g",
+                instance, 1 / MOST_SCALE, MOST_SCALE);
+}
+
+static bool set_bounds(Stage *stage, DBox bounds, Error *error) {
+    if (!(dvec3_largest(bounds.min) <= TREE_REACH && dvec3_largest(bounds.max) <= TREE_REACH)) {
+        return FAIL(error, ERROR_INVALID, "once transformed, the geometry must span less than %g",
+                    TREE_REACH);
+    }
+    stage->bounds = (Box){dvec3_narrow(bounds.min), dvec3_narrow(bounds.max)};
+    return true;
+}
+
+// Where an instance's mesh has its own origin. Rays that are rebased there reach the mesh with one rounding.
+static DVec3 own_origin(const Geometry *geometry, const Instance *instance) {
+    return transform_point(&instance->transform, geometry->meshes[instance->mesh]->origin);
+}
+
+static bool place_lone(const Geometry *geometry, const Tree *trees, Stage *stage, Error *error) {
+    const Instance *instance = &geometry->instances[0];
+    const Mesh *mesh = geometry->meshes[instance->mesh];
+    stage->origin = own_origin(geometry, instance);
+    stage->lone =
+        placement_of(instance, &(PlacedMesh){trees[instance->mesh], mesh->origin}, false, stage->origin);
+    if (!placement_fits(&stage->lone)) {
+        return fail_unfit(0, error);
+    }
+    return set_bounds(stage, placement_box(&stage->lone, mesh->triangle_count ? mesh->bounds : (Box){0}),
+                      error);
+}
+
+static bool upload(Stream *stream, Pool *pool, const Geometry *geometry, const Tree *trees, Placing *placing,
+                   Error *error) {
+    PlacedMesh *meshes = pool_alloc(pool, geometry->mesh_count, sizeof *meshes, error);
+    if (!meshes) {
+        return false;
+    }
+    for (uint32_t mesh = 0; mesh < geometry->mesh_count; mesh++) {
+        meshes[mesh] = (PlacedMesh){trees[mesh], geometry->meshes[mesh]->origin};
+    }
+    SCRATCH_NEW(stream, placing->meshes, geometry->mesh_count);
+    UPLOAD(stream, placing->meshes, meshes, geometry->mesh_count);
+    pool_free(pool, meshes);
+    SCRATCH_NEW(stream, placing->instances, geometry->instance_count);
+    UPLOAD(stream, placing->instances, geometry->instances, geometry->instance_count);
+    return true;
+}
+
+// Sets the stage's origin, bounds and distortion.
+static bool survey(Stream *stream, const Geometry *geometry, Placing *placing, Stage *stage, Error *error) {
+    SCRATCH_NEW(stream, placing->survey, 1);
+    DEVICE_FILL(stream, placing->survey, 0, 1);
+    launch_stage_survey(stream, geometry->instance_count, placing);
+    Survey found;
+    DOWNLOAD(stream, &found, placing->survey, 1);
+    if (!stream_ok(stream, error)) {
+        return false;
+    }
+    if (found.unfit) {
+        return fail_unfit(~found.unfit, error);
+    }
+    const uint64_t *lows = found.negated_lows, *highs = found.highs;
+    const DBox world = {{-f64_of_key(lows[0]), -f64_of_key(lows[1]), -f64_of_key(lows[2])},
+                        {f64_of_key(highs[0]), f64_of_key(highs[1]), f64_of_key(highs[2])}};
+    // Split into parts, a mesh gives the hits that it gives whole.
+    stage->origin =
+        geometry->by_parts ? own_origin(geometry, geometry->instances) : mesh_choose_origin(world);
+    stage->distortion = f32_of_key(found.distortion);
+    return set_bounds(stage, (DBox){dvec3_sub(world.min, stage->origin), dvec3_sub(world.max, stage->origin)},
+                      error);
+}
+
+static bool build_top(Stream *stream, Arena *arena, Placing *placing, Stage *stage, Error *error) {
+    const uint32_t count = stage->instance_count;
+    ARENA_NEW(stream, arena, stage->placements, count);
+    ARENA_NEW(stream, arena, stage->instance_bounds, count);
+    ARENA_NEW(stream, arena, stage->top_leaves, count);
+    placing->origin = stage->origin;
+    placing->placements = stage->placements;
+    placing->bounds = stage->instance_bounds;
+    launch_stage_place(stream, count, placing);
+
+    const HierarchySource source = {
+        .boxes = stage->instance_bounds,
+        .count = count,
+        .bounds = stage->bounds,
+        .group_count = 1,
+        .slot_leaves = 1, // entering an instance costs more than a node
+    };
+    Hierarchy top;
+    const bool ok = hierarchy_build(stream, arena, &source, stage->top_leaves, &top, error);
+    stage->top_nodes = top.nodes;
+    stage->has_top = true;
+    return ok;
+}
+
+bool stage_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *geometry, const Tree *trees,
+                 Stage *stage, Error *error) {
+    *stage = (Stage){.instance_count = geometry->instance_count, .distortion = 1};
+    if (geometry->instance_count == 0) {
+        return true;
+    }
+    if (geometry->instance_count == 1 && trees[geometry->instances[0].mesh].root_count == 1) {
+        return place_lone(geometry, trees, stage, error);
+    }
+    const ScratchMark mark = stream_mark(stream);
+    Placing placing = {.by_parts = geometry->by_parts};
+    const bool ok = upload(stream, pool, geometry, trees, &placing, error) &&
+                    survey(stream, geometry, &placing, stage, error) &&
+                    build_top(stream, arena, &placing, stage, error);
+    stream_release(stream, mark);
+    return ok;
+}
+
+size_t stage_estimate(const Geometry *geometry) {
+    const size_t each =
+        sizeof(Instance) + sizeof(Placement) + sizeof(Box) + sizeof(Node) + HIERARCHY_SCRATCH_BYTES;
+    return geometry->instance_count * each + geometry->mesh_count * sizeof(PlacedMesh);
+}

@@ -1,0 +1,88 @@
+#include "kernels/bvh/tree.h"
+
+#include "kernels/bvh/hierarchy.h"
+#include "kernels/bvh/list.h"
+
+// A root with no children.
+static bool build_empty(Stream *stream, Arena *arena, Tree *tree, Error *error) {
+    *tree = (Tree){.node_count = 1, .root_count = 1};
+    ARENA_NEW(stream, arena, tree->nodes, 1);
+    ARENA_NEW(stream, arena, tree->leaves, 1);
+    ARENA_NEW(stream, arena, tree->root_bounds, 1);
+    DEVICE_FILL(stream, tree->nodes, 0, 1);
+    DEVICE_FILL(stream, tree->root_bounds, 0, 1);
+    return stream_ok(stream, error);
+}
+
+// `groups` says which roots there are; the rest of it is filled in here.
+static bool build(Stream *stream, Arena *arena, const TreeSource *mesh, HierarchySource groups, Tree *tree,
+                  Error *error) {
+    const uint32_t count = mesh->triangle_count;
+    if (count == 0) {
+        return build_empty(stream, arena, tree, error);
+    }
+    if (box_reach(mesh->bounds) > TREE_REACH) {
+        return FAIL(error, ERROR_INVALID, "the mesh has a vertex %g from its origin; the most is %g",
+                    box_reach(mesh->bounds), TREE_REACH);
+    }
+    const ScratchMark mark = stream_mark(stream);
+    LeafPacking packing = {.mesh = *mesh};
+    SCRATCH_NEW(stream, packing.boxes, count);
+    SCRATCH_NEW(stream, packing.leaf_items, count);
+    launch_tree_box_triangles(stream, count, &packing);
+
+    groups.boxes = packing.boxes;
+    groups.count = count;
+    groups.bounds = mesh->bounds;
+    groups.slot_leaves = SLOT_LEAVES;
+    Hierarchy hierarchy;
+    hierarchy_build(stream, arena, &groups, packing.leaf_items, &hierarchy, error);
+
+    ARENA_NEW(stream, arena, packing.leaves, count);
+    launch_tree_pack_leaves(stream, count, &packing);
+    stream_release(stream, mark);
+    *tree = (Tree){
+        .nodes = hierarchy.nodes,
+        .leaves = packing.leaves,
+        .root_bounds = hierarchy.root_bounds,
+        .node_count = hierarchy.node_count,
+        .leaf_count = count,
+        .root_count = groups.group_count,
+    };
+    return stream_ok(stream, error);
+}
+
+bool tree_build_on_device(Stream *stream, Arena *arena, const TreeSource *source, Tree *tree, Error *error) {
+    return build(stream, arena, source, (HierarchySource){.group_count = 1}, tree, error);
+}
+
+static bool upload_parts(Stream *stream, Pool *pool, const Mesh *mesh, HierarchySource *groups,
+                         Error *error) {
+    uint32_t *starts = pool_alloc(pool, mesh->part_count, sizeof *starts, error);
+    if (!starts) {
+        return false;
+    }
+    for (uint32_t part = 0; part < mesh->part_count; part++) {
+        starts[part] = mesh->parts[part].first_triangle;
+    }
+    groups->group_count = mesh->part_count;
+    SCRATCH_NEW(stream, groups->group_starts, mesh->part_count);
+    UPLOAD(stream, groups->group_starts, starts, mesh->part_count);
+    pool_free(pool, starts);
+    return true;
+}
+
+bool tree_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, TreeKind kind, Tree *tree,
+                Error *error) {
+    const ScratchMark mark = stream_mark(stream);
+    TreeSource source = {.triangle_count = mesh->triangle_count, .bounds = mesh->bounds};
+    SCRATCH_NEW(stream, source.positions, mesh->vertex_count);
+    SCRATCH_NEW(stream, source.triangles, mesh->triangle_count);
+    UPLOAD(stream, source.positions, mesh->positions, mesh->vertex_count);
+    UPLOAD(stream, source.triangles, mesh->triangles, mesh->triangle_count);
+    HierarchySource groups = {.group_count = 1, .balanced = kind == TREE_BALANCED};
+    const bool ok = (kind != TREE_BY_PARTS || upload_parts(stream, pool, mesh, &groups, error)) &&
+                    build(stream, arena, &source, groups, tree, error);
+    stream_release(stream, mark);
+    return ok;
+}

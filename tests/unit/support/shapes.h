@@ -1,0 +1,27 @@
+// Meshes for tests of trees and rays, and their stages.
+#pragma once
+
+#include "kernels/bvh/stage.h"
+#include "tests/unit/support/fixture.h"
+
+// Three corners for each triangle.
+Mesh *shape_soup(Fixture *fixture, const Vec3 *corners, uint32_t triangle_count);
+
+// Triangles of all sizes up to `largest`, scattered over [-1, 1]^3.
+Mesh *shape_confetti(Fixture *fixture, uint32_t triangle_count, float largest, uint64_t seed);
+
+// A closed sphere about zero, its radius varying at random by a share of up to `roughness`.
+Mesh *shape_ball(Fixture *fixture, uint32_t rings, float radius, float roughness);
+
+// In [-1, 1]^3.
+Vec3 random_vec3(uint64_t seed, uint64_t counter);
+
+// Turned, unevenly scaled by 0.2 to 0.6 and half of them mirrored, within `spread` of zero.
+Instance *shape_scatter(Fixture *fixture, uint32_t count, double spread);
+
+// It is cleared when the test ends.
+Arena *shape_arena(Fixture *fixture);
+
+// NULL instances are one that is not moved.
+Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
+                  uint32_t count);
