@@ -91,6 +91,15 @@ PORTABLE float f32_of_key(uint32_t key) {
     return f32_of_bits(key >> 31 ? key & 0x7FFFFFFFU : ~key);
 }
 
+PORTABLE uint64_t key_of_double(double value) {
+    const uint64_t bits = bits_of_f64(value);
+    return bits >> 63 ? ~bits : bits | 1ULL << 63;
+}
+
+PORTABLE double double_of_key(uint64_t key) {
+    return f64_of_bits(key >> 63 ? key ^ 1ULL << 63 : ~key);
+}
+
 PORTABLE uint32_t count_ones(uint32_t bits) {
 #ifdef __CUDA_ARCH__
     return (uint32_t)__popc(bits);
