@@ -1,0 +1,32 @@
+// From pixels on the device to the zlib stream of a PNG, on the host. docs/png.md tells the method.
+#pragma once
+
+#include "kernels/device/stream.h"
+#include "kernels/values/bytes.h"
+#include "kernels/values/pixels.h"
+
+// Takes the next bytes of the stream, which last only for the call.
+typedef void DeflateSink(void *context, Bytes bytes);
+
+// Fill in the first five members, and leave the rest zeros.
+typedef struct Deflater {
+    PictureShape shape;
+    DeflateSink *sink;
+    void *context;
+    Arena *arena; // for the rows that wait between calls
+    Pool *pool;
+
+    uint32_t rows_done, rows_waiting;
+    DeviceU8 waiting, above;
+    uint32_t adler;
+    uint8_t *buffer;
+    size_t buffer_size;
+} Deflater;
+
+// About the most device memory that a deflater takes, scratch included.
+size_t deflate_device_bytes(PictureShape shape);
+
+// Takes the picture's next rows from device memory, which is free for reuse on return. The stream does not
+// depend on how many come at a time. It ends with the last row, and the deflater is ready for another
+// picture.
+bool deflate_rows(Deflater *deflater, Stream *stream, const void *pixels, uint32_t count, Error *error);
