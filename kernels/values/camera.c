@@ -29,12 +29,8 @@ CameraSpec camera_default_spec(void) {
 
 // ---- What the spec leaves to the geometry.
 
-static DBox subject_bounds(const Shot *shot) {
-    return shot->bounds.min.x <= shot->bounds.max.x ? shot->bounds : (DBox){{-1, -1, -1}, {1, 1, 1}};
-}
-
 static DVec3 pivot_of(const Shot *shot) {
-    return is_given(shot->spec.target.x) ? shot->spec.target : dbox_centre(subject_bounds(shot));
+    return is_given(shot->spec.target.x) ? shot->spec.target : dbox_centre(shot->bounds);
 }
 
 static DVec3 up_of(const Shot *shot) {
@@ -200,16 +196,6 @@ bool camera_probe(const Shot *shot, ReachProbe *probe) {
     return true;
 }
 
-Reach reach_of_box(const ReachProbe *probe, DBox box) {
-    Reach reach = reach_of_nothing();
-    for (int corner = 0; corner < 8; corner++) {
-        reach_include(&reach, probe,
-                      dvec3(corner & 1 ? box.max.x : box.min.x, corner & 2 ? box.max.y : box.min.y,
-                            corner & 4 ? box.max.z : box.min.z));
-    }
-    return reach;
-}
-
 // The least size at which two opposite sides, which spread by `slopes`, hold what reaches for them.
 static double size_to_hold(const double reach[2], const double slopes[2], bool centred) {
     return centred ? max_f64(reach[0] / slopes[0], reach[1] / slopes[1])
@@ -233,8 +219,7 @@ static double fitted_scale(const Camera *camera, const Shot *shot, const Reach *
 static void fit_orbit(Camera *camera, const Shot *shot, const Reach *reach) {
     const double *sides = reach->sides;
     const bool centred = looks_at_pivot(shot);
-    const DBox bounds = subject_bounds(shot);
-    const double size = dvec3_length(dvec3_sub(bounds.max, bounds.min));
+    const double size = dvec3_length(dvec3_sub(shot->bounds.max, shot->bounds.min));
     double slopes[REACH_COUNT];
     side_slopes(camera, shot, slopes);
 
@@ -265,17 +250,21 @@ Camera camera_resolve(const Shot *shot, const Reach *reach, double turn) {
     return camera;
 }
 
-Transform camera_pose(const Camera *camera) {
-    const DVec3 x = camera->right, y = camera->down, z = camera->forward;
-    return (Transform){.rows = {{x.x, y.x, z.x}, {x.y, y.y, z.y}, {x.z, y.z, z.z}}, .offset = camera->eye};
-}
-
 View camera_view(const Camera *camera, DVec3 origin) {
     return (View){.eye = dvec3_narrow(dvec3_sub(camera->eye, origin)),
                   .forward = dvec3_narrow(camera->forward),
                   .across = dvec3_narrow(dvec3_scale(camera->right, 1 / camera->fx)),
                   .down = dvec3_narrow(dvec3_scale(camera->down, 1 / camera->fy)),
+                  .pixel_size = (float)(1 / min_f64(camera->fx, camera->fy)),
                   .cx = (float)camera->cx,
                   .cy = (float)camera->cy,
                   .orthographic = camera->orthographic};
+}
+
+View camera_view_near(const Camera *camera, DVec3 origin, double radius) {
+    const double depth = dvec3_dot(dvec3_sub(origin, camera->eye), camera->forward), far_in_radii = 32;
+    const double start = depth > far_in_radii * radius ? depth - 2 * radius : 0;
+    View view = camera_view(camera, dvec3_add_scaled(origin, camera->forward, -start));
+    view.start = (float)start;
+    return view;
 }

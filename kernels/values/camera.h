@@ -37,7 +37,7 @@ CameraSpec camera_default_spec(void);
 typedef struct Shot {
     CameraSpec spec;
     uint32_t width, height;
-    DBox bounds; // of the geometry; it may be empty
+    DBox bounds; // of the geometry
     UpAxis up;
     bool turning; // it is a turntable's, so what is fitted must fit all the way round
 } Shot;
@@ -71,7 +71,13 @@ PORTABLE Reach reach_of_nothing(void) {
     return reach;
 }
 
-Reach reach_of_box(const ReachProbe *probe, DBox box);
+PORTABLE void reach_include_box(Reach *reach, const ReachProbe *probe, DBox box) {
+    for (int corner = 0; corner < 8; corner++) {
+        reach_include(reach, probe,
+                      dvec3(corner & 1 ? box.max.x : box.min.x, corner & 2 ? box.max.y : box.min.y,
+                            corner & 4 ? box.max.z : box.min.z));
+    }
+}
 
 typedef struct Camera {
     DVec3 eye;
@@ -89,12 +95,12 @@ bool camera_probe(const Shot *shot, ReachProbe *probe);
 // The camera of a checked shot, `turn` degrees of azimuth on. `reach` is read only if there was a probe.
 Camera camera_resolve(const Shot *shot, const Reach *reach, double turn);
 
-Transform camera_pose(const Camera *camera);
-
 // A camera in float32, as an offset from some origin.
 typedef struct View {
-    Vec3 eye, forward;
+    Vec3 eye, forward; // the eye is moved `start` along the view axis
+    float start;       // the depth at which rays start
     Vec3 across, down; // how far one pixel moves a ray's direction or, when orthographic, its origin
+    float pixel_size;  // the longer of those two
     float cx, cy;
     bool orthographic;
 } View;
@@ -103,12 +109,17 @@ typedef struct ViewRay {
     Vec3 origin, direction;
 } ViewRay;
 
+// Its rays start at the eye.
 View camera_view(const Camera *camera, DVec3 origin);
 
-// The ray through a place in the picture. Its t is depth along the view axis.
+// For geometry within `radius` of the origin. An eye so far away that float32 would lose the detail has its
+// rays start nearer.
+View camera_view_near(const Camera *camera, DVec3 origin, double radius);
+
+// The ray through a place in the picture. Its t, plus the view's start, is depth along the view axis.
 PORTABLE ViewRay view_ray(const View *view, float x, float y) {
     const Vec3 aside = vec3_add_scaled(vec3_scale(view->across, x - view->cx), view->down, y - view->cy);
-    const ViewRay ray = {view->orthographic ? vec3_add(view->eye, aside) : view->eye,
+    const ViewRay ray = {vec3_add_scaled(view->eye, aside, view->orthographic ? 1 : view->start),
                          view->orthographic ? view->forward : vec3_add(view->forward, aside)};
     return ray;
 }

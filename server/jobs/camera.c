@@ -1,29 +1,24 @@
 #include "server/jobs/camera.h"
 
-bool job_frame(Job *job, Stream *stream, const struct Stage *stage, const CameraSpec *requested,
-               uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error) {
-    (void)stream;
-    (void)stage;
+#include "kernels/render/reach.h"
+
+bool job_frame(Job *job, Stream *stream, const Stage *stage, const CameraSpec *requested, uint32_t width,
+               uint32_t height, bool turning, Framing *framing, Error *error) {
     const Geometry *geometry = &job->geometry;
     Shot *shot = &framing->shot;
     *shot = (Shot){.spec = !requested->given && job->scene_camera ? *job->scene_camera : *requested,
                    .width = width,
                    .height = height,
-                   .bounds = dbox_empty(),
+                   .bounds = {dvec3_add(stage->origin, vec3_widen(stage->bounds.min)),
+                              dvec3_add(stage->origin, vec3_widen(stage->bounds.max))},
                    .up = geometry->up,
                    .turning = turning};
-    for (uint32_t index = 0; index < geometry->instance_count; index++) {
-        const Instance *instance = &geometry->instances[index];
-        const DBox box =
-            transform_box(&instance->transform, mesh_world_bounds(geometry->meshes[instance->mesh]));
-        shot->bounds = dbox_with_point(dbox_with_point(shot->bounds, box.min), box.max);
-    }
-    if (!camera_check_shot(shot, error)) {
-        return false;
-    }
     ReachProbe probe;
-    if (camera_probe(shot, &probe)) {
-        framing->reach = reach_of_box(&probe, geometry->instance_count ? shot->bounds : (DBox){0});
-    }
-    return true;
+    return camera_check_shot(shot, error) &&
+           (!camera_probe(shot, &probe) ||
+            stage_measure_reach(stream, job->pool, stage, geometry, &probe, &framing->reach, error));
+}
+
+View stage_view(const Stage *stage, const Camera *camera) {
+    return camera_view_near(camera, stage->origin, sqrt(3) * stage_reach(stage));
 }

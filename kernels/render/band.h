@@ -1,0 +1,50 @@
+// Pictures are drawn in bands of rows. A band's pixels are numbered tile by tile, so that a warp's rays stay
+// together.
+#pragma once
+
+#include "kernels/rays/traverse.h"
+#include "kernels/values/camera.h"
+
+enum { TILE_WIDTH = 8, TILE_HEIGHT = 4, TILE_SIZE = TILE_WIDTH * TILE_HEIGHT };
+
+typedef struct Band {
+    Stage stage;
+    WorkMeter meter;
+    View view;
+    int32_t width, height; // of the picture
+    int32_t top, bottom;   // its first row, and the one after its last
+} Band;
+
+typedef struct Pixel {
+    int32_t x, y;
+} Pixel;
+
+PORTABLE uint32_t band_tiles_across(const Band *band) {
+    return ((uint32_t)band->width + TILE_WIDTH - 1) / TILE_WIDTH;
+}
+
+PORTABLE uint32_t band_pixel_count(const Band *band) {
+    return (uint32_t)band->width * (uint32_t)(band->bottom - band->top);
+}
+
+// How many indices to launch.
+PORTABLE uint32_t band_size(const Band *band) {
+    return band_tiles_across(band) * (uint32_t)divide_up(band->bottom - band->top, TILE_HEIGHT) * TILE_SIZE;
+}
+
+// False where a tile sticks out of the band.
+PORTABLE bool band_pixel(const Band *band, uint32_t index, Pixel *pixel) {
+    const uint32_t tile = index / TILE_SIZE, within = index % TILE_SIZE, across = band_tiles_across(band);
+    pixel->x = (int32_t)(tile % across * TILE_WIDTH + within % TILE_WIDTH);
+    pixel->y = band->top + (int32_t)(tile / across * TILE_HEIGHT + within / TILE_WIDTH);
+    return pixel->x < band->width && pixel->y < band->bottom;
+}
+
+// The pixel's place in an array of the band's rows.
+PORTABLE size_t band_offset(const Band *band, Pixel pixel) {
+    return (size_t)(pixel.y - band->top) * (size_t)band->width + (size_t)pixel.x;
+}
+
+PORTABLE Hit band_trace(const Band *band, ViewRay ray) {
+    return ray_closest(&band->stage, &band->meter, ray_between(ray.origin, ray.direction, 0, INFINITY));
+}

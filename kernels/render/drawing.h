@@ -1,0 +1,94 @@
+// What the kernels that draw colour share.
+#pragma once
+
+#include "kernels/render/surface.h"
+
+typedef enum Shading { SHADING_STUDIO, SHADING_FLAT } Shading;
+typedef enum Edges { EDGES_NONE, EDGES_OUTLINE, EDGES_WIREFRAME } Edges;
+
+enum { MAX_SAMPLES = 256 };
+
+typedef struct Style {
+    Shading shading;
+    Edges edges;
+    uint32_t samples;
+    Color background; // of alpha 0 when transparent
+} Style;
+
+// How much of the sky, and of the key light, reaches a spot: each from 0 to 1.
+typedef struct Exposure {
+    ALIGNED(8) float sky;
+    float key;
+} Exposure;
+
+// For the sky: a point on the unit sphere, and how far its ray goes as a share of the longest. For the key
+// light: a point on the unit disc.
+typedef struct LightSample {
+    ALIGNED(16) Vec3 point;
+    float length;
+} LightSample;
+
+// Towards each light, in stage space. They move with the camera.
+typedef struct Lights {
+    Vec3 key, fill, rim, sky;
+    Vec3 key_across, key_down; // the radii of the key light's disc
+} Lights;
+
+DEVICE_POINTER(DeviceSpots, Spot);
+DEVICE_POINTER(DeviceExposures, Exposure);
+DEVICE_POINTER(DeviceLightSamples, LightSample);
+
+typedef struct Drawing {
+    Band band;
+    Style style;
+    Look lone_look;    // of the only mesh;
+    DeviceLooks looks; // or by mesh
+
+    // Where in a pixel sample i lies, in steps of 1 / samples, and how far apart the samples are.
+    uint8_t sample_columns[MAX_SAMPLES], sample_rows[MAX_SAMPLES];
+    float sample_spacing;
+    Vec3 plain_color, backdrop;
+
+    Lights lights;
+    uint32_t sky_rays, key_rays;
+    DeviceLightSamples light_samples; // for each pixel of the pattern, the sky's and then the key's
+
+    // Rows around the band, by pixel centre. Row y is kept at y modulo ring_rows.
+    uint32_t ring_rows;
+    DeviceSpots spots;
+    DeviceExposures sampled, exposures;
+
+    // The band's own rows.
+    DeviceF32 outlines;
+    DeviceColors pixels;
+} Drawing;
+
+PORTABLE const Look *drawing_look(const Drawing *drawing, uint32_t instance) {
+    return drawing->looks.at ? &drawing->looks.at[stage_placement(&drawing->band.stage, instance)->mesh]
+                             : &drawing->lone_look;
+}
+
+PORTABLE Spot drawing_spot(const Drawing *drawing, ViewRay ray, const Hit *hit) {
+    if (hit->instance == NO_HIT) {
+        return spot_of_nothing();
+    }
+    const DeviceU32 faceted = {NULL};
+    const bool smooth = drawing->style.shading == SHADING_STUDIO;
+    return spot_of_hit(&drawing->band, smooth ? drawing_look(drawing, hit->instance)->corners : faceted, ray,
+                       hit);
+}
+
+// Outside the picture, the nearest pixel stands in.
+PORTABLE size_t ring_offset(const Drawing *drawing, int32_t x, int32_t y) {
+    const uint32_t row = (uint32_t)clamp_i32(y, 0, drawing->band.height - 1) % drawing->ring_rows;
+    return (size_t)row * (size_t)drawing->band.width + (size_t)clamp_i32(x, 0, drawing->band.width - 1);
+}
+
+PORTABLE void find_spots(const Drawing *drawing, uint32_t index) {
+    Pixel pixel;
+    if (band_pixel(&drawing->band, index, &pixel)) {
+        const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x, (float)pixel.y);
+        const Hit hit = band_trace(&drawing->band, ray);
+        drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)] = drawing_spot(drawing, ray, &hit);
+    }
+}

@@ -1,0 +1,108 @@
+// Ambient occlusion and soft shadows from a dozen rays a pixel. The 16 pixels of a repeating 4 x 4 pattern
+// share out one even set of directions, and each then takes the mean over a whole pattern's worth of
+// neighbours on its own surface. So there is no noise to remove: Keller and Heidrich 2001, "Interleaved
+// sampling".
+#pragma once
+
+#include "kernels/render/drawing.h"
+
+enum {
+    PATTERN_SIDE = 4,
+    PATTERN_SIZE = PATTERN_SIDE * PATTERN_SIDE,
+    BLEND_RADIUS = PATTERN_SIDE / 2,
+};
+
+// How far things shade each other from the sky, as a share of the picture's shorter side.
+#define OCCLUSION_RANGE 0.45F
+
+PORTABLE void sample_exposure(const Drawing *drawing, uint32_t index) {
+    const Band *band = &drawing->band;
+    Pixel pixel;
+    if (!band_pixel(band, index, &pixel)) {
+        return;
+    }
+    const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
+    const Spot spot = drawing->spots.at[offset];
+    if (spot.instance == NO_HIT) {
+        return;
+    }
+    const float rounding = RAY_ROUNDING / 4 * (vec3_largest(band->view.eye) + stage_reach(&band->stage));
+    const Vec3 origin =
+        vec3_add_scaled(spot.position, spot.face, spot.bulge + 0.2F * spot.pixel_size + rounding);
+    const float range = OCCLUSION_RANGE * spot.pixel_size * (float)min_i32(band->width, band->height);
+    const uint32_t ray_count = drawing->sky_rays + drawing->key_rays;
+    const LightSample *samples =
+        &drawing->light_samples
+             .at[(pixel.y % PATTERN_SIDE * PATTERN_SIDE + pixel.x % PATTERN_SIDE) * ray_count];
+    const Lights *lights = &drawing->lights;
+    uint32_t sky_count = 0, key_count = 0;
+    for (uint32_t number = 0; number < ray_count; number++) {
+        const LightSample sample = samples[number];
+        const bool to_sky = number < drawing->sky_rays;
+        // A normal plus a point on the sphere is distributed by the cosine.
+        const Vec3 direction = normalized(
+            to_sky ? vec3_add_scaled(spot.normal, sample.point, 0.999F)
+                   : vec3_add_scaled(vec3_add_scaled(lights->key, lights->key_across, sample.point.x),
+                                     lights->key_down, sample.point.y));
+        const Ray ray = ray_between(origin, direction, 0, to_sky ? range * sample.length : INFINITY);
+        const bool open = vec3_dot(direction, spot.normal) > 0 && !ray_any(&band->stage, &band->meter, ray);
+        sky_count += open && to_sky;
+        key_count += open && !to_sky;
+    }
+    const Exposure exposure = {(float)sky_count / (float)drawing->sky_rays,
+                               (float)key_count / (float)drawing->key_rays};
+    drawing->sampled.at[offset] = exposure;
+}
+
+// From 1 for a neighbour on the same smooth surface, to nearly 0 across a crease or a step.
+PORTABLE float spot_likeness(const Spot *spot, const Spot *other) {
+    const float height = fabsf(vec3_dot(vec3_sub(other->position, spot->position), spot->normal));
+    const float level = clamp_f32(2 - height / (1.5F * spot->pixel_size), 0, 1);
+    const float parallel = clamp_f32((vec3_dot(spot->normal, other->normal) - 0.65F) * 4, 0, 1);
+    return max_f32(level * parallel, 1e-4F);
+}
+
+// The mean of `exposures` around a pixel, on the spot's own surface. The rim of the square counts half, so
+// that a radius of 2 weighs each place in the pattern alike.
+PORTABLE Exposure exposure_around(const Drawing *drawing, DeviceExposures exposures, Pixel pixel,
+                                  int32_t radius, const Spot *spot) {
+    float total = 1e-7F, sky = total, key = total; // a sliver that no pixel centre meets is in the open
+    for (int32_t down = -radius; down <= radius; down++) {
+        const size_t row = ring_offset(drawing, 0, pixel.y + down);
+        for (int32_t across = -radius; across <= radius; across++) {
+            const size_t offset = row + (size_t)clamp_i32(pixel.x + across, 0, drawing->band.width - 1);
+            const Spot *other = &drawing->spots.at[offset];
+            if (other->instance != NO_HIT) {
+                const float weight = spot_likeness(spot, other) *
+                                     (across * across == radius * radius ? 0.5F : 1) *
+                                     (down * down == radius * radius ? 0.5F : 1);
+                total += weight;
+                sky = fmaf(weight, exposures.at[offset].sky, sky);
+                key = fmaf(weight, exposures.at[offset].key, key);
+            }
+        }
+    }
+    const Exposure mean = {sky / total, key / total};
+    return mean;
+}
+
+PORTABLE void blend_exposure(const Drawing *drawing, uint32_t index) {
+    Pixel pixel;
+    if (band_pixel(&drawing->band, index, &pixel)) {
+        const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
+        const Spot spot = drawing->spots.at[offset];
+        if (spot.instance != NO_HIT) {
+            drawing->exposures.at[offset] =
+                exposure_around(drawing, drawing->sampled, pixel, BLEND_RADIUS, &spot);
+        }
+    }
+}
+
+// For a spot anywhere in the pixel, which may lie on a neighbour's surface and not on that of the centre.
+PORTABLE Exposure exposure_at(const Drawing *drawing, Pixel pixel, const Spot *spot) {
+    const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
+    const Spot *centre = &drawing->spots.at[offset];
+    return centre->instance != NO_HIT && spot_likeness(spot, centre) > 0.75F
+               ? drawing->exposures.at[offset]
+               : exposure_around(drawing, drawing->exposures, pixel, 1, spot);
+}

@@ -1,0 +1,74 @@
+// Lines. Ink is a share, from 0 to 1, of a sample or a pixel.
+//
+// Outlines and creases are found in the picture, by how many rays on a small disc meet another surface than
+// its centre does: Choudhury and Parker 2009, "Ray tracing NPR-style feature lines". So they keep their width
+// however small the triangles are. A wireframe comes from each hit's distance to its triangle's sides.
+#pragma once
+
+#include "kernels/render/drawing.h"
+
+enum { OUTLINE_RAYS = 24 };
+#define OUTLINE_RADIUS 1.05F // pixels
+#define WIRE_RADIUS 0.5F
+
+// Dark, or light on what is nearly black.
+PORTABLE Vec3 ink_on(Vec3 color) {
+    return vec3_largest(color) < 0.03F ? vec3(0.25F, 0.25F, 0.25F) : vec3(0.008F, 0.010F, 0.014F);
+}
+
+PORTABLE bool line_between(const Spot *a, const Spot *b) {
+    if (a->instance != b->instance || a->instance == NO_HIT) {
+        return a->instance != b->instance;
+    }
+    const Vec3 gap = vec3_sub(b->position, a->position);
+    const float step = max_f32(fabsf(vec3_dot(gap, a->face)), fabsf(vec3_dot(gap, b->face)));
+    return vec3_dot(a->normal, b->normal) < CREASE_COSINE ||
+           step > fmaf(0.3F, vec3_largest(gap), a->pixel_size);
+}
+
+PORTABLE void trace_outlines(const Drawing *drawing, uint32_t index) {
+    const Band *band = &drawing->band;
+    Pixel pixel;
+    if (!band_pixel(band, index, &pixel)) {
+        return;
+    }
+    const Spot centre = drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
+    bool near_line = false;
+    for (int32_t neighbour = 0; neighbour < 9; neighbour++) {
+        const size_t offset = ring_offset(drawing, pixel.x + neighbour % 3 - 1, pixel.y + neighbour / 3 - 1);
+        near_line |= line_between(&centre, &drawing->spots.at[offset]);
+    }
+    uint32_t across_line = 0;
+    Vec2 heading = {1, 0};
+    for (uint32_t number = 0; number < OUTLINE_RAYS && near_line; number++) {
+        const float radius = OUTLINE_RADIUS * sqrtf(((float)number + 0.5F) / (float)OUTLINE_RAYS);
+        const ViewRay ray = view_ray(&band->view, fmaf(heading.x, radius, (float)pixel.x),
+                                     fmaf(heading.y, radius, (float)pixel.y));
+        const Hit hit = band_trace(band, ray);
+        const Spot spot = drawing_spot(drawing, ray, &hit);
+        across_line += line_between(&centre, &spot);
+        const float cosine = -0.73736888F, sine = 0.67549029F; // of the golden angle
+        const Vec2 next = {heading.x * cosine - heading.y * sine, heading.x * sine + heading.y * cosine};
+        heading = next;
+    }
+    drawing->outlines.at[band_offset(band, pixel)] =
+        min_f32((float)across_line * (2.2F / (float)OUTLINE_RAYS), 0.95F);
+}
+
+// Lines fade as they crowd, down to an even tone where single ones can no longer be told apart.
+PORTABLE float wire_ink(const uint32_t corners[3], const Footprint *footprint, float spacing) {
+    float ink = 0, slopes = 0;
+    for (int corner = 0; corner < 3; corner++) {
+        // A corner's weight is 0 along the opposite side, and its slope is one over the height in pixels.
+        const float slope =
+            vec3_length(vec3(vec3_axis(footprint->across, corner), vec3_axis(footprint->down, corner), 0));
+        if (!(corners[(corner + 1) % 3] & CORNER_STARTS_DIAGONAL)) {
+            const float distance = vec3_axis(footprint->weights, corner) / slope;
+            const float strength = clamp_f32(0.09F / slope + 0.15F, 0.3F, 0.9F);
+            ink = max_f32(strength * clamp_f32((WIRE_RADIUS - distance) / (2 * spacing) + 0.5F, 0, 1), ink);
+            slopes = max_f32(slope, slopes);
+        }
+    }
+    const float crowded = clamp_f32(2 * slopes - 0.7F, 0, 1);
+    return fmaf(crowded, 0.27F - ink, ink);
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/device/kernel.h"
+#include "kernels/render/passes.h"
+#include "kernels/render/pixel.h"
+#include "kernels/render/reach.h"
+
+KERNEL(measure_faces, Smoothing)
+KERNEL(link_sides, Smoothing)
+KERNEL(smooth_corners, Smoothing)
+KERNEL(halve_mipmap, MipmapHalving)
+KERNEL(measure_reach, Reaching)
+
+KERNEL(find_spots, Drawing)
+KERNEL(sample_exposure, Drawing)
+KERNEL(blend_exposure, Drawing)
+KERNEL(trace_outlines, Drawing)
+KERNEL(draw_pixels, Drawing)
+
+KERNEL(trace_passes, Passes)
+KERNEL(pack_pass, PassPacking)

@@ -1,0 +1,56 @@
+#include "kernels/render/reach.h"
+
+#include "kernels/render/list.h"
+
+enum {
+    ITEMS_PER_INDEX = 8,
+    // With more triangles than this, counted once for each instance, their boxes stand in for them.
+    MOST_TRIANGLES = 1 << 24,
+};
+
+// Returns the number of triangles. The spans mean nothing if that is past MOST_TRIANGLES.
+static uint64_t list_spans(const Geometry *geometry, LeafSpan *spans) {
+    uint64_t total = 0;
+    for (uint32_t index = 0; index < geometry->instance_count; index++) {
+        const Instance *instance = &geometry->instances[index];
+        const Mesh *mesh = geometry->meshes[instance->mesh];
+        const Part part =
+            geometry->by_parts ? mesh->parts[instance->part] : (Part){.triangle_count = mesh->triangle_count};
+        spans[index] = (LeafSpan){(uint32_t)total, part.first_triangle};
+        total += part.triangle_count;
+    }
+    return total;
+}
+
+bool stage_measure_reach(Stream *stream, Pool *pool, const Stage *stage, const Geometry *geometry,
+                         const ReachProbe *probe, Reach *reach, Error *error) {
+    LeafSpan *spans = pool_alloc(pool, geometry->instance_count, sizeof *spans, error);
+    if (!spans) {
+        return false;
+    }
+    const uint64_t triangles = list_spans(geometry, spans);
+    Reaching args = {.stage = *stage, .probe = *probe, .by_boxes = triangles > MOST_TRIANGLES};
+    args.probe.centre = dvec3_sub(probe->centre, stage->origin);
+    if (triangles == 0 || (args.by_boxes && !stage->has_top)) {
+        *reach = reach_of_nothing();
+        reach_include_box(reach, &args.probe,
+                          (DBox){vec3_widen(stage->bounds.min), vec3_widen(stage->bounds.max)});
+        return true;
+    }
+    args.item_count = args.by_boxes ? stage->instance_count : (uint32_t)triangles;
+    args.stride = (uint32_t)divide_up(args.item_count, ITEMS_PER_INDEX);
+    args.lone_span = spans[0];
+    if (stage->has_top && !args.by_boxes) {
+        SCRATCH_NEW(stream, args.spans, stage->instance_count);
+        UPLOAD(stream, args.spans, spans, stage->instance_count);
+    }
+    SCRATCH_NEW(stream, args.keys, REACH_COUNT);
+    DEVICE_FILL(stream, args.keys, 0, REACH_COUNT);
+    launch_measure_reach(stream, args.stride, &args);
+    uint32_t keys[REACH_COUNT];
+    DOWNLOAD(stream, keys, args.keys, REACH_COUNT);
+    for (int side = 0; side < REACH_COUNT; side++) {
+        reach->sides[side] = f32_of_key(keys[side]);
+    }
+    return stream_ok(stream, error);
+}

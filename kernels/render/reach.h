@@ -1,0 +1,63 @@
+// Measures a stage's reach, for fitting a camera to the geometry itself and not to its box.
+#pragma once
+
+#include "kernels/bvh/stage.h"
+#include "kernels/device/atomics.h"
+#include "kernels/values/camera.h"
+
+// An instance's triangles: where they start among those of all instances, and among its tree's leaves.
+typedef struct LeafSpan {
+    uint32_t first_item, first_leaf;
+} LeafSpan;
+
+DEVICE_POINTER(DeviceLeafSpans, LeafSpan);
+
+typedef struct Reaching {
+    Stage stage;
+    ReachProbe probe; // in stage space
+    bool by_boxes;    // the items are the instances' boxes, and not their triangles
+    uint32_t item_count, stride;
+    LeafSpan lone_span;
+    DeviceLeafSpans spans; // if the stage has a top
+    DeviceU32 keys;        // of the greatest reach on each side
+} Reaching;
+
+PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
+    uint32_t instance = 0;
+    for (uint32_t high = args->stage.instance_count; high - instance > 1;) {
+        const uint32_t middle = instance + (high - instance) / 2;
+        const bool reached = args->spans.at[middle].first_item <= item;
+        instance = reached ? middle : instance;
+        high = reached ? high : middle;
+    }
+    const LeafSpan span = args->spans.at ? args->spans.at[instance] : args->lone_span;
+    const Placement *placement = stage_placement(&args->stage, instance);
+    const Corners corners = leaf_corners(&placement->leaves.at[span.first_leaf + item - span.first_item]);
+    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.a));
+    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.b));
+    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.c));
+}
+
+PORTABLE void measure_reach(const Reaching *args, uint32_t index) {
+    Reach reach = reach_of_nothing();
+    for (uint32_t item = index; item < args->item_count; item += args->stride) {
+        if (args->by_boxes) {
+            const Box box = args->stage.instance_bounds.at[item];
+            const DBox wide = {vec3_widen(box.min), vec3_widen(box.max)};
+            reach_include_box(&reach, &args->probe, wide);
+        } else {
+            reach_include_triangle(&reach, args, item);
+        }
+    }
+    for (int side = 0; side < REACH_COUNT; side++) {
+        atomic_max_u32(&args->keys.at[side], key_of_f32((float)reach.sides[side]));
+    }
+}
+
+BEGIN_C
+
+// The probe is in world space. Waits for the stream.
+bool stage_measure_reach(Stream *stream, Pool *pool, const Stage *stage, const Geometry *geometry,
+                         const ReachProbe *probe, Reach *reach, Error *error);
+
+END_C

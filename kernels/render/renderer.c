@@ -1,0 +1,239 @@
+#include "kernels/render/renderer.h"
+
+#include "kernels/render/list.h"
+
+enum {
+    MOST_SKY_RAYS = 32,
+    MOST_LIGHT_RAYS = MOST_SKY_RAYS * 3 / 2,
+    // A pixel reads its neighbours' blended exposures, and each of those its own neighbours' spots.
+    BLEND_LEAD = 1,
+    SPOT_LEAD = BLEND_LEAD + BLEND_RADIUS,
+};
+
+static const Color PLAIN_COLOR = {0x9D, 0xB2, 0xC9, 0xFF};
+static const double GOLDEN_DEGREES = 137.50776405003785;
+
+bool style_needs_corners(const Style *style) {
+    return style->shading == SHADING_STUDIO || style->edges == EDGES_WIREFRAME;
+}
+
+static bool needs_spots(const Style *style) {
+    return style->shading == SHADING_STUDIO || style->edges == EDGES_OUTLINE;
+}
+
+// The key light gets half as many.
+static uint32_t sky_rays(const Style *style) {
+    return style->shading == SHADING_STUDIO ? min_u32(max_u32(style->samples / 4 * 2, 8), MOST_SKY_RAYS) : 0;
+}
+
+uint32_t style_rays(const Style *style) {
+    return style->samples + needs_spots(style) + sky_rays(style) * 3 / 2 +
+           (style->edges == EDGES_OUTLINE ? OUTLINE_RAYS : 0);
+}
+
+size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows) {
+    const size_t ring_pixel = needs_spots(style) ? sizeof(Spot) + 2 * sizeof(Exposure) : 0;
+    return (size_t)width * (band_rows + 2 * SPOT_LEAD) * (ring_pixel + sizeof(Color) + sizeof(float));
+}
+
+// ---- Where the samples lie.
+
+// The square of the least distance in the lattice that puts sample i in column i and row i * stride. It is 0
+// unless each sample has a row of its own.
+static uint32_t lattice_separation(uint32_t count, uint32_t stride) {
+    uint32_t least = UINT32_MAX;
+    for (uint32_t sample = 1; sample < count; sample++) {
+        const uint32_t row = sample * stride % count;
+        const uint32_t across = min_u32(sample, count - sample), down = min_u32(row, count - row);
+        least = row == 0 ? 0 : min_u32(across * across + down * down, least);
+    }
+    return least;
+}
+
+static void swap_samples(Drawing *drawing, uint32_t a, uint32_t b) {
+    const uint8_t column = drawing->sample_columns[a], row = drawing->sample_rows[a];
+    drawing->sample_columns[a] = drawing->sample_columns[b];
+    drawing->sample_rows[a] = drawing->sample_rows[b];
+    drawing->sample_columns[b] = column;
+    drawing->sample_rows[b] = row;
+}
+
+static void lay_out_pixel_samples(Drawing *drawing) {
+    const uint32_t count = drawing->style.samples;
+    uint32_t stride = 1;
+    for (uint32_t other = 2; other <= count / 2; other++) {
+        stride = lattice_separation(count, other) > lattice_separation(count, stride) ? other : stride;
+    }
+    // The shift keeps the lattice symmetric about the pixel's centre.
+    const uint32_t shift = ((stride - 1) % 2 ? stride - 1 + count : stride - 1) / 2;
+    for (uint32_t sample = 0; sample < count; sample++) {
+        drawing->sample_columns[sample] = (uint8_t)sample;
+        drawing->sample_rows[sample] = (uint8_t)((sample * stride + shift) % count);
+    }
+    // The scouts are the samples on the four sides.
+    uint32_t scouts = 0;
+    for (uint32_t sample = 0; sample < count; sample++) {
+        const uint32_t row = drawing->sample_rows[sample];
+        if (sample == 0 || sample == count - 1 || row == 0 || row == count - 1) {
+            swap_samples(drawing, scouts++, sample);
+        }
+    }
+    drawing->sample_spacing = count >= SCOUT_SAMPLES ? 0.5F : 1;
+}
+
+// Point `number` of `count` on a Fibonacci spiral over the sphere.
+static LightSample sky_sample(uint32_t number, uint32_t count) {
+    const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
+    const double z = 1 - (2 * number + 1.0) / count, radius = sqrt(1 - z * z);
+    // Rays of many lengths let what is near count for more, with no edge where the range ends.
+    const double share = fmod(number * 0.41421356237, 1);
+    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, z)),
+                         (float)(0.08 + 0.92 * share)};
+}
+
+// Likewise over the disc.
+static LightSample key_sample(uint32_t number, uint32_t count) {
+    const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
+    const double radius = sqrt((number + 0.5) / count);
+    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, 0)), 0};
+}
+
+static void lay_out_light_samples(Drawing *drawing, Stream *stream, Arena *arena) {
+    // Bayer's order, so that any few neighbours hold a fair share too.
+    static const uint8_t ORDER[PATTERN_SIZE] = {0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5};
+    LightSample samples[PATTERN_SIZE * MOST_LIGHT_RAYS];
+    uint32_t count = 0;
+    for (uint32_t place = 0; place < PATTERN_SIZE; place++) {
+        for (uint32_t ray = 0; ray < drawing->sky_rays; ray++) {
+            samples[count++] =
+                sky_sample(ray * PATTERN_SIZE + ORDER[place], PATTERN_SIZE * drawing->sky_rays);
+        }
+        for (uint32_t ray = 0; ray < drawing->key_rays; ray++) {
+            samples[count++] =
+                key_sample(ORDER[place] * drawing->key_rays + ray, PATTERN_SIZE * drawing->key_rays);
+        }
+    }
+    ARENA_NEW(stream, arena, drawing->light_samples, count);
+    UPLOAD(stream, drawing->light_samples, samples, count);
+}
+
+// ---- Drawing.
+
+void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style *style, const Look *looks,
+                   uint32_t mesh_count, uint32_t width, uint32_t band_rows) {
+    Drawing *drawing = &renderer->drawing;
+    *drawing = (Drawing){.style = *style,
+                         .plain_color = linear_of_color(PLAIN_COLOR),
+                         .backdrop = linear_of_color(style->background),
+                         .sky_rays = sky_rays(style),
+                         .key_rays = sky_rays(style) / 2,
+                         .ring_rows = band_rows + 2 * SPOT_LEAD};
+    lay_out_pixel_samples(drawing);
+    if (mesh_count == 1) {
+        drawing->lone_look = looks[0];
+    } else {
+        ARENA_NEW(stream, arena, drawing->looks, mesh_count);
+        UPLOAD(stream, drawing->looks, looks, mesh_count);
+    }
+    const size_t ring_size = (size_t)drawing->ring_rows * width;
+    if (needs_spots(style)) {
+        ARENA_NEW(stream, arena, drawing->spots, ring_size);
+    }
+    if (style->shading == SHADING_STUDIO) {
+        ARENA_NEW(stream, arena, drawing->sampled, ring_size);
+        ARENA_NEW(stream, arena, drawing->exposures, ring_size);
+        lay_out_light_samples(drawing, stream, arena);
+    }
+}
+
+// A direction that is given as seen from the camera.
+static DVec3 towards(const Camera *camera, double right, double up, double near) {
+    const DVec3 aside = dvec3_add_scaled(dvec3_scale(camera->right, right), camera->down, -up);
+    return dvec3_unit(dvec3_add_scaled(aside, camera->forward, -near));
+}
+
+// From the default view, the three sides of a box that show each get a tone of their own.
+static Lights lights_around(const Camera *camera) {
+    const DVec3 key = towards(camera, -0.52, 0.58, 0.63);
+    const double key_radius = 0.26;
+    const DVec3 across = dvec3_scale(dvec3_unit(dvec3_cross(key, camera->down)), key_radius);
+    return (Lights){.key = dvec3_narrow(key),
+                    .fill = dvec3_narrow(towards(camera, 0.7, -0.05, 0.7)),
+                    .rim = dvec3_narrow(towards(camera, 0.7, 0.4, -0.6)),
+                    .sky = dvec3_narrow(towards(camera, 0, 0.9, 0.4)),
+                    .key_across = dvec3_narrow(across),
+                    .key_down = dvec3_narrow(dvec3_cross(key, across))};
+}
+
+// Moves the drawing's band on to the rows after `*done`, up to `lead` past the end of `band`. Returns its
+// size.
+static uint32_t lead_by(Drawing *drawing, const Band *band, int32_t *done, int32_t lead) {
+    drawing->band.top = band->top == 0 ? 0 : *done;
+    drawing->band.bottom = *done = min_i32(band->bottom + lead, band->height);
+    return band_size(&drawing->band);
+}
+
+DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band, const Camera *camera) {
+    Drawing *drawing = &renderer->drawing;
+    drawing->band = *band;
+    drawing->lights = lights_around(camera);
+    if (needs_spots(&drawing->style)) {
+        launch_find_spots(stream, lead_by(drawing, band, &renderer->spotted, SPOT_LEAD), drawing);
+    }
+    if (drawing->style.shading == SHADING_STUDIO) {
+        launch_sample_exposure(stream, band_size(&drawing->band), drawing);
+        launch_blend_exposure(stream, lead_by(drawing, band, &renderer->blended, BLEND_LEAD), drawing);
+    }
+    drawing->band = *band;
+    if (drawing->style.edges == EDGES_OUTLINE) {
+        SCRATCH_NEW(stream, drawing->outlines, band_pixel_count(band));
+        launch_trace_outlines(stream, band_size(band), drawing);
+    }
+    SCRATCH_NEW(stream, drawing->pixels, band_pixel_count(band));
+    launch_draw_pixels(stream, band_size(band), drawing);
+    return drawing->pixels;
+}
+
+// ---- The other passes.
+
+Passes render_passes(Stream *stream, const Band *band, uint32_t wanted) {
+    const uint32_t count = band_pixel_count(band);
+    Passes passes = {.band = *band};
+    if (wanted >> PASS_DEPTH & 1) {
+        SCRATCH_NEW(stream, passes.depths, count);
+    }
+    if (wanted >> PASS_NORMAL & 1) {
+        SCRATCH_NEW(stream, passes.normals, count);
+    }
+    DeviceI32 *const ids[] = {&passes.instances, &passes.labels, &passes.triangles};
+    for (Pass pass = PASS_INSTANCE; pass <= PASS_TRIANGLE; pass++) {
+        if (wanted >> pass & 1) {
+            SCRATCH_NEW(stream, *ids[pass - PASS_INSTANCE], count);
+        }
+    }
+    launch_trace_passes(stream, band_size(band), &passes);
+    return passes;
+}
+
+PixelType pass_pixel_type(Pass pass) {
+    return pass == PASS_NORMAL || pass == PASS_TRIANGLE ? PIXEL_RGB : PIXEL_GREY16;
+}
+
+const void *render_pass_pixels(Stream *stream, const Band *band, Pass pass, float depth_scale) {
+    const uint32_t count = band_pixel_count(band);
+    const Passes passes = render_passes(stream, band, 1U << pass);
+    PassPacking packing = {.depths = passes.depths,
+                           .depth_scale = depth_scale,
+                           .normals = passes.normals,
+                           .ids = pass == PASS_INSTANCE ? passes.instances
+                                  : pass == PASS_LABEL  ? passes.labels
+                                                        : passes.triangles};
+    const bool grey = pass_pixel_type(pass) == PIXEL_GREY16;
+    if (grey) {
+        SCRATCH_NEW(stream, packing.greys, count);
+    } else {
+        SCRATCH_NEW(stream, packing.colors, count);
+    }
+    launch_pack_pass(stream, count, &packing);
+    return grey ? (const void *)packing.greys.at : packing.colors.at;
+}
