@@ -48,11 +48,14 @@ PORTABLE DBox box_set_given(const BoxSet *set, uint32_t row) {
     return wide;
 }
 
-PORTABLE DBox box_set_grown(const BoxSet *set, uint32_t row) {
-    const DBox box = box_set_given(set, row);
-    const DVec3 margin = dvec3(set->margin, set->margin, set->margin);
-    const DBox grown = {dvec3_sub(box.min, margin), dvec3_add(box.max, margin)};
+PORTABLE DBox box_grown(DBox box, double margin) {
+    const DVec3 margins = dvec3(margin, margin, margin);
+    const DBox grown = {dvec3_sub(box.min, margins), dvec3_add(box.max, margins)};
     return grown;
+}
+
+PORTABLE DBox box_set_grown(const BoxSet *set, uint32_t row) {
+    return box_grown(box_set_given(set, row), set->margin);
 }
 
 PORTABLE bool box_set_is_filtered(const BoxSet *set) {
@@ -67,14 +70,4 @@ PORTABLE BoxFilter box_set_filter(const BoxSet *set, uint32_t row) {
 
 PORTABLE bool box_filters_meet(BoxFilter a, BoxFilter b) {
     return (a.groups & b.mask) && (b.groups & a.mask);
-}
-
-// As key_of_f32.
-PORTABLE uint64_t key_of_f64(double value) {
-    const uint64_t bits = bits_of_f64(value);
-    return bits >> 63 ? ~bits : bits | 1ULL << 63;
-}
-
-PORTABLE double f64_of_key(uint64_t key) {
-    return f64_of_bits(key >> 63 ? key & ~(1ULL << 63) : ~key);
 }

@@ -81,8 +81,8 @@ PORTABLE void widen_run(const Ordering *args, uint32_t start, DBox places) {
     if (run_is_long(args, start)) {
         RunBounds *bounds = &args->bounds.at[start / LONG_RUN];
         for (int axis = 0; axis < 3; axis++) {
-            atomic_min_u64(&bounds->low[axis], key_of_f64(dvec3_axis(places.min, axis)));
-            atomic_min_u64(&bounds->high[axis], ~key_of_f64(dvec3_axis(places.max, axis)));
+            atomic_min_u64(&bounds->low[axis], key_of_double(dvec3_axis(places.min, axis)));
+            atomic_min_u64(&bounds->high[axis], ~key_of_double(dvec3_axis(places.max, axis)));
         }
     }
 }
@@ -116,9 +116,9 @@ typedef struct CodeAxis {
 // Returns the axes that the run spreads along, a bit for each.
 PORTABLE uint32_t code_axes(DBox box, const RunBounds *bounds, CodeAxis axes[3]) {
     const DVec3 low =
-        dvec3(f64_of_key(bounds->low[0]), f64_of_key(bounds->low[1]), f64_of_key(bounds->low[2]));
-    const DVec3 high =
-        dvec3(f64_of_key(~bounds->high[0]), f64_of_key(~bounds->high[1]), f64_of_key(~bounds->high[2]));
+        dvec3(double_of_key(bounds->low[0]), double_of_key(bounds->low[1]), double_of_key(bounds->low[2]));
+    const DVec3 high = dvec3(double_of_key(~bounds->high[0]), double_of_key(~bounds->high[1]),
+                             double_of_key(~bounds->high[2]));
     const DVec3 spreads = dvec3_max(dvec3_sub(high, low), dvec3(0, 0, 0));
     const DVec3 offsets = dvec3_sub(box_place(box), low), lengths = dvec3_sub(box.max, box.min);
     uint32_t spreading = 0;

@@ -47,8 +47,8 @@ typedef struct SideRanking {
 PORTABLE void list_box_sides(const SideRanking *args, uint32_t row) {
     const DBox box = box_set_grown(&args->boxes, row);
     const uint32_t upper = args->boxes.count + row;
-    args->keys.at[row] = key_of_f64(dvec3_axis(box.min, args->axis) + 0.0);
-    args->keys.at[upper] = key_of_f64(dvec3_axis(box.max, args->axis) + 0.0);
+    args->keys.at[row] = key_of_double(dvec3_axis(box.min, args->axis) + 0.0);
+    args->keys.at[upper] = key_of_double(dvec3_axis(box.max, args->axis) + 0.0);
     args->sides.at[row] = row;
     args->sides.at[upper] = upper;
 }
