@@ -1,0 +1,146 @@
+#include "server/jobs/broadphase.h"
+
+#include "kernels/broadphase/instances.h"
+
+static bool choose_boxes(Job *job, Array *boxes, Error *error) {
+    if (job->has_geometry == (boxes->data != NULL)) {
+        return FAIL(error, ERROR_INVALID, "boxes: give %s `boxes` or geometry (mesh, scene or instances)",
+                    boxes->data ? "only one of" : "either");
+    }
+    if (job->has_geometry) {
+        *boxes = (Array){.dtype = DTYPE_FLOAT64,
+                         .rank = 2,
+                         .shape = {job->geometry.instance_count, 6},
+                         .data = geometry_instance_boxes(&job->geometry, job->pool, error)};
+    }
+    return boxes->data != NULL;
+}
+
+static bool check_length(const Array *column, const char *name, size_t box_count, Error *error) {
+    return !column->data || column->shape[0] == box_count ||
+           FAIL(error, ERROR_INVALID, "%s: has %zu rows, and needs one for each of the %zu boxes", name,
+                column->shape[0], box_count);
+}
+
+// Leaves 32-bit elements. Engines hold these bits in signed integers too, where -1 means all.
+static bool read_bits(Array *column, const char *name, size_t box_count, Pool *pool, Error *error) {
+    if (!check_length(column, name, box_count, error)) {
+        return false;
+    }
+    if (!column->data || column->dtype == DTYPE_UINT32 || column->dtype == DTYPE_INT32) {
+        return true;
+    }
+    uint32_t *bits = pool_alloc(pool, box_count, sizeof *bits, error);
+    for (size_t row = 0; bits && row < box_count; row++) {
+        const double value = array_get(column, row);
+        if (!(value >= INT32_MIN && value <= UINT32_MAX && value == floor(value))) {
+            return FAIL(error, ERROR_INVALID, "%s: row %zu is %.17g, which is not an integer of 32 bits",
+                        name, row, value);
+        }
+        bits[row] = (uint32_t)(int64_t)value;
+    }
+    column->dtype = DTYPE_UINT32;
+    column->data = bits;
+    return bits != NULL;
+}
+
+bool box_job_decode(Job *job, Error *error) {
+    BoxJob *self = job->state;
+    if (!choose_boxes(job, &self->boxes, error)) {
+        return false;
+    }
+    const size_t count = self->boxes.shape[0];
+    job->device_estimate = pair_search_estimate((uint32_t)count);
+    return check_length(&self->ids, "ids", count, error) &&
+           read_bits(&self->groups, "groups", count, job->pool, error) &&
+           read_bits(&self->masks, "masks", count, job->pool, error);
+}
+
+// In scratch memory, or NULL for an array that was not given.
+static void *upload_array(Stream *stream, const Array *array) {
+    if (!array->data) {
+        return NULL;
+    }
+    void *memory = stream_allocate(stream, stream_scratch(stream), array_bytes(array), 1);
+    stream_upload(stream, memory, array->data, array_bytes(array));
+    return memory;
+}
+
+static BoxSet upload_boxes(const BoxJob *self, Stream *stream) {
+    void *sides = upload_array(stream, &self->boxes);
+    const bool wide = self->boxes.dtype == DTYPE_FLOAT64;
+    return (BoxSet){
+        .count = (uint32_t)self->boxes.shape[0],
+        .narrow = {wide ? NULL : sides},
+        .wide = {wide ? sides : NULL},
+        .margin = self->margin,
+        .ids = {upload_array(stream, &self->ids)},
+        .groups = {upload_array(stream, &self->groups)},
+        .masks = {upload_array(stream, &self->masks)},
+    };
+}
+
+Step box_job_search(Job *job, Stream *stream, bool count_only, Error *error) {
+    BoxJob *self = job->state;
+    if (!self->started) {
+        self->started = true;
+        const BoxSet boxes = upload_boxes(self, stream);
+        if (!pair_search_start(&self->search, stream, &job->arena, &boxes, job->limits, count_only, error)) {
+            return STEP_FAILED;
+        }
+    }
+    if (!pair_search_advance(&self->search, stream, error)) {
+        return STEP_FAILED;
+    }
+    job->progress = max_f64(job->progress, pair_search_progress(&self->search));
+    return self->search.done ? STEP_DONE : STEP_AGAIN;
+}
+
+bool job_answer_pairs(Job *job, Stream *stream, const char *name, PairList list, Error *error) {
+    if (!result_wants(&job->result, name)) {
+        return true;
+    }
+    Pair *column = RESULT_COLUMN(&job->result, name, error, list.count, 2);
+    if (column) {
+        DOWNLOAD(stream, column, list.pairs, list.count);
+    }
+    return column != NULL;
+}
+
+static Step step(Job *job, Stream *stream, Error *error) {
+    const PairSearch *search = &((BoxJob *)job->state)->search;
+    const bool count_only = !result_wants(&job->result, "pairs");
+    const Step searched = box_job_search(job, stream, count_only, error);
+    if (searched != STEP_DONE) {
+        return searched;
+    }
+    return result_number(&job->result, "count", (double)search->count, error) &&
+           (count_only || job_answer_pairs(job, stream, "pairs",
+                                           pair_search_take(search, stream, stream_scratch(stream)), error));
+}
+
+static const Param PARAMS[] = {BOX_JOB_PARAMS, {0}};
+
+static const Field FIELDS[] = {
+    {"count", DTYPE_INT32, "", .help = "How many pairs overlap."},
+    {"pairs", DTYPE_INT32, "M,2", .help = "Their ids, the smaller first, in ascending order."},
+    {0},
+};
+
+static const JobKind BROADPHASE = {
+    .route = "broadphase",
+    .summary = "Find the boxes that overlap",
+    .description =
+        "Every pair of axis-aligned boxes that overlap or touch, exactly, for any mix of sizes. More "
+        "than max-pairs is a 422, never a shortened list.",
+    .state_size = sizeof(BoxJob),
+    .params = PARAMS,
+    .body = "boxes",
+    .geometry = GEOMETRY_OPTIONAL,
+    .fields = FIELDS,
+    .format = FORMAT_JSON,
+    .formats = FORMAT_BIT(FORMAT_NPZ),
+    .decode = box_job_decode,
+    .step = step,
+};
+REGISTER_JOB_KIND(BROADPHASE);

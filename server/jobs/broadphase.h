@@ -1,0 +1,36 @@
+// What /v1/broadphase and a world's step have in common. The state of each begins with a BoxJob.
+#pragma once
+
+#include "kernels/broadphase/broadphase.h"
+#include "server/jobs/job.h"
+
+typedef struct BoxJob {
+    Array boxes, ids, groups, masks;
+    double margin;
+    bool started;
+    PairSearch search;
+} BoxJob;
+
+// clang-format off
+#define BOX_JOB_PARAMS \
+    {PARAM(BoxJob, boxes, ARRAY), .shape = "N,6|N,2,3", .element = AS_REAL, .any_values = true, \
+     .help = "Min x, y, z and then max x, y, z. A side may be infinite: \"inf\" or \"-inf\" in JSON. Or give " \
+             "geometry, for the boxes of its instances."}, \
+    {PARAM(BoxJob, ids, ARRAY), .shape = "N", .element = AS_INT32, \
+     .help = "A different int32 for each box. By default, its row."}, \
+    {PARAM(BoxJob, groups, ARRAY), .shape = "N", .element = AS_GIVEN, \
+     .help = "32 bits for each box, by default all set. Two boxes pair only if the groups of each meet the " \
+             "mask of the other."}, \
+    {PARAM(BoxJob, masks, ARRAY), .shape = "N", .element = AS_GIVEN, \
+     .help = "32 bits for each box, by default all set: the groups that it may pair with."}, \
+    {PARAM(BoxJob, margin, NUMBER), .range = {0, 1e300}, .fallback = "0", \
+     .help = "Added to every side of every box, so boxes pair across a gap of twice this."}
+// clang-format on
+
+bool box_job_decode(Job *job, Error *error);
+
+// Does a slice of the search, which is STEP_DONE when its pairs can be taken.
+Step box_job_search(Job *job, Stream *stream, bool count_only, Error *error);
+
+// Answers with the list as this column, if the client wants it.
+bool job_answer_pairs(Job *job, Stream *stream, const char *name, PairList list, Error *error);
