@@ -1,0 +1,261 @@
+// The rounds of insertion, and when they stop.
+#include <inttypes.h>
+
+#include "kernels/tessellate/heightfield/stages.h"
+
+enum {
+    FIRST_CAPACITY = 1 << 14, // faces
+    // At the peak, which is assembly: the face and its outgrown copies, sort keys, numbering, and the mesh.
+    BYTES_PER_FACE = 160,
+    SAMPLES_PER_EXPECTED_FACE = 8,
+    // Work is counted in faces looked at. stream_slice counts rays.
+    WORK_PER_RAY = 32,
+    WORK_PER_PATCH = 16,
+    ROUNDS_PER_SLICE = 16,
+    SHARES_OF_BUDGET = 32,
+};
+
+static const double BAR_DECAY = 0.95; // each round
+
+// What a contest came to.
+typedef struct Outcome {
+    uint32_t winners, growth, fan_faces, patches;
+} Outcome;
+
+static uint64_t sample_count(const HeightfieldSpec *spec) {
+    return (uint64_t)spec->x.count * spec->y.count;
+}
+
+size_t heightfield_estimate(const HeightfieldSpec *spec) {
+    const uint64_t samples = sample_count(spec);
+    const uint64_t expected =
+        spec->tolerance == 0 || spec->budget ? 2 * samples : samples / SAMPLES_PER_EXPECTED_FACE;
+    const uint64_t faces = min_u64(expected, spec->budget ? min_u64(spec->budget, spec->limit) : spec->limit);
+    return samples * (sizeof(double) + sizeof(uint8_t)) + faces * BYTES_PER_FACE;
+}
+
+Scan heightfield_plan_scan(const Heightfield *field, Stream *stream, bool kept_only, uint32_t *patch_count) {
+    PatchCounting counting = {.grid = field->grid, .faces = field->faces, .kept_only = kept_only};
+    Scan scan = {.grid = field->grid,
+                 .faces = field->faces,
+                 .face_count = field->face_count,
+                 .tolerance = field->tolerance};
+    SCRATCH_NEW(stream, counting.counts, field->face_count);
+    SCRATCH_NEW(stream, scan.first_patches, field->face_count + 1);
+    launch_heightfield_count_patches(stream, field->face_count, &counting);
+    stream_scan_u32(stream, counting.counts, scan.first_patches, field->face_count);
+    *patch_count = stream_read_u32(stream, scan.first_patches, field->face_count);
+    return scan;
+}
+
+static void make_room(Heightfield *field, Stream *stream, uint32_t face_count) {
+    if (face_count > field->face_capacity) {
+        const DeviceFaces old = field->faces;
+        const uint64_t ample = max_u64(FIRST_CAPACITY, 2 * (uint64_t)face_count);
+        field->face_capacity = (uint32_t)min_u64(ample, 2 * sample_count(&field->spec));
+        ARENA_NEW(stream, field->arena, field->faces, field->face_capacity);
+        DEVICE_COPY(stream, field->faces, old, field->face_count);
+    }
+}
+
+static void start_with_two_faces(Heightfield *field, Stream *stream) {
+    const Grid *grid = &field->grid;
+    const uint32_t east = grid->x.count - 1,
+                   north = grid_pack(grid, grid_point(0, (int32_t)grid->y.count - 1));
+    const Face faces[] = {
+        {.corners = {0, east, north | east}, .twins = {NO_EDGE, NO_EDGE, 4}},
+        {.corners = {0, north | east, north}, .twins = {2, NO_EDGE, NO_EDGE}},
+    };
+    make_room(field, stream, COUNT_OF(faces));
+    UPLOAD(stream, field->faces, faces, COUNT_OF(faces));
+    field->face_count = COUNT_OF(faces);
+    uint32_t patches;
+    const Scan scan = heightfield_plan_scan(field, stream, false, &patches);
+    launch_heightfield_scan(stream, patches, &scan);
+}
+
+// ---- One round
+
+static Outcome confirm(Stream *stream, const Contest *contest, uint32_t most_hopefuls) {
+    uint64_t tallies[TALLIES];
+    launch_heightfield_confirm(stream, most_hopefuls, contest);
+    DOWNLOAD(stream, tallies, contest->tallies, TALLIES);
+    return (Outcome){
+        .winners = (uint32_t)(tallies[TALLY_WINNERS_AND_GROWTH] >> 32),
+        .growth = (uint32_t)tallies[TALLY_WINNERS_AND_GROWTH],
+        .fan_faces = (uint32_t)(tallies[TALLY_FANS_AND_PATCHES] >> 32),
+        .patches = (uint32_t)tallies[TALLY_FANS_AND_PATCHES],
+    };
+}
+
+static Outcome hold_contest(const Heightfield *field, Stream *stream, uint64_t lowest_bid, Contest *contest) {
+    const uint32_t faces = field->face_count;
+    // No two hopefuls are neighbours. Each has at least two, but for the four in the grid's corners.
+    const uint32_t most_hopefuls = min_u32(faces, faces / 5 * 3 + 8);
+    *contest =
+        (Contest){.grid = field->grid, .faces = field->faces, .face_count = faces, .lowest_bid = lowest_bid};
+    SCRATCH_NEW(stream, contest->tallies, TALLIES + faces);
+    SCRATCH_NEW(stream, contest->hopefuls, most_hopefuls);
+    SCRATCH_NEW(stream, contest->winners, most_hopefuls);
+    contest->claims = DEVICE_OFFSET(contest->tallies, TALLIES);
+    DEVICE_FILL(stream, contest->tallies, 0, TALLIES + faces);
+    launch_heightfield_claim(stream, faces, contest);
+    return confirm(stream, contest, most_hopefuls);
+}
+
+// Confirms the best `count` of the winners again, without the rest. `runner_up` is a bid well behind them.
+static Outcome keep_best(Stream *stream, const Contest *contest, Outcome outcome, uint32_t count,
+                         uint64_t *runner_up) {
+    Ranking ranking = {.faces = contest->faces, .winners = contest->winners};
+    DeviceU64 sorted_keys;
+    SCRATCH_NEW(stream, ranking.keys, outcome.winners);
+    SCRATCH_NEW(stream, ranking.values, outcome.winners);
+    SCRATCH_NEW(stream, sorted_keys, outcome.winners);
+    launch_heightfield_rank(stream, outcome.winners, &ranking);
+    stream_sort_u64(stream, ranking.keys, ranking.values, sorted_keys, contest->hopefuls, outcome.winners,
+                    64);
+    *runner_up = ~stream_read_u64(stream, sorted_keys, min_u32(2 * count + 8, outcome.winners - 1));
+    const uint64_t tallies[TALLIES] = {[TALLY_HOPEFULS] = count};
+    UPLOAD(stream, contest->tallies, tallies, TALLIES);
+    return confirm(stream, contest, count);
+}
+
+static void insert(Heightfield *field, Stream *stream, DeviceWinners winners, Outcome outcome) {
+    make_room(field, stream, field->face_count + outcome.growth);
+    field->face_count += outcome.growth;
+    Insertion insertion = {.grid = field->grid, .faces = field->faces, .winners = winners};
+    SCRATCH_NEW(stream, insertion.fans, outcome.fan_faces);
+    SCRATCH_NEW(stream, insertion.numbers, outcome.fan_faces);
+    SCRATCH_NEW(stream, insertion.first_patches, outcome.fan_faces);
+    launch_heightfield_plan_fan(stream, outcome.winners, &insertion);
+    launch_heightfield_write_fan(stream, outcome.fan_faces, &insertion);
+    const Scan scan = {
+        .grid = field->grid,
+        .faces = field->faces,
+        .chosen = insertion.numbers,
+        .first_patches = insertion.first_patches,
+        .face_count = outcome.fan_faces,
+        .tolerance = field->tolerance,
+    };
+    launch_heightfield_scan(stream, outcome.patches, &scan);
+}
+
+// ---- The two stages
+
+static uint64_t triangle_limit(const Heightfield *field) {
+    return min_u64(field->spec.limit, MAX_FACES / 2);
+}
+
+static bool fail_past_limit(const Heightfield *field, Error *error) {
+    return FAIL(error, ERROR_WORK_LIMIT,
+                "the mesh would have more triangles than the limit of %" PRIu64 " (max-triangles); %s",
+                triangle_limit(field),
+                field->stage == HEIGHTFIELD_OUTLINING ? "its outline alone needs them"
+                                                      : "raise tolerance, or give max_triangles");
+}
+
+static bool finish_outline(Heightfield *field, Stream *stream, Error *error) {
+    field->triangle_count = heightfield_mesh_size(field, stream).triangles;
+    if (field->triangle_count > triangle_limit(field)) {
+        return fail_past_limit(field, error);
+    }
+    if (field->spec.budget && field->triangle_count > field->spec.budget) {
+        return FAIL(error, ERROR_WORK_LIMIT,
+                    "max_triangles: %" PRIu64
+                    " is too few; the outline (holes, lock_border, base) alone needs %" PRIu64,
+                    field->spec.budget, field->triangle_count);
+    }
+    field->stage = HEIGHTFIELD_REFINING;
+    return true;
+}
+
+static bool outline(Heightfield *field, Stream *stream, Outcome *outcome, Error *error) {
+    Contest contest;
+    *outcome = hold_contest(field, stream, lowest_bid_for(INFINITY), &contest);
+    if (outcome->winners == 0) {
+        return finish_outline(field, stream, error);
+    }
+    // A vertex of the outline adds two faces at most, and each kept face has only three.
+    if (field->face_count + outcome->growth > min_u64(6 * triangle_limit(field) + 8, MAX_FACES / 2)) {
+        return fail_past_limit(field, error);
+    }
+    insert(field, stream, contest.winners, *outcome);
+    return true;
+}
+
+// The mesh's triangles that an insertion adds at most, and that those of a round add.
+static uint32_t dearest_insertion(const Heightfield *field) {
+    return heightfield_underside(field) == UNDERSIDE_NONE ? 2 : 4;
+}
+
+static uint64_t cost_of(const Heightfield *field, Outcome outcome) {
+    const Underside underside = heightfield_underside(field);
+    const uint64_t on_border = 2 * outcome.winners - outcome.growth, inner = outcome.winners - on_border;
+    return inner * (underside == UNDERSIDE_MIRROR ? 4 : 2) +
+           on_border * (underside == UNDERSIDE_NONE ? 1 : 4);
+}
+
+// A budget should go to the worst errors, and an insertion often uncovers a worse one than it mends. So a
+// round may spend only a share of what is left, and the last few insertions are made one at a time.
+static uint32_t most_winners(const Heightfield *field) {
+    if (!field->spec.budget) {
+        return UINT32_MAX;
+    }
+    const uint64_t affordable = (field->spec.budget - field->triangle_count) / dearest_insertion(field);
+    return (uint32_t)min_u64(divide_up(affordable, SHARES_OF_BUDGET), UINT32_MAX);
+}
+
+// No more is known of the end than that the faces grow by a steady factor until near it.
+static double guess_progress(const Heightfield *field) {
+    return log(field->face_count) / log(4.0 * (double)sample_count(&field->spec));
+}
+
+static bool refine(Heightfield *field, Stream *stream, Outcome *outcome, Error *error) {
+    Contest contest;
+    *outcome = hold_contest(field, stream, max_u64(field->bar, 1), &contest);
+    if (outcome->winners == 0 && field->bar) {
+        field->bar = 0;
+        return true;
+    }
+    if (outcome->winners > most_winners(field)) {
+        *outcome = keep_best(stream, &contest, *outcome, most_winners(field), &field->bar);
+    }
+    field->bar = lowest_bid_for(f64_of_bits(field->bar) * BAR_DECAY);
+    if (outcome->winners == 0) {
+        field->stage = HEIGHTFIELD_REFINED;
+        return true;
+    }
+    field->triangle_count += cost_of(field, *outcome);
+    if (field->triangle_count > triangle_limit(field)) {
+        return fail_past_limit(field, error);
+    }
+    insert(field, stream, contest.winners, *outcome);
+    return true;
+}
+
+bool heightfield_advance(Heightfield *field, Stream *stream, Error *error) {
+    if (field->stage == HEIGHTFIELD_SAMPLING) {
+        if (!heightfield_sample(field, stream, error)) {
+            return false;
+        }
+        if (field->sampled == sample_count(&field->spec)) {
+            start_with_two_faces(field, stream);
+            field->stage = HEIGHTFIELD_OUTLINING;
+        }
+        return stream_ok(stream, error);
+    }
+    const uint64_t slice = (uint64_t)stream_slice(stream) * WORK_PER_RAY;
+    for (uint64_t work = 0; work < slice && field->stage != HEIGHTFIELD_REFINED; field->rounds++) {
+        const ScratchMark mark = stream_mark(stream);
+        Outcome outcome;
+        const bool ok =
+            (field->stage == HEIGHTFIELD_OUTLINING ? outline : refine)(field, stream, &outcome, error);
+        stream_release(stream, mark);
+        if (!stream_ok(stream, error) || !ok) {
+            return false;
+        }
+        field->progress = guess_progress(field);
+        work += slice / ROUNDS_PER_SLICE + field->face_count + (uint64_t)outcome.patches * WORK_PER_PATCH;
+    }
+    return true;
+}

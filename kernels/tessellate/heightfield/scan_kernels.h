@@ -1,0 +1,185 @@
+// The search of a face's samples for its worst error.
+//
+// Faces run from half a cell to half the grid, so each is cut into patches of about equal work, a thread to a
+// patch: a band of whole rows where the face is narrow, and a piece of one row where it is wide.
+#pragma once
+
+#include "kernels/device/atomics.h"
+#include "kernels/tessellate/heightfield/faces.h"
+
+enum { PATCH_SAMPLES = 128, ROW_COST_IN_SAMPLES = 8 };
+
+typedef struct Patching {
+    int32_t low, high;     // the face's rows
+    uint32_t band, pieces; // rows in a band, and patches across it
+    uint32_t count;
+} Patching;
+
+PORTABLE Patching patching_of(Corners at) {
+    const int32_t low = min_i32(min_i32(at.a.y, at.b.y), at.c.y),
+                  high = max_i32(max_i32(at.a.y, at.b.y), at.c.y);
+    const uint32_t widest = (uint32_t)twice_area(at.a, at.b, at.c) / (uint32_t)(high - low) + 1;
+    const uint32_t band = max_u32(1, PATCH_SAMPLES / (widest + ROW_COST_IN_SAMPLES));
+    const uint32_t pieces = (widest + PATCH_SAMPLES - 1) / PATCH_SAMPLES;
+    const Patching patching = {low, high, band, pieces, ((uint32_t)(high - low) / band + 1) * pieces};
+    return patching;
+}
+
+typedef struct Span {
+    int32_t first, last;
+} Span;
+
+PORTABLE int32_t divide_down(int32_t value, int32_t positive) {
+    return (value >= 0 ? value : value - positive + 1) / positive;
+}
+
+// The part of a span of row y that is on the edge or to its left.
+PORTABLE Span clip_span(Span span, int32_t y, GridPoint from, GridPoint to) {
+    const int32_t rise = to.y - from.y, reach = (to.x - from.x) * (y - from.y);
+    if (rise > 0) {
+        span.last = min_i32(span.last, from.x + divide_down(reach, rise));
+    } else if (rise < 0) {
+        span.first = max_i32(span.first, from.x - divide_down(reach, -rise));
+    }
+    return span;
+}
+
+// A face in space.
+typedef struct Facet {
+    Corners at;
+    double a, b, c; // heights
+    double area;    // twice
+} Facet;
+
+// What a patch holds. Errors are times the facet's `area`, which keeps those of whole-number heights exact.
+typedef struct Finding {
+    double error;
+    GridPoint point;
+    double least_divisor; // of relative errors
+    uint64_t required;    // the best bid for a required sample
+} Finding;
+
+PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span span, Finding *finding) {
+    const Corners at = facet->at;
+    const GridPoint start = grid_point(span.first, y);
+    // Barycentric weights are exact, so a vertex has no error and a huge corner blurs nothing across from it.
+    double a = twice_area(start, at.b, at.c), b = twice_area(start, at.c, at.a),
+           c = twice_area(start, at.a, at.b);
+    const double a_step = at.b.y - at.c.y, b_step = at.c.y - at.a.y, c_step = at.a.y - at.b.y;
+    const uint32_t row = grid_index(grid, grid_point(0, y));
+    for (int32_t x = span.first; x <= span.last; x++) {
+        const double height = grid->heights.at[row + x];
+        double error = fabs(a * facet->a + b * facet->b + c * facet->c - facet->area * height);
+        a += a_step, b += b_step, c += c_step;
+        if (grid->relative) {
+            error /= fabs(height) + 1;
+            finding->least_divisor = min_f64(fabs(height) + 1, finding->least_divisor);
+        }
+        if (grid->roles.at && grid->roles.at[row + x] != SAMPLE_FREE) {
+            if (grid->roles.at[row + x] == SAMPLE_REQUIRED) {
+                const uint64_t bid = make_bid(INFINITY, grid_pack(grid, grid_point(x, y)));
+                finding->required = max_u64(finding->required, bid);
+            }
+        } else if (error > finding->error) {
+            finding->error = error;
+            finding->point = grid_point(x, y);
+        }
+    }
+}
+
+// The most that rounding the corners to float32 changes the facet's height anywhere.
+PORTABLE double facet_rounding(const Grid *grid, const Facet *facet) {
+    const Corners at = facet->at;
+    const double to_b = facet->b - facet->a, to_c = facet->c - facet->a, z = grid->origin.z;
+    const double x_slope = to_b * (at.c.y - at.a.y) - to_c * (at.b.y - at.a.y);
+    const double y_slope = to_c * (at.b.x - at.a.x) - to_b * (at.c.x - at.a.x);
+    return max_f64(max_f64(offset_rounding(facet->a, z), offset_rounding(facet->b, z)),
+                   offset_rounding(facet->c, z)) +
+           (fabs(x_slope) * grid->x_rounding + fabs(y_slope) * grid->y_rounding) / facet->area;
+}
+
+typedef struct Scan {
+    Grid grid;
+    DeviceFaces faces;
+    DeviceU32 chosen;        // the faces to scan; NULL for all
+    DeviceU32 first_patches; // of each, rising
+    uint32_t face_count;
+    double tolerance;
+    DeviceU64 worst; // heightfield_measure's: the bits of the largest error, then of that with rounding
+} Scan;
+
+typedef struct PatchReport {
+    Face *face;
+    double error, rounding;
+    double noise; // of float64 itself
+    uint32_t point;
+    uint64_t required;
+} PatchReport;
+
+PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
+    uint32_t owner = 0;
+    for (uint32_t beyond = scan->face_count; owner + 1 < beyond;) {
+        const uint32_t middle = (owner + beyond) / 2;
+        const bool before = scan->first_patches.at[middle] <= index;
+        owner = before ? middle : owner;
+        beyond = before ? beyond : middle;
+    }
+    const Grid *grid = &scan->grid;
+    Face *face = &scan->faces.at[scan->chosen.at ? scan->chosen.at[owner] : owner];
+    const Corners at = face_corners(grid, face);
+    const Facet facet = {at, grid_height(grid, at.a), grid_height(grid, at.b), grid_height(grid, at.c),
+                         (double)twice_area(at.a, at.b, at.c)};
+    const Patching patching = patching_of(at);
+    const uint32_t patch = index - scan->first_patches.at[owner];
+    const int32_t low = patching.low + (int32_t)(patch / patching.pieces * patching.band);
+    Finding finding = {0, at.a, grid->relative ? INFINITY : 1, 0};
+    for (int32_t y = low; y <= min_i32(low + (int32_t)patching.band - 1, patching.high); y++) {
+        Span span = {0, (int32_t)grid->x.count - 1};
+        span = clip_span(clip_span(clip_span(span, y, at.a, at.b), y, at.b, at.c), y, at.c, at.a);
+        span.first += (int32_t)(patch % patching.pieces * PATCH_SAMPLES);
+        span.last = min_i32(span.last, span.first + PATCH_SAMPLES - 1);
+        if (span.first <= span.last) {
+            search_span(grid, &facet, y, span, &finding);
+        }
+    }
+    const PatchReport report = {
+        face,
+        finding.error / facet.area,
+        facet_rounding(grid, &facet) / finding.least_divisor,
+        0x1p-50 * (grid->relative ? 1 : fabs(facet.a) + fabs(facet.b) + fabs(facet.c)),
+        grid_pack(grid, finding.point),
+        finding.required,
+    };
+    return report;
+}
+
+// Raises the face's bid. Up to half the tolerance is set aside for rounding, so that the bound holds for the
+// float32 form as well, and a face whose samples are all corners never bids.
+PORTABLE void heightfield_scan(const Scan *scan, uint32_t index) {
+    const PatchReport report = search_patch(scan, index);
+    if (report.required) {
+        atomic_max_u64(&report.face->bid, report.required);
+    } else if (report.error + min_f64(report.rounding, scan->tolerance / 2) > scan->tolerance &&
+               (scan->tolerance > 0 || report.error > report.noise)) {
+        atomic_max_u64(&report.face->bid, make_bid(report.error, report.point));
+    }
+}
+
+PORTABLE void heightfield_measure(const Scan *scan, uint32_t index) {
+    const PatchReport report = search_patch(scan, index);
+    atomic_max_u64(&scan->worst.at[0], bits_of_f64(report.error));
+    atomic_max_u64(&scan->worst.at[1], bits_of_f64(report.error + report.rounding));
+}
+
+typedef struct PatchCounting {
+    Grid grid;
+    DeviceFaces faces;
+    bool kept_only;
+    DeviceU32 counts;
+} PatchCounting;
+
+PORTABLE void heightfield_count_patches(const PatchCounting *counting, uint32_t index) {
+    const Face *face = &counting->faces.at[index];
+    const bool skipped = counting->kept_only && !face_is_kept(&counting->grid, face);
+    counting->counts.at[index] = skipped ? 0 : patching_of(face_corners(&counting->grid, face)).count;
+}
