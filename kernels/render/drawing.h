@@ -56,7 +56,8 @@ typedef struct Drawing {
     // Rows around the band, by pixel centre. Row y is kept at y modulo ring_rows.
     uint32_t ring_rows;
     DeviceSpots spots;
-    DeviceExposures sampled, exposures;
+    DeviceExposures rougher, exposures; // what the pass before made, and what this one makes
+    int32_t widening;                   // pixels between widen_exposure's neighbours
 
     // The band's own rows.
     DeviceF32 outlines;

@@ -1,15 +1,18 @@
-// Ambient occlusion and soft shadows from a dozen rays a pixel. The 16 pixels of a repeating 4 x 4 pattern
-// share out one even set of directions, and each then takes the mean over a whole pattern's worth of
-// neighbours on its own surface. So there is no noise to remove: Keller and Heidrich 2001, "Interleaved
-// sampling".
+// Ambient occlusion and soft shadows from a dozen rays a pixel. The pixels of a block of 4 x 4 share out one
+// even set of directions, and each then takes the mean over a block's worth of neighbours on its own surface:
+// Keller and Heidrich 2001, "Interleaved sampling". Four blocks have four such sets, which fill each other's
+// gaps, and where the light changes gently the mean is widened over them all, as in Dammertz et al. 2010,
+// "Edge-avoiding a-trous wavelet transform for fast global illumination filtering".
 #pragma once
 
 #include "kernels/render/drawing.h"
 
 enum {
-    PATTERN_SIDE = 4,
+    BLOCK_SIDE = 4,
+    BLOCK_SIZE = BLOCK_SIDE * BLOCK_SIDE,
+    PATTERN_SIDE = 2 * BLOCK_SIDE,
     PATTERN_SIZE = PATTERN_SIDE * PATTERN_SIDE,
-    BLEND_RADIUS = PATTERN_SIDE / 2,
+    BLEND_RADIUS = BLOCK_SIDE / 2,
 };
 
 // How far things shade each other from the sky, as a share of the picture's shorter side.
@@ -51,7 +54,7 @@ PORTABLE void sample_exposure(const Drawing *drawing, uint32_t index) {
     }
     const Exposure exposure = {(float)sky_count / (float)drawing->sky_rays,
                                (float)key_count / (float)drawing->key_rays};
-    drawing->sampled.at[offset] = exposure;
+    drawing->exposures.at[offset] = exposure;
 }
 
 // From 1 for a neighbour on the same smooth surface, to nearly 0 across a crease or a step.
@@ -93,9 +96,52 @@ PORTABLE void blend_exposure(const Drawing *drawing, uint32_t index) {
         const Spot spot = drawing->spots.at[offset];
         if (spot.instance != NO_HIT) {
             drawing->exposures.at[offset] =
-                exposure_around(drawing, drawing->sampled, pixel, BLEND_RADIUS, &spot);
+                exposure_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &spot);
         }
     }
+}
+
+// A neighbour's value counts unless it, the pixel's own and the opposite neighbour's bend more than sampling
+// explains: then there is the edge of a shadow to keep.
+PORTABLE void add_if_gentle(Vec2 *sum, float weight, float change, float opposite_change) {
+    const float gentle = weight * clamp_f32(1.3F - 4 * fabsf(change + opposite_change), 0, 1);
+    sum->x = fmaf(gentle, change, sum->x);
+    sum->y += gentle;
+}
+
+PORTABLE void widen_exposure(const Drawing *drawing, uint32_t index) {
+    Pixel pixel;
+    if (!band_pixel(&drawing->band, index, &pixel)) {
+        return;
+    }
+    const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
+    const Spot spot = drawing->spots.at[offset];
+    if (spot.instance == NO_HIT) {
+        return;
+    }
+    const Exposure own = drawing->rougher.at[offset];
+    Vec2 sky = {0, 1}, key = {0, 1}; // the sums of weighted changes, and of weights
+    for (int32_t pair = 0; pair < 4; pair++) {
+        float likeness[2];
+        Exposure changes[2];
+        for (int32_t end = 0; end < 2; end++) {
+            const int32_t step = end ? drawing->widening : -drawing->widening;
+            const size_t at =
+                ring_offset(drawing, pixel.x + (pair % 3 - 1) * step, pixel.y + (pair / 3 - 1) * step);
+            const bool seen = drawing->spots.at[at].instance != NO_HIT;
+            const Exposure other = seen ? drawing->rougher.at[at] : own;
+            likeness[end] = seen ? spot_likeness(&spot, &drawing->spots.at[at]) : 0;
+            changes[end].sky = other.sky - own.sky;
+            changes[end].key = other.key - own.key;
+        }
+        for (int32_t end = 0; end < 2; end++) {
+            const float weight = likeness[end] * (pair % 2 ? 0.5F : 0.25F);
+            add_if_gentle(&sky, weight, changes[end].sky, likeness[1 - end] * changes[1 - end].sky);
+            add_if_gentle(&key, weight, changes[end].key, likeness[1 - end] * changes[1 - end].key);
+        }
+    }
+    const Exposure mean = {own.sky + sky.x / sky.y, own.key + key.x / key.y};
+    drawing->exposures.at[offset] = mean;
 }
 
 // For a spot anywhere in the pixel, which may lie on a neighbour's surface and not on that of the centre.

@@ -32,8 +32,8 @@ PORTABLE Vec3 rolled_off(Vec3 light) {
 }
 
 PORTABLE Vec3 studio_light(const Lights *lights, Vec3 color, Vec3 normal, Vec3 to_eye, Exposure exposure) {
-    const Vec3 key_color = {0.80F, 0.76F, 0.69F}, fill_color = {0.20F, 0.22F, 0.25F};
-    const Vec3 sky_color = {0.36F, 0.38F, 0.42F}, floor_color = {0.15F, 0.14F, 0.13F};
+    const Vec3 key_color = {0.92F, 0.87F, 0.78F}, fill_color = {0.15F, 0.165F, 0.19F};
+    const Vec3 sky_color = {0.31F, 0.325F, 0.35F}, floor_color = {0.10F, 0.095F, 0.09F};
     const float facing = clamp_f32(vec3_dot(normal, to_eye), 0, 1), grazing = (1 - facing) * (1 - facing);
     const float key = wrapped_cosine(normal, lights->key, 0.15F) * exposure.key;
 

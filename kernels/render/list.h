@@ -14,6 +14,7 @@ KERNEL(measure_reach, Reaching)
 KERNEL(find_spots, Drawing)
 KERNEL(sample_exposure, Drawing)
 KERNEL(blend_exposure, Drawing)
+KERNEL(widen_exposure, Drawing)
 KERNEL(trace_outlines, Drawing)
 KERNEL(draw_pixels, Drawing)
 

@@ -5,12 +5,14 @@
 enum {
     MOST_SKY_RAYS = 32,
     MOST_LIGHT_RAYS = MOST_SKY_RAYS * 3 / 2,
-    // A pixel reads its neighbours' blended exposures, and each of those its own neighbours' spots.
-    BLEND_LEAD = 1,
-    SPOT_LEAD = BLEND_LEAD + BLEND_RADIUS,
+    SPOT_LEAD = 1 + 2 + BLOCK_SIDE + BLEND_RADIUS,
 };
 
-static const Color PLAIN_COLOR = {0x9D, 0xB2, 0xC9, 0xFF};
+// How many rows ahead of the band each pass of exposures runs: enough for the neighbours that the next one
+// reads. They are sampled, blended, and widened twice.
+static const int32_t LEADS[EXPOSURE_PASSES] = {SPOT_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
+
+static const Color PLAIN_COLOR = {0x94, 0xAE, 0xCB, 0xFF};
 static const double GOLDEN_DEGREES = 137.50776405003785;
 
 bool style_needs_corners(const Style *style) {
@@ -32,7 +34,7 @@ uint32_t style_rays(const Style *style) {
 }
 
 size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows) {
-    const size_t ring_pixel = needs_spots(style) ? sizeof(Spot) + 2 * sizeof(Exposure) : 0;
+    const size_t ring_pixel = needs_spots(style) ? sizeof(Spot) + EXPOSURE_PASSES * sizeof(Exposure) : 0;
     return (size_t)width * (band_rows + 2 * SPOT_LEAD) * (ring_pixel + sizeof(Color) + sizeof(float));
 }
 
@@ -81,36 +83,44 @@ static void lay_out_pixel_samples(Drawing *drawing) {
     drawing->sample_spacing = count >= SCOUT_SAMPLES ? 0.5F : 1;
 }
 
-// Point `number` of `count` on a Fibonacci spiral over the sphere.
-static LightSample sky_sample(uint32_t number, uint32_t count) {
-    const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
-    const double z = 1 - (2 * number + 1.0) / count, radius = sqrt(1 - z * z);
-    // Rays of many lengths let what is near count for more, with no edge where the range ends.
-    const double share = fmod(number * 0.41421356237, 1);
-    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, z)),
-                         (float)(0.08 + 0.92 * share)};
+// Point `number` of `count` on a Fibonacci spiral, as a share of the way out and a heading. Each of the four
+// blocks has it moved by its own quarter of the way to the next.
+static SinCos spiral_point(uint32_t number, uint32_t count, uint32_t block, double *share) {
+    *share = (number + (block + 0.5) / 4) / count;
+    const double gap_degrees = 320 / sqrt(count);
+    return sincos_degrees(number * GOLDEN_DEGREES + gap_degrees * (block * 3 % 4) / 4);
 }
 
-// Likewise over the disc.
-static LightSample key_sample(uint32_t number, uint32_t count) {
-    const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
-    const double radius = sqrt((number + 0.5) / count);
-    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, 0)), 0};
+static LightSample sky_sample(uint32_t number, uint32_t count, uint32_t block) {
+    double share;
+    const SinCos turn = spiral_point(number, count, block, &share);
+    const double z = 1 - 2 * share, radius = sqrt(1 - z * z);
+    // Rays of many lengths let what is near count for more, with no edge where the range ends.
+    const double length = 0.15 + 0.85 * fmod(number * (sqrt(2) - 1) + block / 4.0, 1);
+    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, z)), (float)length};
+}
+
+static LightSample key_sample(uint32_t number, uint32_t count, uint32_t block) {
+    double share;
+    const SinCos turn = spiral_point(number, count, block, &share);
+    return (LightSample){dvec3_narrow(dvec3_scale(dvec3(turn.cos, turn.sin, 0), sqrt(share))), 0};
 }
 
 static void lay_out_light_samples(Drawing *drawing, Stream *stream, Arena *arena) {
     // Bayer's order, so that any few neighbours hold a fair share too.
-    static const uint8_t ORDER[PATTERN_SIZE] = {0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5};
+    static const uint8_t ORDER[BLOCK_SIZE] = {0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5};
     LightSample samples[PATTERN_SIZE * MOST_LIGHT_RAYS];
     uint32_t count = 0;
     for (uint32_t place = 0; place < PATTERN_SIZE; place++) {
+        const uint32_t x = place % PATTERN_SIDE, y = place / PATTERN_SIDE;
+        const uint32_t rank = ORDER[y % BLOCK_SIDE * BLOCK_SIDE + x % BLOCK_SIDE];
+        const uint32_t block = y / BLOCK_SIDE * 2 + x / BLOCK_SIDE;
         for (uint32_t ray = 0; ray < drawing->sky_rays; ray++) {
-            samples[count++] =
-                sky_sample(ray * PATTERN_SIZE + ORDER[place], PATTERN_SIZE * drawing->sky_rays);
+            samples[count++] = sky_sample(ray * BLOCK_SIZE + rank, BLOCK_SIZE * drawing->sky_rays, block);
         }
         for (uint32_t ray = 0; ray < drawing->key_rays; ray++) {
             samples[count++] =
-                key_sample(ORDER[place] * drawing->key_rays + ray, PATTERN_SIZE * drawing->key_rays);
+                key_sample(rank * drawing->key_rays + ray, BLOCK_SIZE * drawing->key_rays, block);
         }
     }
     ARENA_NEW(stream, arena, drawing->light_samples, count);
@@ -140,8 +150,9 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style
         ARENA_NEW(stream, arena, drawing->spots, ring_size);
     }
     if (style->shading == SHADING_STUDIO) {
-        ARENA_NEW(stream, arena, drawing->sampled, ring_size);
-        ARENA_NEW(stream, arena, drawing->exposures, ring_size);
+        for (int pass = 0; pass < EXPOSURE_PASSES; pass++) {
+            ARENA_NEW(stream, arena, renderer->exposures[pass], ring_size);
+        }
         lay_out_light_samples(drawing, stream, arena);
     }
 }
@@ -154,7 +165,7 @@ static DVec3 towards(const Camera *camera, double right, double up, double near)
 
 // From the default view, the three sides of a box that show each get a tone of their own.
 static Lights lights_around(const Camera *camera) {
-    const DVec3 key = towards(camera, -0.52, 0.58, 0.63);
+    const DVec3 key = towards(camera, -0.58, 0.55, 0.60);
     const double key_radius = 0.26;
     const DVec3 across = dvec3_scale(dvec3_unit(dvec3_cross(key, camera->down)), key_radius);
     return (Lights){.key = dvec3_narrow(key),
@@ -165,12 +176,24 @@ static Lights lights_around(const Camera *camera) {
                     .key_down = dvec3_narrow(dvec3_cross(key, across))};
 }
 
-// Moves the drawing's band on to the rows after `*done`, up to `lead` past the end of `band`. Returns its
-// size.
-static uint32_t lead_by(Drawing *drawing, const Band *band, int32_t *done, int32_t lead) {
-    drawing->band.top = band->top == 0 ? 0 : *done;
-    drawing->band.bottom = *done = min_i32(band->bottom + lead, band->height);
+// Sets the drawing's band `lead` rows ahead of `band`, leaving none out at the top. Returns its size.
+static uint32_t lead_by(Drawing *drawing, const Band *band, int32_t lead) {
+    drawing->band.top = band->top == 0 ? 0 : min_i32(band->top + lead, band->height);
+    drawing->band.bottom = min_i32(band->bottom + lead, band->height);
     return band_size(&drawing->band);
+}
+
+static void expose(Renderer *renderer, Stream *stream, const Band *band) {
+    Drawing *drawing = &renderer->drawing;
+    drawing->exposures = renderer->exposures[0];
+    launch_sample_exposure(stream, lead_by(drawing, band, LEADS[0]), drawing);
+    for (int pass = 1; pass < EXPOSURE_PASSES; pass++) {
+        drawing->rougher = drawing->exposures;
+        drawing->exposures = renderer->exposures[pass];
+        drawing->widening = LEADS[pass - 1] - LEADS[pass];
+        (pass == 1 ? launch_blend_exposure
+                   : launch_widen_exposure)(stream, lead_by(drawing, band, LEADS[pass]), drawing);
+    }
 }
 
 DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band, const Camera *camera) {
@@ -178,11 +201,10 @@ DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band,
     drawing->band = *band;
     drawing->lights = lights_around(camera);
     if (needs_spots(&drawing->style)) {
-        launch_find_spots(stream, lead_by(drawing, band, &renderer->spotted, SPOT_LEAD), drawing);
+        launch_find_spots(stream, lead_by(drawing, band, SPOT_LEAD), drawing);
     }
     if (drawing->style.shading == SHADING_STUDIO) {
-        launch_sample_exposure(stream, band_size(&drawing->band), drawing);
-        launch_blend_exposure(stream, lead_by(drawing, band, &renderer->blended, BLEND_LEAD), drawing);
+        expose(renderer, stream, band);
     }
     drawing->band = *band;
     if (drawing->style.edges == EDGES_OUTLINE) {

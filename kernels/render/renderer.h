@@ -1,18 +1,20 @@
 // Draws pictures band by band, from the top down. The pixels do not depend on how tall the bands are.
 //
-// A band takes up to five kernels. find_spots looks through each pixel's centre. sample_exposure and
-// blend_exposure find how much light reaches there, and trace_outlines where lines run. draw_pixels then
-// shades the samples. Flat shading needs only that last one.
+// find_spots looks through each pixel's centre. sample_exposure finds how much light reaches there,
+// blend_exposure and widen_exposure smooth that, and trace_outlines finds where lines run. draw_pixels then
+// shades the samples. Flat shading needs only that last one. A pass that others read around a pixel runs some
+// rows ahead of them.
 #pragma once
 
 #include "kernels/render/drawing.h"
 #include "kernels/render/passes.h"
 #include "kernels/values/pixels.h"
 
+enum { EXPOSURE_PASSES = 4 };
+
 typedef struct Renderer {
     Drawing drawing;
-    // The rows of this picture for which there are spots and sampled exposures, and blended ones.
-    int32_t spotted, blended;
+    DeviceExposures exposures[EXPOSURE_PASSES];
 } Renderer;
 
 bool style_needs_corners(const Style *style);
