@@ -108,7 +108,9 @@ struct Job {
     Result result;
     Output output;
     const char *spool_directory; // for output_allow_spooling
-    Mesh made_mesh;              // in `pool`; the server calls mesh_finish
+    Mesh made_mesh;              // in `pool`; the server calls mesh_finish, after encode
+    const DVec3 *made_vertices;  // optional: its positions in full, for the column `vertices`
+    bool stores_mesh;            // known before decode: it will be kept, and answered with its record
 };
 
 // Data that a device derives from a mesh, such as its tree. It is kept, least recently used out first.
