@@ -24,12 +24,15 @@ PORTABLE void exact_add(ExactSum *sum, double value) {
     for (uint32_t at = 0; at < sum->count; at++) {
         const double part = sum->parts[at], total = value + part, taken = total - value;
         const double lost = (value - (total - taken)) + (part - taken);
-        sum->parts[kept] = lost;
-        kept += lost != 0;
+        if (lost != 0) {
+            sum->parts[kept++] = lost;
+        }
         value = total;
     }
-    sum->parts[kept] = value;
-    sum->count = kept + (value != 0);
+    if (value != 0) {
+        sum->parts[kept++] = value;
+    }
+    sum->count = kept;
 }
 
 PORTABLE void exact_add_product(ExactSum *sum, double a, double b) {
