@@ -65,7 +65,7 @@ bool pair_search_start(PairSearch *search, Stream *stream, Arena *arena, const B
         .arena = arena,
         .limits = limits,
         .count_only = count_only,
-        .round_size = min_u32(boxes->count, stream_slice(stream)),
+        .round_size = min_u32(boxes->count, min_u32(stream_slice(stream), MOST_ROUND_QUERIES / 2)),
         .round.label_bits = bit_width_u32(boxes->count - 1),
         .done = boxes->count < 2,
     };

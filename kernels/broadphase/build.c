@@ -2,7 +2,7 @@
 
 #include "kernels/broadphase/list.h"
 
-enum { MOST_CODE_BITS = 48 }; // six passes of the sort, and cells enough for any even spread of boxes
+enum { MOST_CODE_BITS = 40 }; // five passes of the sort, and cells enough for any even spread of boxes
 
 static bool refuse_row(Stream *stream, const BoxSet *boxes, uint32_t row, Error *error) {
     DBox box;
@@ -35,7 +35,11 @@ static OrderFindings order_once(Stream *stream, const Ordering *ordering) {
     const bool first = ordering->round == 0;
     DEVICE_FILL(stream, ordering->findings, 0xFF, 1);
     DEVICE_FILL(stream, ordering->bounds, 0xFF, first ? 1 : count / LONG_RUN);
-    launch_measure_box_runs(stream, (uint32_t)divide_up(count, BOXES_PER_MEASURE), ordering);
+    if (first) {
+        launch_sample_box_places(stream, BOXES_SAMPLED, ordering);
+    } else {
+        launch_measure_box_runs(stream, (uint32_t)divide_up(count, BOXES_PER_MEASURE), ordering);
+    }
     launch_code_boxes(stream, count, ordering);
     stream_sort_u64(stream, ordering->new_keys, ordering->new_rows, ordering->keys, ordering->rows, count,
                     ordering->code_bits + (first ? 0 : bit_width_u32(count)));

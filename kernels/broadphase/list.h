@@ -5,6 +5,7 @@
 #include "kernels/broadphase/search.h"
 #include "kernels/device/kernel.h"
 
+KERNEL(sample_box_places, Ordering)
 KERNEL(measure_box_runs, Ordering)
 KERNEL(code_boxes, Ordering)
 KERNEL(mark_box_gaps, Ordering)

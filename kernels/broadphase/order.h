@@ -13,6 +13,7 @@
 enum {
     LONG_RUN = 16, // shorter runs are left as they are
     MOST_ORDER_ROUNDS = 64,
+    BOXES_SAMPLED = 1024,
     BOXES_PER_MEASURE = 32,
     GAPS_PER_ROUND = 64,
 };
@@ -87,21 +88,30 @@ PORTABLE void widen_run(const Ordering *args, uint32_t start, DBox places) {
     }
 }
 
-// For each BOXES_PER_MEASURE positions.
+PORTABLE DBox places_with_row(const Ordering *args, DBox places, uint32_t row) {
+    const DVec3 place = box_place(box_set_given(&args->boxes, row));
+    const DBox grown = {dvec3_min(place, places.min), dvec3_max(place, places.max)}; // passes over a NaN
+    return grown;
+}
+
+// The first round's bounds are those of a sample. The few boxes beyond them go in the outermost cells.
+PORTABLE void sample_box_places(const Ordering *args, uint32_t index) {
+    widen_run(args, 0, places_with_row(args, dbox_empty(), random_bits(0, index) % args->boxes.count));
+}
+
+// In later rounds, for each BOXES_PER_MEASURE positions.
 PORTABLE void measure_box_runs(const Ordering *args, uint32_t index) {
     const uint32_t begin = index * BOXES_PER_MEASURE;
     const uint32_t end = min_u32(begin + BOXES_PER_MEASURE, args->boxes.count);
     uint32_t start = run_start(args, begin);
     DBox places = dbox_empty();
     for (uint32_t position = begin; position < end; position++) {
-        if (args->round > 0 && args->keys.at[position] != args->keys.at[start]) {
+        if (args->keys.at[position] != args->keys.at[start]) {
             widen_run(args, start, places);
             start = position;
             places = dbox_empty();
         }
-        const DVec3 place = box_place(box_set_given(&args->boxes, ordered_row(args, position)));
-        places.min = dvec3_min(place, places.min); // in this order, a NaN is passed over
-        places.max = dvec3_max(place, places.max);
+        places = places_with_row(args, places, args->rows.at[position]);
     }
     widen_run(args, start, places);
 }

@@ -12,10 +12,12 @@ typedef struct BoxQuery {
 } BoxQuery;
 DEVICE_POINTER(DeviceBoxQueries, BoxQuery);
 
-// Of one round.
+// Of one round. A GPU merges a warp's additions to a counter into one only if it has 32 bits, so a round is
+// kept small enough for them.
+enum { MOST_ROUND_QUERIES = (1U << 31) / STEPS_PER_ROUND };
 typedef struct SearchTally {
-    uint64_t pairs;
-    uint64_t steps;      // of resumed queries; a fresh one's are few
+    uint32_t pairs;
+    uint32_t steps;      // of resumed queries; a fresh one's are few
     uint32_t unfinished; // queries that used all their steps
     uint32_t postponed;  // queries that they left for the next round
 } SearchTally;
@@ -34,7 +36,7 @@ typedef struct SearchRound {
 } SearchRound;
 
 PORTABLE void record_hits(const SearchRound *args, uint32_t label, const uint32_t *hits, uint32_t count) {
-    const uint64_t slot = atomic_add_u64(&args->tally.at->pairs, count);
+    const uint32_t slot = atomic_add_u32(&args->tally.at->pairs, count);
     for (uint32_t hit = 0; hit < count && slot + count <= args->room; hit++) {
         args->keys.at[slot + hit] =
             (uint64_t)min_u32(label, hits[hit]) << args->label_bits | max_u32(label, hits[hit]);
@@ -86,8 +88,8 @@ PORTABLE void search_boxes(const SearchRound *args, uint32_t index) {
         query.begin = descend ? query.begin : node.skip / 2;
     }
     record_hits(args, box.child, hits, hit_count);
-    if (index < args->resumed_count) {
-        atomic_add_u64(&args->tally.at->steps, steps);
+    if (args->resumed_count > 0) {
+        atomic_add_u32(&args->tally.at->steps, index < args->resumed_count ? steps : 0);
     }
     if (query.begin < query.end) {
         postpone_query(args, query);
