@@ -13,6 +13,7 @@ enum {
     WORK_PER_PATCH = 16,
     ROUNDS_PER_SLICE = 16,
     SHARES_OF_BUDGET = 32,
+    GROSS_ERROR_IN_TOLERANCES = 256,
 };
 
 static const double BAR_DECAY = 0.95; // each round
@@ -34,12 +35,27 @@ size_t heightfield_estimate(const HeightfieldSpec *spec) {
     return samples * (sizeof(double) + sizeof(uint8_t)) + faces * BYTES_PER_FACE;
 }
 
+// Errors far above the tolerance will all be mended, so their order matters little. Taken strictly worst
+// first, those of a field that spans many powers of ten would be worked off along one thin front, in
+// thousands of rounds.
+static double gross_error(const Heightfield *field) {
+    return field->spec.budget || field->tolerance == 0 ? INFINITY
+                                                       : GROSS_ERROR_IN_TOLERANCES * field->tolerance;
+}
+
+static Scan scan_of(const Heightfield *field) {
+    return (Scan){
+        .grid = field->grid,
+        .faces = field->faces,
+        .face_count = field->face_count,
+        .tolerance = field->tolerance,
+        .gross_error = gross_error(field),
+    };
+}
+
 Scan heightfield_plan_scan(const Heightfield *field, Stream *stream, bool kept_only, uint32_t *patch_count) {
     PatchCounting counting = {.grid = field->grid, .faces = field->faces, .kept_only = kept_only};
-    Scan scan = {.grid = field->grid,
-                 .faces = field->faces,
-                 .face_count = field->face_count,
-                 .tolerance = field->tolerance};
+    Scan scan = scan_of(field);
     SCRATCH_NEW(stream, counting.counts, field->face_count);
     SCRATCH_NEW(stream, scan.first_patches, field->face_count + 1);
     launch_heightfield_count_patches(stream, field->face_count, &counting);
@@ -129,14 +145,10 @@ static void insert(Heightfield *field, Stream *stream, DeviceWinners winners, Ou
     SCRATCH_NEW(stream, insertion.first_patches, outcome.fan_faces);
     launch_heightfield_plan_fan(stream, outcome.winners, &insertion);
     launch_heightfield_write_fan(stream, outcome.fan_faces, &insertion);
-    const Scan scan = {
-        .grid = field->grid,
-        .faces = field->faces,
-        .chosen = insertion.numbers,
-        .first_patches = insertion.first_patches,
-        .face_count = outcome.fan_faces,
-        .tolerance = field->tolerance,
-    };
+    Scan scan = scan_of(field);
+    scan.chosen = insertion.numbers;
+    scan.first_patches = insertion.first_patches;
+    scan.face_count = outcome.fan_faces;
     launch_heightfield_scan(stream, outcome.patches, &scan);
 }
 

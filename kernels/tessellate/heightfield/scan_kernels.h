@@ -1,33 +1,49 @@
 // The search of a face's samples for its worst error.
 //
 // Faces run from half a cell to half the grid, so each is cut into patches of about equal work, a thread to a
-// patch: a band of whole rows where the face is narrow, and a piece of one row where it is wide.
+// patch: a band of whole rows where the face is narrow, and a piece of one row where it is wide. A face much
+// taller than it is wide has x and y swapped first, since a fan of slivers has far more rows than samples.
 #pragma once
 
 #include "kernels/device/atomics.h"
 #include "kernels/tessellate/heightfield/faces.h"
 
-enum { PATCH_SAMPLES = 128, ROW_COST_IN_SAMPLES = 8 };
+enum { PATCH_SAMPLES = 128, ROW_COST_IN_SAMPLES = 8, TALLEST_UNSWAPPED = 8 };
+
+typedef struct Span {
+    int32_t first, last;
+} Span;
+
+PORTABLE Span span_of(int32_t a, int32_t b, int32_t c) {
+    const Span span = {min_i32(min_i32(a, b), c), max_i32(max_i32(a, b), c)};
+    return span;
+}
+
+PORTABLE GridPoint swap_if(bool swapped, GridPoint point) {
+    return swapped ? grid_point(point.y, point.x) : point;
+}
 
 typedef struct Patching {
-    int32_t low, high;     // the face's rows
+    bool swapped; // then so is all that follows
+    Corners at;   // still anticlockwise
+    Span rows;
     uint32_t band, pieces; // rows in a band, and patches across it
     uint32_t count;
 } Patching;
 
 PORTABLE Patching patching_of(Corners at) {
-    const int32_t low = min_i32(min_i32(at.a.y, at.b.y), at.c.y),
-                  high = max_i32(max_i32(at.a.y, at.b.y), at.c.y);
-    const uint32_t widest = (uint32_t)twice_area(at.a, at.b, at.c) / (uint32_t)(high - low) + 1;
+    const Span across = span_of(at.a.x, at.b.x, at.c.x), up = span_of(at.a.y, at.b.y, at.c.y);
+    const bool swapped = up.last - up.first > TALLEST_UNSWAPPED * (across.last - across.first);
+    const Corners mirrored = {swap_if(true, at.a), swap_if(true, at.c), swap_if(true, at.b)};
+    const Span rows = swapped ? across : up;
+    const uint32_t height = (uint32_t)(rows.last - rows.first);
+    const uint32_t widest = (uint32_t)twice_area(at.a, at.b, at.c) / height + 1;
     const uint32_t band = max_u32(1, PATCH_SAMPLES / (widest + ROW_COST_IN_SAMPLES));
     const uint32_t pieces = (widest + PATCH_SAMPLES - 1) / PATCH_SAMPLES;
-    const Patching patching = {low, high, band, pieces, ((uint32_t)(high - low) / band + 1) * pieces};
+    const Patching patching = {swapped, swapped ? mirrored : at,     rows, band,
+                               pieces,  (height / band + 1) * pieces};
     return patching;
 }
-
-typedef struct Span {
-    int32_t first, last;
-} Span;
 
 PORTABLE int32_t divide_down(int32_t value, int32_t positive) {
     return (value >= 0 ? value : value - positive + 1) / positive;
@@ -46,6 +62,7 @@ PORTABLE Span clip_span(Span span, int32_t y, GridPoint from, GridPoint to) {
 
 // A face in space.
 typedef struct Facet {
+    bool swapped;
     Corners at;
     double a, b, c; // heights
     double area;    // twice
@@ -66,19 +83,20 @@ PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span 
     double a = twice_area(start, at.b, at.c), b = twice_area(start, at.c, at.a),
            c = twice_area(start, at.a, at.b);
     const double a_step = at.b.y - at.c.y, b_step = at.c.y - at.a.y, c_step = at.a.y - at.b.y;
-    const uint32_t row = grid_index(grid, grid_point(0, y));
-    for (int32_t x = span.first; x <= span.last; x++) {
-        const double height = grid->heights.at[row + x];
+    const uint32_t stride = facet->swapped ? grid->x.count : 1;
+    uint32_t sample = grid_index(grid, swap_if(facet->swapped, start));
+    for (int32_t x = span.first; x <= span.last; x++, sample += stride) {
+        const double height = grid->heights.at[sample];
         double error = fabs(a * facet->a + b * facet->b + c * facet->c - facet->area * height);
         a += a_step, b += b_step, c += c_step;
         if (grid->relative) {
             error /= fabs(height) + 1;
             finding->least_divisor = min_f64(fabs(height) + 1, finding->least_divisor);
         }
-        if (grid->roles.at && grid->roles.at[row + x] != SAMPLE_FREE) {
-            if (grid->roles.at[row + x] == SAMPLE_REQUIRED) {
-                const uint64_t bid = make_bid(INFINITY, grid_pack(grid, grid_point(x, y)));
-                finding->required = max_u64(finding->required, bid);
+        if (grid->roles.at && grid->roles.at[sample] != SAMPLE_FREE) {
+            if (grid->roles.at[sample] == SAMPLE_REQUIRED) {
+                const uint32_t point = grid_pack(grid, swap_if(facet->swapped, grid_point(x, y)));
+                finding->required = max_u64(finding->required, make_bid(INFINITY, point));
             }
         } else if (error > finding->error) {
             finding->error = error;
@@ -93,9 +111,11 @@ PORTABLE double facet_rounding(const Grid *grid, const Facet *facet) {
     const double to_b = facet->b - facet->a, to_c = facet->c - facet->a, z = grid->origin.z;
     const double x_slope = to_b * (at.c.y - at.a.y) - to_c * (at.b.y - at.a.y);
     const double y_slope = to_c * (at.b.x - at.a.x) - to_b * (at.c.x - at.a.x);
+    const double x_rounding = facet->swapped ? grid->y_rounding : grid->x_rounding,
+                 y_rounding = facet->swapped ? grid->x_rounding : grid->y_rounding;
     return max_f64(max_f64(offset_rounding(facet->a, z), offset_rounding(facet->b, z)),
                    offset_rounding(facet->c, z)) +
-           (fabs(x_slope) * grid->x_rounding + fabs(y_slope) * grid->y_rounding) / facet->area;
+           (fabs(x_slope) * x_rounding + fabs(y_slope) * y_rounding) / facet->area;
 }
 
 typedef struct Scan {
@@ -105,36 +125,47 @@ typedef struct Scan {
     DeviceU32 first_patches; // of each, rising
     uint32_t face_count;
     double tolerance;
-    DeviceU64 worst; // heightfield_measure's: the bits of the largest error, then of that with rounding
+    double gross_error; // above it, the larger face goes first
+    DeviceU64 worst;    // heightfield_measure's: the bits of the largest error, then of that with rounding
 } Scan;
 
 typedef struct PatchReport {
     Face *face;
-    double error, rounding;
+    double area, error, rounding;
     double noise; // of float64 itself
     uint32_t point;
     uint64_t required;
 } PatchReport;
 
-PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
+// Which of the scan's faces the patch belongs to.
+PORTABLE uint32_t patch_owner(const Scan *scan, uint32_t patch) {
     uint32_t owner = 0;
     for (uint32_t beyond = scan->face_count; owner + 1 < beyond;) {
         const uint32_t middle = (owner + beyond) / 2;
-        const bool before = scan->first_patches.at[middle] <= index;
+        const bool before = scan->first_patches.at[middle] <= patch;
         owner = before ? middle : owner;
         beyond = before ? beyond : middle;
     }
+    return owner;
+}
+
+PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
     const Grid *grid = &scan->grid;
+    const uint32_t owner = patch_owner(scan, index), patch = index - scan->first_patches.at[owner];
     Face *face = &scan->faces.at[scan->chosen.at ? scan->chosen.at[owner] : owner];
-    const Corners at = face_corners(grid, face);
-    const Facet facet = {at, grid_height(grid, at.a), grid_height(grid, at.b), grid_height(grid, at.c),
+    const Patching patching = patching_of(face_corners(grid, face));
+    const bool swapped = patching.swapped;
+    const Corners at = patching.at;
+    const Facet facet = {swapped,
+                         at,
+                         grid_height(grid, swap_if(swapped, at.a)),
+                         grid_height(grid, swap_if(swapped, at.b)),
+                         grid_height(grid, swap_if(swapped, at.c)),
                          (double)twice_area(at.a, at.b, at.c)};
-    const Patching patching = patching_of(at);
-    const uint32_t patch = index - scan->first_patches.at[owner];
-    const int32_t low = patching.low + (int32_t)(patch / patching.pieces * patching.band);
+    const int32_t low = patching.rows.first + (int32_t)(patch / patching.pieces * patching.band);
     Finding finding = {0, at.a, grid->relative ? INFINITY : 1, 0};
-    for (int32_t y = low; y <= min_i32(low + (int32_t)patching.band - 1, patching.high); y++) {
-        Span span = {0, (int32_t)grid->x.count - 1};
+    for (int32_t y = low; y <= min_i32(low + (int32_t)patching.band - 1, patching.rows.last); y++) {
+        Span span = {0, GRID_MAX_SIDE};
         span = clip_span(clip_span(clip_span(span, y, at.a, at.b), y, at.b, at.c), y, at.c, at.a);
         span.first += (int32_t)(patch % patching.pieces * PATCH_SAMPLES);
         span.last = min_i32(span.last, span.first + PATCH_SAMPLES - 1);
@@ -144,10 +175,11 @@ PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
     }
     const PatchReport report = {
         face,
+        facet.area,
         finding.error / facet.area,
         facet_rounding(grid, &facet) / finding.least_divisor,
         0x1p-50 * (grid->relative ? 1 : fabs(facet.a) + fabs(facet.b) + fabs(facet.c)),
-        grid_pack(grid, finding.point),
+        grid_pack(grid, swap_if(swapped, finding.point)),
         finding.required,
     };
     return report;
@@ -161,7 +193,9 @@ PORTABLE void heightfield_scan(const Scan *scan, uint32_t index) {
         atomic_max_u64(&report.face->bid, report.required);
     } else if (report.error + min_f64(report.rounding, scan->tolerance / 2) > scan->tolerance &&
                (scan->tolerance > 0 || report.error > report.noise)) {
-        atomic_max_u64(&report.face->bid, make_bid(report.error, report.point));
+        const double urgency =
+            report.error > scan->gross_error ? scan->gross_error * report.area : report.error;
+        atomic_max_u64(&report.face->bid, make_bid(urgency, report.point));
     }
 }
 
