@@ -1,0 +1,281 @@
+// tessellate/heightfield: an adaptive mesh of a raster or a formula.
+#include "kernels/tessellate/heightfield/heightfield.h"
+#include "protocol/formula.h"
+#include "server/jobs/made_mesh.h"
+
+enum { DEFAULT_RESOLUTION = 513 };
+
+// A picture of a relief higher than this many widths would show a needle, so it is drawn this many high.
+static const double STEEPEST_DRAWN = 20, FLATTENED_RELIEF = 0.5;
+
+typedef struct HeightfieldJob {
+    Array heights;
+    double spacing[2], origin[2], nodata;
+    int encoding;
+    const char *formula;
+    double domain[4], resolution[2];
+    double z_scale, tolerance, base;
+    enum { ERROR_IS_ABSOLUTE, ERROR_IS_RELATIVE } error;
+    int64_t max_triangles;
+    bool lock_border;
+
+    Formula program;
+    Heightfield field;
+} HeightfieldJob;
+
+static const Param PARAMS[] = {
+    {PARAM(HeightfieldJob, heights, ARRAY), .shape = "H,W|H,W,C", .element = AS_GIVEN, .any_values = true,
+     .help = "A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes."},
+    {PARAM(HeightfieldJob, spacing, NUMBERS), .spread = true, .positive = true,
+     .help = "Between a raster's samples along x and y, or one for both. Default 1."},
+    {PARAM(HeightfieldJob, origin, NUMBERS), .range = {-LARGEST_HEIGHT, LARGEST_HEIGHT},
+     .help = "The x and y of the first sample of a raster's last row. Default [0, 0]."},
+    {PARAM(HeightfieldJob, nodata, NUMBER),
+     .help = "The height that marks a hole in a raster, before z_scale."},
+    {PARAM(HeightfieldJob, encoding, CHOICE),
+     .choices = (const char *const[]){"terrain-rgb", "terrarium", NULL},
+     .help = "How a colour image holds heights."},
+    {PARAM(HeightfieldJob, formula, TEXT),
+     .help = "In x and y, in place of a raster. Where it is not finite is a hole."},
+    {PARAM(HeightfieldJob, domain, NUMBERS), .range = {-LARGEST_HEIGHT, LARGEST_HEIGHT},
+     .help = "Where a formula is sampled: [x0, y0, x1, y1]."},
+    {PARAM(HeightfieldJob, resolution, NUMBERS), .spread = true, .range = {2, GRID_MAX_SIDE},
+     .help = "A formula's samples along x and y, both ends included, or one for both. Default 513."},
+    {PARAM(HeightfieldJob, z_scale, NUMBER), .fallback = "1",
+     .help = "Multiplies the heights. tolerance and base apply after it."},
+    {PARAM(HeightfieldJob, tolerance, NUMBER), .range = {0, LARGEST_HEIGHT},
+     .help = "The most error at any sample. Default: 0.001 of the range of heights, or a relative 0.001; a "
+             "thousandth of that with max_triangles."},
+    {PARAM(HeightfieldJob, error, CHOICE), .choices = (const char *const[]){"absolute", "relative", NULL},
+     .fallback = "\"absolute\"", .help = "relative is |mesh - true| / (|true| + 1)."},
+    {PARAM(HeightfieldJob, max_triangles, INTEGER), .range = {2, 1e15},
+     .help = "Stop here even if the tolerance is not met. The base's triangles count."},
+    {PARAM(HeightfieldJob, lock_border, BOOL),
+     .help = "Keep every sample of the border, so that tiles which share it meet."},
+    {PARAM(HeightfieldJob, base, NUMBER), .positive = true, .range = {0, LARGEST_HEIGHT},
+     .help = "Close the mesh into a solid, this thick under the lowest sample."},
+    {0},
+};
+
+static const Field FIELDS[] = {
+    {.name = "max_error",
+     .dtype = DTYPE_FLOAT64,
+     .shape = "",
+     .help = "The largest error at any sample. For a stored mesh, a bound that includes its rounding to "
+             "float32."},
+    {0},
+};
+
+// ---- Decoding
+
+static double given_or(double value, double fallback) {
+    return isnan(value) ? fallback : value;
+}
+
+static bool check_size(const char *name, double columns, double rows, Error *error) {
+    if (columns < 2 || rows < 2) {
+        return FAIL(error, ERROR_INVALID,
+                    "%s: %.0f rows of %.0f samples have no area; at least 2 of 2 are needed", name, rows,
+                    columns);
+    }
+    if (columns > GRID_MAX_SIDE || rows > GRID_MAX_SIDE || columns * rows > GRID_MAX_SAMPLES) {
+        return FAIL(error, ERROR_WORK_LIMIT,
+                    "%s: %.0f rows of %.0f samples are too many; the limits are %d a side and %d in all",
+                    name, rows, columns, GRID_MAX_SIDE, GRID_MAX_SAMPLES);
+    }
+    return true;
+}
+
+// The samples must stay apart, in float64 where they lie and in float32 as offsets.
+static bool check_axis(const char *names, const GridAxis *axis, Error *error) {
+    const double reach = max_f64(fabs(axis->first), fabs(axis->last));
+    if (reach > LARGEST_HEIGHT || axis->step < max_f64(reach * 0x1p-48, 1 / LARGEST_HEIGHT)) {
+        return FAIL(error, ERROR_INVALID,
+                    "%s: samples %g apart out to %g are too close to tell apart, or too far out", names,
+                    axis->step, reach);
+    }
+    return true;
+}
+
+// An image that was saved in colour but is grey needs no encoding.
+static bool check_grey(const Array *image, Error *error) {
+    const size_t channels = image->shape[2], count = array_count(image);
+    for (size_t at = 0; channels >= 3 && at < count; at += channels) {
+        const double red = array_get(image, at);
+        if (array_get(image, at + 1) != red || array_get(image, at + 2) != red) {
+            return FAIL(error, ERROR_INVALID,
+                        "heights: a colour image needs an encoding: terrain-rgb or terrarium");
+        }
+    }
+    return true;
+}
+
+static bool prepare_pixels(HeightfieldJob *self, Pool *pool, Error *error) {
+    Array *raster = &self->heights;
+    const size_t channels = raster->rank == 3 ? raster->shape[2] : 1;
+    if (channels < 1 || channels > 4) {
+        return FAIL(error, ERROR_INVALID, "heights: %zu channels; give rows x columns, or an image of 1 to 4",
+                    channels);
+    }
+    if (self->encoding >= 0) {
+        if (channels < 3) {
+            return FAIL(error, ERROR_INVALID,
+                        "encoding: is for RGB images, and heights is grey; leave it out");
+        }
+        return array_convert(raster, DTYPE_UINT8, pool, error) ||
+               FAIL_WITHIN(error, "heights, as 8-bit colour");
+    }
+    return (channels == 1 || check_grey(raster, error)) &&
+           array_convert(raster, raster_dtype(raster->dtype), pool, error);
+}
+
+static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec, Error *error) {
+    if (!isnan(self->domain[0]) || !isnan(self->resolution[0])) {
+        return FAIL(error, ERROR_INVALID, "%s: goes with a formula; heights takes spacing and origin",
+                    isnan(self->domain[0]) ? "resolution" : "domain");
+    }
+    const size_t *shape = self->heights.shape;
+    if (!check_size("heights", (double)shape[1], (double)shape[0], error) ||
+        !prepare_pixels(self, pool, error)) {
+        return false;
+    }
+    spec->raster = self->heights;
+    spec->encoding = self->encoding < 0 ? HEIGHTS_PLAIN : (HeightEncoding)self->encoding;
+    spec->nodata = self->nodata;
+    GridAxis *axes[] = {&spec->x, &spec->y};
+    for (int at = 0; at < 2; at++) {
+        const uint32_t count = (uint32_t)shape[1 - at];
+        const double first = given_or(self->origin[at], 0), step = given_or(self->spacing[at], 1);
+        *axes[at] =
+            (GridAxis){.count = count, .first = first, .last = first + (count - 1) * step, .step = step};
+        if (!check_axis("origin and spacing", axes[at], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_domain(const HeightfieldJob *self, HeightfieldSpec *spec, Error *error) {
+    GridAxis *axes[] = {&spec->x, &spec->y};
+    for (int at = 0; at < 2; at++) {
+        const double first = self->domain[at], last = self->domain[at + 2];
+        const double count = given_or(self->resolution[at], DEFAULT_RESOLUTION);
+        if (!(first < last)) {
+            return FAIL(error, ERROR_INVALID,
+                        "domain: a formula needs [x0, y0, x1, y1], with %c0 less than %c1", "xy"[at],
+                        "xy"[at]);
+        }
+        if (count != floor(count)) {
+            return FAIL(error, ERROR_INVALID, "resolution: %g is not a whole number", count);
+        }
+        *axes[at] = (GridAxis){
+            .count = (uint32_t)count, .first = first, .last = last, .step = (last - first) / (count - 1)};
+        if (!check_axis("domain and resolution", axes[at], error)) {
+            return false;
+        }
+    }
+    return check_size("resolution", spec->x.count, spec->y.count, error);
+}
+
+static bool read_formula(HeightfieldJob *self, HeightfieldSpec *spec, Error *error) {
+    const char *stray = !isnan(self->spacing[0])  ? "spacing"
+                        : !isnan(self->origin[0]) ? "origin"
+                        : !isnan(self->nodata)    ? "nodata"
+                        : self->encoding >= 0     ? "encoding"
+                                                  : NULL;
+    if (stray) {
+        return FAIL(error, ERROR_INVALID, "%s: goes with heights; a formula takes domain and resolution",
+                    stray);
+    }
+    if (!formula_parse(self->formula, (const char *const[]){"x", "y", NULL}, &self->program, error)) {
+        return FAIL_WITHIN(error, "formula");
+    }
+    spec->formula = &self->program;
+    return read_domain(self, spec, error);
+}
+
+static bool decode(Job *job, Error *error) {
+    HeightfieldJob *self = job->state;
+    if (!self->heights.data == !self->formula) {
+        return FAIL(error, ERROR_INVALID, "give either heights or formula%s",
+                    self->formula ? ", not both" : "");
+    }
+    HeightfieldSpec spec = {
+        .z_scale = self->z_scale,
+        .tolerance = self->tolerance,
+        .relative = self->error == ERROR_IS_RELATIVE,
+        .lock_border = self->lock_border,
+        .base = given_or(self->base, 0),
+        .budget = self->max_triangles == ABSENT_INTEGER ? 0 : (uint64_t)self->max_triangles,
+        .limit = job->limits->max_triangles,
+    };
+    if (self->formula ? !read_formula(self, &spec, error) : !read_raster(self, job->pool, &spec, error)) {
+        return false;
+    }
+    self->field = (Heightfield){.spec = spec, .arena = &job->arena};
+    job->device_estimate = heightfield_estimate(&spec);
+    return true;
+}
+
+// ---- Running
+
+static void flatten_for_picture(Mesh *mesh, const Heightfield *field) {
+    const HeightfieldSpec *spec = &field->spec;
+    const double width = max_f64(spec->x.last - spec->x.first, spec->y.last - spec->y.first);
+    const double lowest = field->lowest - spec->base, relief = field->highest - lowest;
+    if (relief > STEEPEST_DRAWN * width) {
+        for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
+            const double share = (mesh_world_position(mesh, vertex).z - lowest) / relief;
+            mesh->positions[vertex].z = (float)(share * FLATTENED_RELIEF * width);
+        }
+        mesh->origin.z = 0;
+    }
+}
+
+static bool deliver(Job *job, Stream *stream, const Heightfield *field, Error *error) {
+    const bool as_arrays = !job->stores_mesh && FORMAT_BIT(job->result.format) & COLUMN_FORMATS;
+    HeightfieldMesh mesh;
+    if (!heightfield_assemble(field, stream, as_arrays, &mesh, error) ||
+        !made_mesh_take(job, stream, mesh.origin, mesh.positions, mesh.vertex_count, mesh.triangles,
+                        mesh.triangle_count, error)) {
+        return false;
+    }
+    if (as_arrays) {
+        DVec3 *vertices = pool_alloc(job->pool, mesh.vertex_count, sizeof *vertices, error);
+        if (!vertices) {
+            return false;
+        }
+        DOWNLOAD(stream, vertices, mesh.vertices, mesh.vertex_count);
+        job->made_vertices = vertices;
+    } else if (!job->stores_mesh && job->result.format == FORMAT_PNG) {
+        flatten_for_picture(&job->made_mesh, field);
+    }
+    return result_number(&job->result, "max_error", as_arrays ? mesh.max_error : mesh.rounded_error, error);
+}
+
+static Step step(Job *job, Stream *stream, Error *error) {
+    Heightfield *field = &((HeightfieldJob *)job->state)->field;
+    if (field->stage == HEIGHTFIELD_REFINED) {
+        return deliver(job, stream, field, error);
+    }
+    const bool ok = heightfield_advance(field, stream, error);
+    job->progress = field->progress;
+    return ok ? STEP_AGAIN : STEP_FAILED;
+}
+
+static const JobKind HEIGHTFIELD = {
+    .route = "tessellate/heightfield",
+    .summary = "Mesh a raster or a formula with as few triangles as a tolerance allows",
+    .description = "Refines a Delaunay triangulation of the samples until none is further from it than the "
+                   "tolerance, or until max_triangles.",
+    .state_size = sizeof(HeightfieldJob),
+    .params = PARAMS,
+    .body = "heights",
+    .fields = FIELDS,
+    .format = FORMAT_JSON,
+    .formats = FORMAT_BIT(FORMAT_NPZ),
+    .makes_mesh = true,
+    .decode = decode,
+    .step = step,
+};
+REGISTER_JOB_KIND(HEIGHTFIELD);
