@@ -28,6 +28,15 @@ static const Function FUNCTIONS[] = {
     {"tanh", FORMULA_TANH, 1, false},
 };
 
+// What a formula may bring along when it is copied from a page or a document.
+static const struct {
+    const char *typeset;
+    char plain;
+} LOOKALIKES[] = {
+    {"\u2212", '-'}, {"\u2013", '-'}, {"\u00D7", '*'}, {"\u00B7", '*'}, {"\u22C5", '*'},
+    {"\u00F7", '/'}, {"\u00A0", ' '}, {"\u2009", ' '}, {"\u202F", ' '}, {"\uFEFF", ' '},
+};
+
 enum { MAX_QUOTED_NAME = 40 };
 
 typedef struct Parser {
@@ -44,6 +53,22 @@ typedef struct Parser {
     FAIL((parser)->error, ERROR_INVALID, "at position %td: " format, (where) - (parser)->start, ##__VA_ARGS__)
 
 // ---- Reading
+
+// A character for a character, so that positions stay. Returns the end.
+static char *copy_as_plain(const char *text, char *plain) {
+    for (size_t length; *text; text += length, plain++) {
+        length = 1;
+        *plain = *text;
+        for (size_t at = 0; !isascii(*plain) && at < COUNT_OF(LOOKALIKES); at++) {
+            if (strncmp(text, LOOKALIKES[at].typeset, strlen(LOOKALIKES[at].typeset)) == 0) {
+                length = strlen(LOOKALIKES[at].typeset);
+                *plain = LOOKALIKES[at].plain;
+            }
+        }
+    }
+    *plain = '\0';
+    return plain;
+}
 
 static unsigned char peek(Parser *parser) {
     while (isspace((unsigned char)*parser->at)) {
@@ -253,10 +278,11 @@ bool formula_parse(const char *text, const char *const *variables, Formula *form
                     FORMULA_MAX_TEXT);
     }
     *formula = (Formula){0};
+    char plain[FORMULA_MAX_TEXT + 1];
     Parser parser = {
-        .start = text,
-        .at = text,
-        .end = text + length,
+        .start = plain,
+        .at = plain,
+        .end = copy_as_plain(text, plain),
         .variables = variables,
         .formula = formula,
         .error = error,

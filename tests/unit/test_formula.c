@@ -36,6 +36,7 @@ static void operators_bind_as_in_mathematics(void **state) {
         {"floor(-x / 2) * ceil(x / 2) * sign(-y) + abs(-1)", 5},
         {"cos(pi) + log(e)", 0},
         {"(x+512)^2 + (y+512)^4 * (x+512)", 515.0 * 515 + 516.0 * 516 * 516 * 516 * 515},
+        {"\uFEFF 2\u00A0\u00D7 x \u2212 y \u00F7 1\r\n", 2},
         {"0^0", 1},
         {"1 / 0", INFINITY},
         {"exp(1000)", INFINITY},
@@ -118,6 +119,7 @@ static void a_syntax_error_gives_its_position(void **state) {
         {"1 + sin(x, y)", "position 4: sin takes 1 argument, not 2"},
         {"max(x)", "max takes at least 2 arguments, not 1"},
         {"x\xC2\xB2", "position 1: expected an operator, not a character outside printable ASCII"},
+        {"x \u2212 \u00D7", "position 4: expected a number, a name or '(', not '*'"},
         {"1e999", "too large"},
         {".", "expected a number"},
     };
