@@ -44,9 +44,9 @@ typedef struct Drawing {
     Look lone_look;    // of the only mesh;
     DeviceLooks looks; // or by mesh
 
-    // Where in a pixel sample i lies, in steps of 1 / samples, and how far apart the samples are.
-    uint8_t sample_columns[MAX_SAMPLES], sample_rows[MAX_SAMPLES];
-    float sample_spacing;
+    DeviceVec2 sample_places; // from the pixel's centre, unless there is only one
+    uint32_t scouts;          // how many of them every pixel takes
+    float sample_spacing;     // in pixels
     Vec3 plain_color, backdrop;
 
     Lights lights;

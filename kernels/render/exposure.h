@@ -5,7 +5,7 @@
 // "Edge-avoiding a-trous wavelet transform for fast global illumination filtering".
 #pragma once
 
-#include "kernels/render/drawing.h"
+#include "kernels/render/relief.h"
 
 enum {
     BLOCK_SIDE = 4,
@@ -95,8 +95,10 @@ PORTABLE void blend_exposure(const Drawing *drawing, uint32_t index) {
         const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
         const Spot spot = drawing->spots.at[offset];
         if (spot.instance != NO_HIT) {
-            drawing->exposures.at[offset] =
-                exposure_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &spot);
+            const Exposure mean = exposure_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &spot);
+            const float open = fmaf(-0.55F, step_shade(drawing, pixel, &spot), 1);
+            const Exposure shaded = {mean.sky * open, mean.key * open};
+            drawing->exposures.at[offset] = shaded;
         }
     }
 }

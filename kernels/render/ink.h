@@ -26,6 +26,17 @@ PORTABLE bool line_between(const Spot *a, const Spot *b) {
            step > fmaf(0.3F, vec3_largest(gap), a->pixel_size);
 }
 
+// Whether a line runs between the pixel's centre and a neighbour's. A `stride` of 2 leaves the diagonals out.
+PORTABLE bool is_near_line(const Drawing *drawing, Pixel pixel, int32_t stride) {
+    const Spot *centre = &drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
+    bool near = false;
+    for (int32_t neighbour = stride - 1; neighbour < 9; neighbour += stride) {
+        const size_t offset = ring_offset(drawing, pixel.x + neighbour % 3 - 1, pixel.y + neighbour / 3 - 1);
+        near |= line_between(centre, &drawing->spots.at[offset]);
+    }
+    return near;
+}
+
 PORTABLE void trace_outlines(const Drawing *drawing, uint32_t index) {
     const Band *band = &drawing->band;
     Pixel pixel;
@@ -33,11 +44,7 @@ PORTABLE void trace_outlines(const Drawing *drawing, uint32_t index) {
         return;
     }
     const Spot centre = drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
-    bool near_line = false;
-    for (int32_t neighbour = 0; neighbour < 9; neighbour++) {
-        const size_t offset = ring_offset(drawing, pixel.x + neighbour % 3 - 1, pixel.y + neighbour / 3 - 1);
-        near_line |= line_between(&centre, &drawing->spots.at[offset]);
-    }
+    const bool near_line = is_near_line(drawing, pixel, 1);
     uint32_t across_line = 0;
     Vec2 heading = {1, 0};
     for (uint32_t number = 0; number < OUTLINE_RAYS && near_line; number++) {

@@ -25,30 +25,48 @@ PORTABLE float with_bounces(float sky, float albedo) {
     return sky / fmaf(-0.55F * albedo, 1 - sky, 1);
 }
 
-// Bends what is brighter than the knee towards white's level without a change of hue.
+// Bends what is brighter than the knee towards a ceiling, without a change of hue. The ceiling keeps a white
+// model apart from a white page.
 PORTABLE Vec3 rolled_off(Vec3 light) {
-    const float knee = 0.7F, peak = vec3_largest(light), over = peak - knee;
-    return over > 0 ? vec3_scale(light, (knee + over * (1 - knee) / (over + 1 - knee)) / peak) : light;
+    const float knee = 0.6F, room = 0.36F, peak = vec3_largest(light), over = peak - knee;
+    return over > 0 ? vec3_scale(light, (knee + over * room / (over + room)) / peak) : light;
 }
 
-PORTABLE Vec3 studio_light(const Lights *lights, Vec3 color, Vec3 normal, Vec3 to_eye, Exposure exposure) {
-    const Vec3 key_color = {0.92F, 0.87F, 0.78F}, fill_color = {0.15F, 0.165F, 0.19F};
-    const Vec3 sky_color = {0.31F, 0.325F, 0.35F}, floor_color = {0.10F, 0.095F, 0.09F};
+// The lights are aimed at the picture's upper left and fall off from there, so that no large face is blank.
+PORTABLE float beam_strength(const Band *band, Pixel pixel) {
+    const float scale = 1 / (float)(band->width + band->height);
+    const float x = fmaf(-0.3F, (float)band->width, (float)pixel.x) * scale;
+    const float y = fmaf(-0.2F, (float)band->height, (float)pixel.y) * scale;
+    return 0.55F + 0.65F / fmaf(9, fmaf(x, x, y * y), 1);
+}
+
+PORTABLE Vec3 studio_light(const Lights *lights, float beam, Vec3 color, Vec3 normal, Vec3 to_eye,
+                           Exposure exposure) {
+    const Vec3 key_color = {1.0F, 0.96F, 0.89F}, fill_color = {0.19F, 0.205F, 0.235F};
+    const Vec3 sky_color = {0.26F, 0.275F, 0.30F}, floor_color = {0.06F, 0.058F, 0.056F};
     const float facing = clamp_f32(vec3_dot(normal, to_eye), 0, 1), grazing = (1 - facing) * (1 - facing);
-    const float key = wrapped_cosine(normal, lights->key, 0.15F) * exposure.key;
+    const float key = wrapped_cosine(normal, lights->key, 0.1F) * exposure.key * beam;
 
     const Vec3 dome = light_mixed(floor_color, sky_color, wrapped_cosine(normal, lights->sky, 1));
-    const Vec3 ambient = vec3_add_scaled(dome, fill_color, wrapped_cosine(normal, lights->fill, 0.2F));
-    const float sky = fmaf(0.94F * exposure.sky, fmaf(0.5F, exposure.sky, 0.5F), 0.06F);
+    const Vec3 ambient = vec3_add_scaled(dome, fill_color, wrapped_cosine(normal, lights->fill, 0));
+    const float sky = fmaf(0.95F * exposure.sky, fmaf(0.6F, exposure.sky, 0.4F), 0.05F);
     const Vec3 open =
         vec3(with_bounces(sky, color.x), with_bounces(sky, color.y), with_bounces(sky, color.z));
-    const float rim = wrapped_cosine(normal, lights->rim, 0.1F) * (1 - facing) * sky;
-    Vec3 arriving =
-        vec3_add_scaled(light_filtered(ambient, open), key_color, key * fmaf(0.3F, exposure.sky, 0.7F));
-    arriving = vec3_add_scaled(arriving, vec3(1, 1, 1), 0.45F * rim);
+    const float rim = wrapped_cosine(normal, lights->rim, 0) * (1 - facing) * sky;
+    Vec3 arriving = vec3_scale(light_filtered(ambient, open), fmaf(0.5F, beam, 0.5F));
+    arriving = vec3_add_scaled(arriving, key_color, key * fmaf(0.4F, exposure.sky, 0.6F));
+    arriving = vec3_add_scaled(arriving, vec3(1, 1, 1), 0.35F * rim);
+    // What glances off does not go in, which also draws a soft contour.
+    arriving = vec3_scale(arriving, fmaf(-0.3F, grazing, 1));
 
-    const float gloss = 0.20F * key * highlight(normal, lights->key, to_eye, 0.24F) +
-                        0.03F * sky * highlight(normal, lights->fill, to_eye, 0.35F) +
-                        sky * fmaf(0.06F * grazing, grazing, 0.008F) + 0.12F * rim * grazing;
+    const float gloss = 0.34F * key * highlight(normal, lights->key, to_eye, 0.22F) +
+                        0.05F * sky * highlight(normal, lights->fill, to_eye, 0.3F) +
+                        sky * fmaf(0.03F * grazing, grazing, 0.006F) + 0.12F * rim * grazing;
     return rolled_off(vec3_add(light_filtered(color, arriving), vec3(gloss, gloss, gloss)));
+}
+
+PORTABLE Vec3 with_glint(Vec3 light, float glint) {
+    const Vec3 full =
+        vec3_min(vec3_add_scaled(vec3(0.01F, 0.01F, 0.01F), light, 1.5F), vec3(0.92F, 0.92F, 0.92F));
+    return light_mixed(light, full, glint);
 }

@@ -39,7 +39,6 @@ PORTABLE Vec3 mipmap_texel(const Mipmap *mipmap, uint32_t x, uint32_t y) {
 }
 
 PORTABLE Vec3 mipmap_bilinear(const Mipmap *mipmap, Vec2 uv) {
-
     const float x = clamp_f32(uv.x - floorf(uv.x), 0, 1) * (float)mipmap->width - 0.5F;
     const float y = (1 - clamp_f32(uv.y - floorf(uv.y), 0, 1)) * (float)mipmap->height - 0.5F;
     const uint32_t left = (uint32_t)((int32_t)floorf(x) + (int32_t)mipmap->width) % mipmap->width;
@@ -102,7 +101,7 @@ PORTABLE Vec3 paint_at(const Paint *paint, uint32_t triangle, const Footprint *f
         return color;
     }
     const Finish finish = paint->finishes.at[material];
-    if (finish.first_mipmap >= 0) {
+    if (paint->uvs.at && finish.first_mipmap >= 0) {
         color = light_filtered(color, texture_light(&paint->mipmaps.at[finish.first_mipmap],
                                                     &paint->uvs.at[3 * triangle], footprint, spacing));
     }

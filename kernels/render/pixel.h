@@ -1,12 +1,12 @@
-// A pixel's colour: the mean of its samples, in linear light. The first few lie at its rim, and the rest are
-// traced only if those disagree.
+// A pixel's colour: the mean of its samples, in linear light. The first quarter are scouts, four of them at
+// its rim, and the rest are traced only if those disagree.
 #pragma once
 
 #include "kernels/render/exposure.h"
 #include "kernels/render/ink.h"
 #include "kernels/render/lighting.h"
+#include "kernels/render/relief.h"
 
-enum { SCOUT_SAMPLES = 4 };
 // In the square root of light, which is about even to the eye.
 #define SCOUT_TOLERANCE 0.05F
 
@@ -21,10 +21,10 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
                                         drawing->plain_color);
     const Spot spot = drawing_spot(drawing, ray, hit);
     const Vec3 to_eye = vec3_scale(normalized(ray.direction), -1);
-    const Vec3 light =
-        drawing->style.shading == SHADING_FLAT
-            ? flat_light(color, spot.normal, to_eye)
-            : studio_light(&drawing->lights, color, spot.normal, to_eye, exposure_at(drawing, pixel, &spot));
+    const Vec3 light = drawing->style.shading == SHADING_FLAT
+                           ? flat_light(color, spot.normal, to_eye)
+                           : studio_light(&drawing->lights, beam_strength(&drawing->band, pixel), color,
+                                          spot.normal, to_eye, exposure_at(drawing, pixel, &spot));
     return wired ? light_mixed(
                        light, ink_on(color),
                        wire_ink(&look->corners.at[3 * hit->triangle], &footprint, drawing->sample_spacing))
@@ -37,33 +37,26 @@ PORTABLE bool lights_differ(Vec3 darkest, Vec3 brightest) {
     return vec3_largest(vec3_sub(high, low)) > SCOUT_TOLERANCE;
 }
 
-// `light` is already weighted by `cover`. Alpha is straight, so the background lends a transparent picture
-// nothing.
-PORTABLE Color over_background(const Drawing *drawing, Vec3 light, float cover) {
-    if (cover == 0) {
-        return drawing->style.background;
-    }
-    return drawing->style.background.a
-               ? color_of_linear(vec3_add_scaled(light, drawing->backdrop, 1 - cover), 255)
-               : color_of_linear(vec3_scale(light, 1 / cover), (uint8_t)fmaf(min_f32(cover, 1), 255, 0.5F));
-}
+// The mean light of the samples that hit, and their share of all.
+typedef struct Coverage {
+    Vec3 light;
+    float share;
+} Coverage;
 
-PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {
+PORTABLE Coverage sample_pixel(const Drawing *drawing, Pixel pixel) {
     const Band *band = &drawing->band;
-    Pixel pixel;
-    if (!band_pixel(band, index, &pixel)) {
-        return;
-    }
-    const float step = 1 / (float)drawing->style.samples, first = 0.5F * step - 0.5F;
     Vec3 sum = vec3(0, 0, 0), darkest = vec3(1, 1, 1), brightest = sum;
     uint32_t taken = 0, hits = 0;
+    // A wire or a slit may slip between the scouts.
+    const uint32_t scouts =
+        drawing->spots.at && is_near_line(drawing, pixel, 2) ? MAX_SAMPLES : drawing->scouts;
     for (; taken < drawing->style.samples; taken++) {
-        if (taken == SCOUT_SAMPLES && (hits == 0 || (hits == taken && !lights_differ(darkest, brightest)))) {
+        if (taken == scouts && (hits == 0 || (hits == taken && !lights_differ(darkest, brightest)))) {
             break;
         }
-        const ViewRay ray =
-            view_ray(&band->view, (float)pixel.x + fmaf((float)drawing->sample_columns[taken], step, first),
-                     (float)pixel.y + fmaf((float)drawing->sample_rows[taken], step, first));
+        const Vec2 centre = {0, 0};
+        const Vec2 place = drawing->style.samples > 1 ? drawing->sample_places.at[taken] : centre;
+        const ViewRay ray = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
         const Hit hit = band_trace(band, ray);
         if (hit.instance != NO_HIT) {
             const Vec3 light = vec3_max(hit_light(drawing, pixel, ray, &hit), vec3(0, 0, 0));
@@ -73,9 +66,38 @@ PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {
             hits++;
         }
     }
-    const size_t offset = band_offset(band, pixel);
-    const float ink = drawing->outlines.at ? drawing->outlines.at[offset] : 0;
-    const Vec3 light = light_mixed(vec3_scale(sum, 1 / (float)taken), ink_on(vec3(1, 1, 1)), ink);
-    const float cover = (float)hits / (float)taken;
-    drawing->pixels.at[offset] = over_background(drawing, light, fmaf(ink, 1 - cover, cover));
+    const Coverage coverage = {vec3_scale(sum, 1 / (float)max_u32(hits, 1)), (float)hits / (float)taken};
+    return coverage;
+}
+
+PORTABLE Coverage with_ink(Coverage coverage, float ink) {
+    const float share = fmaf(ink, 1 - coverage.share, coverage.share);
+    const Coverage inked = {light_mixed(coverage.light, ink_on(vec3(1, 1, 1)), ink > 0 ? ink / share : 0),
+                            share};
+    return inked;
+}
+
+// Alpha is straight, so the background lends a transparent picture nothing.
+PORTABLE Color over_background(const Drawing *drawing, Coverage coverage) {
+    if (coverage.share == 0) {
+        return drawing->style.background;
+    }
+    const bool opaque = drawing->style.background.a;
+    const Vec3 mixed = light_mixed(coverage.light, drawing->backdrop, opaque ? 1 - coverage.share : 0);
+    return color_of_linear(mixed, opaque ? 255 : (uint8_t)fmaf(min_f32(coverage.share, 1), 255, 0.5F));
+}
+
+PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {
+    Pixel pixel;
+    if (!band_pixel(&drawing->band, index, &pixel)) {
+        return;
+    }
+    const size_t offset = band_offset(&drawing->band, pixel);
+    Coverage coverage = sample_pixel(drawing, pixel);
+    if (drawing->style.edges == EDGES_OUTLINE) {
+        coverage = with_ink(coverage, drawing->outlines.at[offset]);
+    } else if (drawing->style.shading == SHADING_STUDIO && coverage.share > 0) {
+        coverage.light = with_glint(coverage.light, crease_glint(drawing, pixel));
+    }
+    drawing->pixels.at[offset] = over_background(drawing, coverage);
 }

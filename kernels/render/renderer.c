@@ -3,6 +3,7 @@
 #include "kernels/render/list.h"
 
 enum {
+    FEWEST_SCOUTS = 4,
     MOST_SKY_RAYS = 32,
     MOST_LIGHT_RAYS = MOST_SKY_RAYS * 3 / 2,
     SPOT_LEAD = 1 + 2 + BLOCK_SIDE + BLEND_RADIUS,
@@ -12,7 +13,7 @@ enum {
 // reads. They are sampled, blended, and widened twice.
 static const int32_t LEADS[EXPOSURE_PASSES] = {SPOT_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
 
-static const Color PLAIN_COLOR = {0x94, 0xAE, 0xCB, 0xFF};
+static const Color PLAIN_COLOR = {0x86, 0xAA, 0xD2, 0xFF};
 static const double GOLDEN_DEGREES = 137.50776405003785;
 
 bool style_needs_corners(const Style *style) {
@@ -40,47 +41,34 @@ size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows)
 
 // ---- Where the samples lie.
 
-// The square of the least distance in the lattice that puts sample i in column i and row i * stride. It is 0
-// unless each sample has a row of its own.
-static uint32_t lattice_separation(uint32_t count, uint32_t stride) {
-    uint32_t least = UINT32_MAX;
-    for (uint32_t sample = 1; sample < count; sample++) {
-        const uint32_t row = sample * stride % count;
-        const uint32_t across = min_u32(sample, count - sample), down = min_u32(row, count - row);
-        least = row == 0 ? 0 : min_u32(across * across + down * down, least);
-    }
-    return least;
+// Steps of the golden ratio, symmetric about the middle column.
+static double golden_height(uint32_t column, uint32_t count) {
+    const double height = (column - (count - 1) / 2.0) * GOLDEN_DEGREES / 360;
+    return height - round(height);
 }
 
-static void swap_samples(Drawing *drawing, uint32_t a, uint32_t b) {
-    const uint8_t column = drawing->sample_columns[a], row = drawing->sample_rows[a];
-    drawing->sample_columns[a] = drawing->sample_columns[b];
-    drawing->sample_rows[a] = drawing->sample_rows[b];
-    drawing->sample_columns[b] = column;
-    drawing->sample_rows[b] = row;
-}
-
-static void lay_out_pixel_samples(Drawing *drawing) {
+// Each sample has a column and a row of its own. Four make the rotated grid.
+static void lay_out_pixel_samples(Drawing *drawing, Stream *stream, Arena *arena) {
     const uint32_t count = drawing->style.samples;
-    uint32_t stride = 1;
-    for (uint32_t other = 2; other <= count / 2; other++) {
-        stride = lattice_separation(count, other) > lattice_separation(count, stride) ? other : stride;
+    double heights[MAX_SAMPLES];
+    for (uint32_t column = 0; column < count; column++) {
+        heights[column] = golden_height(column, count);
     }
-    // The shift keeps the lattice symmetric about the pixel's centre.
-    const uint32_t shift = ((stride - 1) % 2 ? stride - 1 + count : stride - 1) / 2;
-    for (uint32_t sample = 0; sample < count; sample++) {
-        drawing->sample_columns[sample] = (uint8_t)sample;
-        drawing->sample_rows[sample] = (uint8_t)((sample * stride + shift) % count);
-    }
-    // The scouts are the samples on the four sides.
-    uint32_t scouts = 0;
-    for (uint32_t sample = 0; sample < count; sample++) {
-        const uint32_t row = drawing->sample_rows[sample];
-        if (sample == 0 || sample == count - 1 || row == 0 || row == count - 1) {
-            swap_samples(drawing, scouts++, sample);
+    Vec2 places[MAX_SAMPLES];
+    uint32_t others = count;
+    drawing->scouts = 0;
+    for (uint32_t column = 0; column < count; column++) {
+        uint32_t row = 0;
+        for (uint32_t other = 0; other < count; other++) {
+            row += heights[other] < heights[column];
         }
+        const bool at_rim = column == 0 || column == count - 1 || row == 0 || row == count - 1;
+        const bool scout = at_rim || count <= FEWEST_SCOUTS || (count > 4 * FEWEST_SCOUTS && column % 4 == 2);
+        places[scout ? drawing->scouts++ : --others] =
+            (Vec2){(float)((column + 0.5) / count - 0.5), (float)((row + 0.5) / count - 0.5)};
     }
-    drawing->sample_spacing = count >= SCOUT_SAMPLES ? 0.5F : 1;
+    ARENA_NEW(stream, arena, drawing->sample_places, count);
+    UPLOAD(stream, drawing->sample_places, places, count);
 }
 
 // Point `number` of `count` on a Fibonacci spiral, as a share of the way out and a heading. Each of the four
@@ -133,12 +121,16 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style
                    uint32_t mesh_count, uint32_t width, uint32_t band_rows) {
     Drawing *drawing = &renderer->drawing;
     *drawing = (Drawing){.style = *style,
+                         .scouts = 1,
+                         .sample_spacing = style->samples >= FEWEST_SCOUTS ? 0.5F : 1,
                          .plain_color = linear_of_color(PLAIN_COLOR),
                          .backdrop = linear_of_color(style->background),
                          .sky_rays = sky_rays(style),
                          .key_rays = sky_rays(style) / 2,
                          .ring_rows = band_rows + 2 * SPOT_LEAD};
-    lay_out_pixel_samples(drawing);
+    if (style->samples > 1) {
+        lay_out_pixel_samples(drawing, stream, arena);
+    }
     if (mesh_count == 1) {
         drawing->lone_look = looks[0];
     } else {
@@ -165,7 +157,7 @@ static DVec3 towards(const Camera *camera, double right, double up, double near)
 
 // From the default view, the three sides of a box that show each get a tone of their own.
 static Lights lights_around(const Camera *camera) {
-    const DVec3 key = towards(camera, -0.58, 0.55, 0.60);
+    const DVec3 key = towards(camera, -0.58, 0.58, 0.58);
     const double key_radius = 0.26;
     const DVec3 across = dvec3_scale(dvec3_unit(dvec3_cross(key, camera->down)), key_radius);
     return (Lights){.key = dvec3_narrow(key),

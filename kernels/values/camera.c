@@ -172,6 +172,7 @@ static void side_slopes(const Camera *camera, const Shot *shot, double slopes[RE
     for (int side = REACH_LEFT; side <= REACH_BOTTOM; side++) {
         const double focal = side <= REACH_RIGHT ? camera->fx : camera->fy;
         slopes[side] = camera->orthographic ? 0 : FILL * max_f64(pixels[side], 0.5) / focal;
+        slopes[REACH_PARALLEL + side] = 0;
     }
     slopes[REACH_NEAR] = 1;
 }
@@ -185,11 +186,11 @@ bool camera_probe(const Shot *shot, ReachProbe *probe) {
     }
     double slopes[REACH_COUNT];
     side_slopes(&camera, shot, slopes);
-    const DVec3 outwards[REACH_COUNT] = {dvec3_scale(camera.right, -1), camera.right,
-                                         dvec3_scale(camera.down, -1), camera.down};
+    const DVec3 outwards[REACH_PARALLEL] = {dvec3_scale(camera.right, -1), camera.right,
+                                            dvec3_scale(camera.down, -1), camera.down};
     *probe = (ReachProbe){.centre = pivot_of(shot), .axis = up_of(shot)};
     for (int side = 0; side < REACH_COUNT; side++) {
-        const DVec3 normal = dvec3_add_scaled(outwards[side], camera.forward, -slopes[side]);
+        const DVec3 normal = dvec3_add_scaled(outwards[side % REACH_PARALLEL], camera.forward, -slopes[side]);
         probe->normals[side] = swept ? dvec3_scale(probe->axis, dvec3_dot(probe->axis, normal)) : normal;
         probe->swings[side] = swept ? dvec3_length(dvec3_cross(probe->axis, normal)) : 0;
     }
@@ -216,6 +217,17 @@ static double fitted_scale(const Camera *camera, const Shot *shot, const Reach *
     return pixel > 0 ? 1 / pixel : shot->height;
 }
 
+// How far to move sideways for equal margins at two opposite sides. They are closed in until both touch; the
+// reach at that slope is at most the blend of the two that were measured.
+static double centring_slide(const double reach[2], const double parallel[2], const double slopes[2],
+                             double distance) {
+    const double width = parallel[0] + parallel[1];
+    const double room = (slopes[0] + slopes[1]) * distance - (reach[0] + reach[1]);
+    const double share = room > 0 ? max_f64(width, 0) / (max_f64(width, 0) + room) : 1;
+    const double lean = reach[1] - reach[0] - (slopes[1] - slopes[0]) * distance;
+    return (share * lean + (1 - share) * (parallel[1] - parallel[0])) / 2;
+}
+
 static void fit_orbit(Camera *camera, const Shot *shot, const Reach *reach) {
     const double *sides = reach->sides;
     const bool centred = looks_at_pivot(shot);
@@ -230,7 +242,7 @@ static void fit_orbit(Camera *camera, const Shot *shot, const Reach *reach) {
     camera->eye = dvec3_add_scaled(camera->eye, camera->forward, -distance);
     for (int side = REACH_LEFT; side <= REACH_TOP && !centred; side += 2) {
         const double slide =
-            (sides[side + 1] - sides[side] - (slopes[side + 1] - slopes[side]) * distance) / 2;
+            centring_slide(&sides[side], &sides[REACH_PARALLEL + side], &slopes[side], distance);
         camera->eye = dvec3_add_scaled(camera->eye, side == REACH_LEFT ? camera->right : camera->down, slide);
     }
 }

@@ -44,7 +44,15 @@ typedef struct Shot {
 
 // Fitting a camera takes the geometry's reach beyond four sides of the view and towards the eye. The reach of
 // a point p, measured from the centre, is normal . p + swing * (its distance from the axis).
-enum { REACH_LEFT, REACH_RIGHT, REACH_TOP, REACH_BOTTOM, REACH_NEAR, REACH_COUNT };
+enum {
+    REACH_LEFT,
+    REACH_RIGHT,
+    REACH_TOP,
+    REACH_BOTTOM,
+    REACH_NEAR,
+    REACH_PARALLEL, // the four sides again, as if they did not spread
+    REACH_COUNT = REACH_PARALLEL + 4,
+};
 
 typedef struct ReachProbe {
     DVec3 centre, axis;
@@ -67,7 +75,10 @@ PORTABLE void reach_include(Reach *reach, const ReachProbe *probe, DVec3 point) 
 }
 
 PORTABLE Reach reach_of_nothing(void) {
-    const Reach reach = {{-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY}};
+    Reach reach;
+    for (int side = 0; side < REACH_COUNT; side++) {
+        reach.sides[side] = -INFINITY;
+    }
     return reach;
 }
 

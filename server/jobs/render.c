@@ -69,7 +69,8 @@ static const Param PARAMS[] = {
          "`studio` has soft lights, shadows, ambient occlusion and smooth normals. `flat` has one light at "
          "the eye and each triangle's own normal."},
     {PARAM(Render, samples, INTEGER), .range = {1, MAX_SAMPLES}, .fallback = "16",
-     .help = "Of a pixel at an edge; an even pixel takes at most 4. Above 16, shadows also get more rays."},
+     .help = "Of a pixel at an edge; an even pixel takes about a quarter of them. Above 16, shadows also get "
+             "more rays."},
     {PARAM(Render, background, COLOR), .choices = TRANSPARENT, .fallback = "\"ffffff\"",
      .help = "A colour, or `transparent`."},
     {PARAM(Render, edges, CUSTOM), .custom = &EDGES_CUSTOM, .fallback = "\"none\"",

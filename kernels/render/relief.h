@@ -1,0 +1,49 @@
+// Two touches, a pixel or two wide, that keep a machined part readable where its faces have one tone: a glint
+// along each outer crease, as a real edge is never quite sharp, and a shade behind each step, after Luft,
+// Colditz and Deussen 2006, "Image enhancement by unsharp masking the depth buffer".
+#pragma once
+
+#include "kernels/render/drawing.h"
+
+enum { STEP_RADIUS = 2 };
+
+// The share of the pixels around that stand well in front of the spot's surface.
+PORTABLE float step_shade(const Drawing *drawing, Pixel pixel, const Spot *spot) {
+    const int32_t side = 2 * STEP_RADIUS + 1;
+    const float scale = 0.5F / spot->pixel_size;
+    float sum = 0;
+    for (int32_t down = -STEP_RADIUS; down <= STEP_RADIUS; down++) {
+        for (int32_t across = -STEP_RADIUS; across <= STEP_RADIUS; across++) {
+            const Spot *other = &drawing->spots.at[ring_offset(drawing, pixel.x + across, pixel.y + down)];
+            const float height = vec3_dot(vec3_sub(other->position, spot->position), spot->face);
+            sum += other->instance == NO_HIT ? 0 : clamp_f32(fmaf(height, scale, -0.5F), 0, 1);
+        }
+    }
+    return sum / (float)(side * side);
+}
+
+// How far towards a neighbour an outer crease lies, from 0 to 1, and 1 if there is none. It is where the two
+// planes are equally deep.
+PORTABLE float crease_share(const Spot *spot, const Spot *other, Vec3 direction) {
+    const Vec3 gap = vec3_sub(other->position, spot->position);
+    const float here = vec3_dot(gap, other->face) * -vec3_dot(direction, spot->face);
+    const float there = vec3_dot(gap, spot->face) * vec3_dot(direction, other->face);
+    const bool creased = vec3_dot(spot->normal, other->normal) < CREASE_COSINE && here >= 0 && there > 0 &&
+                         vec3_largest(gap) < 8 * spot->pixel_size;
+    return creased ? here / (here + there) : 1;
+}
+
+// From 1 on an outer crease to 0 a pixel away. It follows the true distance, so the line has no stairs.
+PORTABLE float crease_glint(const Drawing *drawing, Pixel pixel) {
+    const Spot spot = drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
+    const Vec3 direction = view_ray(&drawing->band.view, (float)pixel.x, (float)pixel.y).direction;
+    float nearest = 1;
+    for (int32_t side = 1; side < 9 && spot.instance != NO_HIT; side += 2) {
+        const Spot *other =
+            &drawing->spots.at[ring_offset(drawing, pixel.x + side % 3 - 1, pixel.y + side / 3 - 1)];
+        if (other->instance == spot.instance) {
+            nearest = min_f32(crease_share(&spot, other, direction), nearest);
+        }
+    }
+    return 1 - nearest;
+}
