@@ -41,17 +41,23 @@ bool result_only(const Result *result, const char *names, const char *when, Erro
     return true;
 }
 
+bool result_admits(const Result *result, uint64_t values, Error *error) {
+    const uint64_t total = result->value_count + values;
+    return result->format != FORMAT_JSON || total <= result->limits->max_json_values ||
+           FAIL(error, ERROR_WORK_LIMIT,
+                "the result has at least %" PRIu64 " numbers and JSON is limited to %" PRIu64
+                " (max-json-values); ask for format=npz",
+                total, result->limits->max_json_values);
+}
+
 static bool admit(Result *result, const char *name, const Array *array, Error *error) {
     if (!find_field(result, name)) {
         return FAIL(error, ERROR_INTERNAL, "the job has no field %s", name);
     }
-    result->value_count += array_count(array);
-    if (result->format == FORMAT_JSON && result->value_count > result->limits->max_json_values) {
-        return FAIL(error, ERROR_WORK_LIMIT,
-                    "the result has at least %" PRIu64 " numbers and JSON is limited to %" PRIu64
-                    " (max-json-values); ask for format=npz",
-                    result->value_count, result->limits->max_json_values);
+    if (!result_admits(result, array_count(array), error)) {
+        return false;
     }
+    result->value_count += array_count(array);
     return POOL_RESERVE(result->pool, result->columns, result->column_capacity, result->column_count + 1,
                         error);
 }

@@ -35,6 +35,9 @@ bool result_wants(const Result *result, const char *name);
 // `names` ("t,triangle"). `when` completes the message: "in mode any".
 bool result_only(const Result *result, const char *names, const char *when, Error *error);
 
+// Refuses this many more numbers if they are too many for JSON: for columns that are still growing.
+bool result_admits(const Result *result, uint64_t values, Error *error);
+
 // Adds a column of its field's type and returns its memory, to be filled. Call it as soon as the shape is
 // known, since it is what refuses a result that is too large for JSON or for memory.
 void *result_column(Result *result, const char *name, uint32_t rank, const size_t *shape, Error *error);

@@ -38,15 +38,6 @@ typedef struct Placing {
     DeviceBoxes bounds;
 } Placing;
 
-PORTABLE uint64_t key_of_f64(double value) {
-    const uint64_t bits = bits_of_f64(value);
-    return bits >> 63 ? ~bits : bits | 1ULL << 63;
-}
-
-PORTABLE double f64_of_key(uint64_t key) {
-    return f64_of_bits(key >> 63 ? key ^ 1ULL << 63 : ~key);
-}
-
 // The most that any row can make of a vector whose components are within 1.
 PORTABLE double rows_stretch(DVec3 x, DVec3 y, DVec3 z) {
     return dvec3_largest(dvec3(fabs(x.x) + fabs(x.y) + fabs(x.z), fabs(y.x) + fabs(y.y) + fabs(y.z),
@@ -115,8 +106,8 @@ PORTABLE void stage_survey(const Placing *args, uint32_t index) {
     }
     const DBox box = placement_box(&placement, mesh->tree.root_bounds.at[placement.root]);
     for (int axis = 0; axis < 3; axis++) {
-        atomic_max_u64(&survey->negated_lows[axis], key_of_f64(-dvec3_axis(box.min, axis)));
-        atomic_max_u64(&survey->highs[axis], key_of_f64(dvec3_axis(box.max, axis)));
+        atomic_max_u64(&survey->negated_lows[axis], key_of_double(-dvec3_axis(box.min, axis)));
+        atomic_max_u64(&survey->highs[axis], key_of_double(dvec3_axis(box.max, axis)));
     }
     atomic_max_u32(&survey->distortion, key_of_f32(placement_distortion(&placement)));
 }

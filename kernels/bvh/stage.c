@@ -66,8 +66,8 @@ static bool survey(Stream *stream, const Geometry *geometry, Placing *placing, S
         return fail_unfit(~found.unfit, error);
     }
     const uint64_t *lows = found.negated_lows, *highs = found.highs;
-    const DBox world = {{-f64_of_key(lows[0]), -f64_of_key(lows[1]), -f64_of_key(lows[2])},
-                        {f64_of_key(highs[0]), f64_of_key(highs[1]), f64_of_key(highs[2])}};
+    const DBox world = {{-double_of_key(lows[0]), -double_of_key(lows[1]), -double_of_key(lows[2])},
+                        {double_of_key(highs[0]), double_of_key(highs[1]), double_of_key(highs[2])}};
     // Split into parts, a mesh gives the hits that it gives whole.
     stage->origin =
         geometry->by_parts ? own_origin(geometry, geometry->instances) : mesh_choose_origin(world);

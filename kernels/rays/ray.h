@@ -22,27 +22,31 @@ typedef struct Hit {
 // corners as seen from the ray's origin. The error analysis in triangle.h gives under half of it.
 #define RAY_ROUNDING 0x1p-18F
 
+#define FAR_IN_REACHES 64.0
+
 PORTABLE Ray ray_between(Vec3 origin, Vec3 direction, float t_min, float t_max) {
     const Ray ray = {origin, direction, t_min, t_max};
     return ray;
 }
 
-// A ray from world space. One that starts so far away that float32 would lose the geometry's detail is first
-// moved up to it: add `*t_start` to the t of its hits.
-PORTABLE Ray ray_from_world(const Stage *stage, DVec3 origin, DVec3 direction, float t_min, float t_max,
-                            double *t_start) {
-    const double reach = stage_reach(stage), far_in_reaches = 64;
-    DVec3 start = dvec3_sub(origin, stage->origin);
-    *t_start = 0;
-    if (dvec3_largest(start) > far_in_reaches * reach) {
-        const double square = dvec3_dot(direction, direction);
-        *t_start = -dvec3_dot(start, direction) / square - 2 * reach / sqrt(square);
-        start = dvec3_add_scaled(start, direction, *t_start);
-        // The ends take in all that rounds to them, so that a t which was reported is found again.
-        t_min = (float)(t_min * (t_min > 0 ? 1 - 0x1p-24 : 1 + 0x1p-24) - *t_start);
-        t_max = (float)(t_max * (t_max > 0 ? 1 + 0x1p-24 : 1 - 0x1p-24) - *t_start);
+// A ray that starts so far away that float32 would lose the geometry's detail is first moved up to it. This
+// is by how much t, or 0, for a `start` in stage space.
+PORTABLE double ray_lead(const Stage *stage, DVec3 start, DVec3 direction) {
+    const double reach = stage_reach(stage);
+    if (dvec3_largest(start) <= FAR_IN_REACHES * reach) {
+        return 0;
     }
-    return ray_between(dvec3_narrow(start), dvec3_narrow(direction), t_min, t_max);
+    const double square = dvec3_dot(direction, direction);
+    return -dvec3_dot(start, direction) / square - 2 * reach / sqrt(square);
+}
+
+// Add `lead` to the t of its hits. If it is still far, it passes the stage by, and its range is made empty.
+PORTABLE Ray ray_after_lead(const Stage *stage, DVec3 start, DVec3 direction, double lead, double t_min,
+                            double t_max) {
+    const DVec3 moved = dvec3_add_scaled(start, direction, lead);
+    const bool near = dvec3_largest(moved) <= FAR_IN_REACHES * stage_reach(stage);
+    return ray_between(dvec3_narrow(moved), dvec3_narrow(direction), near ? (float)(t_min - lead) : INFINITY,
+                       near ? (float)(t_max - lead) : -INFINITY);
 }
 
 PORTABLE Hit hit_none(void) {

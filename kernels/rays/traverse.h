@@ -1,5 +1,5 @@
 // The one traversal: through a stage's instances, then through their triangles, with a visitor for each hit.
-// Any kernel may call ray_closest, ray_any, ray_count or ray_traverse, at the end of this file.
+// Any kernel may call ray_closest, ray_any or ray_traverse, at the end of this file.
 //
 // A walk is made of small moves, so that a tuned kernel can choose for a whole warp which to make next.
 #pragma once
@@ -56,6 +56,9 @@ PORTABLE void walk_into_top(Walk *walk, const Stage *stage) {
 PORTABLE void walk_start(Walk *walk, const Stage *stage, bool has_top, Ray ray) {
     memset(walk, 0, sizeof *walk);
     walk->ray = ray;
+    if (!(ray.t_min <= ray.t_max)) {
+        return;
+    }
     if (has_top) {
         walk_into_top(walk, stage);
         walk->node_group = node_group_of_root(0);
@@ -156,12 +159,6 @@ PORTABLE bool stop_at_first(void *context, const Hit *hit, float *t_max) {
     return false;
 }
 
-PORTABLE bool count_crossing(void *context, const Hit *hit, float *t_max) {
-    (void)hit, (void)t_max;
-    *(uint32_t *)context += 1;
-    return true;
-}
-
 PORTABLE Hit ray_closest(const Stage *stage, const WorkMeter *meter, Ray ray) {
     Hit closest = hit_none();
     ray_traverse(stage, meter, ray, keep_closest, &closest);
@@ -172,10 +169,4 @@ PORTABLE bool ray_any(const Stage *stage, const WorkMeter *meter, Ray ray) {
     bool found = false;
     ray_traverse(stage, meter, ray, stop_at_first, &found);
     return found;
-}
-
-PORTABLE uint32_t ray_count(const Stage *stage, const WorkMeter *meter, Ray ray) {
-    uint32_t count = 0;
-    ray_traverse(stage, meter, ray, count_crossing, &count);
-    return count;
 }

@@ -1,6 +1,6 @@
 #include "server/jobs/stage.h"
 
-enum { STEPS_FOR_A_WALK = 2 * WORK_QUANTUM };
+enum { STEPS_FOR_A_WALK = 2 * WORK_QUANTUM, SMALL_SLICE = 1 << 12, ITEM_BYTES = 256 };
 
 static bool build_whole(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *tree,
                         Error *error) {
@@ -33,4 +33,8 @@ bool job_stage(Job *job, Stream *stream, Stage *stage, Error *error) {
 
 WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks) {
     return stream_work_meter(stream, job->limits->max_work + walks * STEPS_FOR_A_WALK);
+}
+
+size_t job_slices_estimate(const Job *job, uint64_t items) {
+    return stage_estimate(&job->geometry) + min_u64(items, SMALL_SLICE) * ITEM_BYTES;
 }

@@ -10,3 +10,7 @@ bool job_stage(Job *job, Stream *stream, Stage *stage, Error *error);
 
 // The meter for a step that walks the stage `walks` times: max-work beyond what an intricate mesh may take.
 WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks);
+
+// The device estimate of a job that takes this many rays or points through its stage. Slices shrink with the
+// device's memory, so it counts a small one.
+size_t job_slices_estimate(const Job *job, uint64_t items);

@@ -1,0 +1,27 @@
+// The modes of intersect, each for one slice of rays. Ask stream_check_work before trusting what they wrote.
+#pragma once
+
+#include "kernels/rays/casting.h"
+
+// The tables go in `arena`. Elevations are in degrees.
+Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_t pose_count,
+                   const double *elevations, uint32_t beams, uint32_t steps);
+
+// A row for each ray, in all the columns but `ray`.
+void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *hits);
+
+void intersect_any(Stream *stream, const Volley *volley, DeviceU8 hit);
+void intersect_count(Stream *stream, const Volley *volley, DeviceU32 counts);
+
+typedef struct CrossingPlan {
+    DeviceU64 starts; // each ray's first row, in scratch memory
+    uint32_t row_count;
+} CrossingPlan;
+
+// Counts the rows that intersect_all will write. It shortens the slice until they are at most `most_rows`, or
+// it has one ray.
+bool intersect_plan_all(Stream *stream, Volley *volley, uint32_t most_rows, CrossingPlan *plan, Error *error);
+
+// A row for each crossing: by ray, t, instance and triangle.
+bool intersect_all(Stream *stream, const Volley *volley, const CrossingPlan *plan, const HitColumns *hits,
+                   Error *error);

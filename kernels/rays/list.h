@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/device/kernel.h"
+#include "kernels/rays/crossings.h"
+#include "kernels/rays/ordering.h"
+#include "kernels/rays/sight.h"
+
+KERNEL(lidar_aim, LidarAiming)
+KERNEL(order_points, Ordering)
+KERNEL(order_rays, Ordering)
+
+TUNED_KERNEL(rays_closest, Casting)
+TUNED_KERNEL(rays_count, Counting)
+KERNEL(hits_describe, Casting)
+KERNEL(crossings_list, Listing)
+KERNEL(crossings_key, Listing)
+KERNEL(crossings_store, Listing)
+
+KERNEL(sight_prepare, SightEnds)
+TUNED_KERNEL(sight_cast, Sighting)
+KERNEL(sight_total, SightEnds)

@@ -1,0 +1,12 @@
+// Users' rays and points on their way to a device.
+#pragma once
+
+#include "kernels/rays/source.h"
+#include "kernels/values/array.h"
+
+// Rows `first` to `first + count` of a two-dimensional array of float32 or float64, in scratch memory.
+Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t count);
+
+// An order in which neighbours come together, in `arena`; NULL if they are too few for that to pay.
+DeviceU32 rows_order_points(Stream *stream, Arena *arena, const Stage *stage, Rows points, uint32_t count);
+DeviceU32 rows_order_rays(Stream *stream, Arena *arena, const Stage *stage, Rows rays, uint32_t count);

@@ -1,0 +1,120 @@
+// The kernels of visibility: a ray from each of some points to each of some aims, which are directions or
+// targets. Weights are added as integers, so that their order does not matter.
+#pragma once
+
+#include "kernels/rays/casting.h"
+
+// How near a surface a point must be to lie on it, as a share of the coordinates that were rounded.
+#define ON_SURFACE 0x1p-20F
+// A ray may stay that near for this many times as long: it leaves at 0.06 degrees or more.
+#define LONGEST_GRAZE 1024.0F
+// The default offset along a normal, as a share of the stage's reach: clear of the above.
+#define USUAL_OFFSET 0x1p-18
+
+typedef struct Aim {
+    DVec3 vector;   // a target in the world, or a direction of length 1
+    int64_t weight; // in units of Sighting.weight_unit
+} Aim;
+
+DEVICE_POINTER(DeviceAims, Aim);
+
+// A point, ready to look from.
+typedef struct Lookout {
+    DVec3 position; // in stage space
+    DVec3 normal;   // of length 1, or zero for none
+} Lookout;
+
+DEVICE_POINTER(DeviceLookouts, Lookout);
+
+typedef struct Sighting {
+    Stage stage;
+    WorkMeter meter;
+    DeviceU32 cursor; // as a Volley's
+    uint32_t point_count;
+    DeviceU32 order;         // likewise
+    DeviceLookouts lookouts; // these two are in that order
+    DeviceU64 sums;
+    DeviceAims aims;
+    bool to_targets;
+    double offset, weight_unit;
+} Sighting;
+
+typedef struct SightEnds {
+    Sighting sighting;
+    Rows points, normals; // the normals' length is 0 if there are none
+    DeviceF32 visible;
+} SightEnds;
+
+PORTABLE void sight_prepare(const SightEnds *args, uint32_t place) {
+    const Sighting *sighting = &args->sighting;
+    const uint32_t index = ordered_index(sighting->order, place);
+    const Lookout lookout = {dvec3_sub(rows_vector(&args->points, index, 0), sighting->stage.origin),
+                             args->normals.length ? dvec3_unit(rows_vector(&args->normals, index, 0))
+                                                  : dvec3(0, 0, 0)};
+    sighting->lookouts.at[place] = lookout;
+    sighting->sums.at[place] = 0;
+}
+
+PORTABLE void sight_total(const SightEnds *args, uint32_t place) {
+    const Sighting *sighting = &args->sighting;
+    args->visible.at[ordered_index(sighting->order, place)] =
+        (float)((double)(int64_t)sighting->sums.at[place] * sighting->weight_unit);
+}
+
+typedef struct SightLine {
+    const Stage *stage;
+    Vec3 direction;       // of length 1
+    float start, end;     // the t of the point and of the target
+    float surface_margin; // see ON_SURFACE
+    bool blocked;
+} SightLine;
+
+// Neighbouring indices have neighbouring points and one aim. What lies behind a normal is blocked from the
+// start, and its ray is empty.
+PORTABLE Ray sight_start(const Sighting *args, uint32_t index, SightLine *line) {
+    const Lookout lookout = args->lookouts.at[index % args->point_count];
+    const bool has_normal = dvec3_largest(lookout.normal) > 0;
+    const DVec3 start = dvec3_add_scaled(lookout.position, lookout.normal, args->offset);
+    DVec3 direction = args->aims.at[index / args->point_count].vector, ahead = direction;
+    double length = INFINITY;
+    if (args->to_targets) {
+        const DVec3 target = dvec3_sub(direction, args->stage.origin), way = dvec3_sub(target, start);
+        ahead = dvec3_sub(target, lookout.position);
+        length = dvec3_length(way);
+        direction = dvec3_scale(way, 1 / length);
+    }
+    const double lead = length > 0 ? ray_lead(&args->stage, start, direction) : 0;
+    Ray ray = ray_after_lead(&args->stage, start, direction, lead, has_normal ? 0 : args->offset, length);
+    line->stage = &args->stage;
+    line->direction = ray.direction;
+    line->start = (float)-lead;
+    line->end = ray.t_max;
+    line->surface_margin = ON_SURFACE * (stage_reach(&args->stage) + vec3_largest(ray.origin));
+    line->blocked = has_normal && !(dvec3_dot(lookout.normal, ahead) > 0);
+    ray.t_max = line->blocked || !(length > 0) ? -INFINITY : ray.t_max;
+    return ray;
+}
+
+// The surface that the point or the target lies on does not block.
+PORTABLE bool sight_crossing(void *context, const Hit *hit, float *t_max) {
+    (void)t_max;
+    SightLine *line = (SightLine *)context;
+    const float from_an_end = min_f32(hit->t - line->start, line->end - hit->t);
+    line->blocked =
+        from_an_end > LONGEST_GRAZE * line->surface_margin ||
+        from_an_end * fabsf(vec3_dot(hit_normal(line->stage, hit), line->direction)) > line->surface_margin;
+    return !line->blocked;
+}
+
+PORTABLE void sight_finish(const Sighting *args, uint32_t index, const SightLine *line) {
+    if (!line->blocked) {
+        atomic_add_u64(&args->sums.at[index % args->point_count],
+                       (uint64_t)args->aims.at[index / args->point_count].weight);
+    }
+}
+
+PORTABLE void sight_cast(const Sighting *args, uint32_t index) {
+    SightLine line;
+    ray_traverse(&args->stage, &args->meter, sight_start(args, index, &line), sight_crossing, &line);
+    sight_finish(args, index, &line);
+}

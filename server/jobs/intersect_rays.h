@@ -1,0 +1,36 @@
+// The rays of an intersect job, from its parameters to slices on a device.
+#pragma once
+
+#include "kernels/rays/source.h"
+#include "server/jobs/job.h"
+
+typedef struct LidarSpec {
+    bool given;
+    Array poses, elevations;
+    int64_t steps;
+} LidarSpec;
+
+extern const Param LIDAR_PARAMS[];
+
+typedef struct RayRequest {
+    Array rays;
+    CameraSpec camera;
+    int64_t width, height;
+    LidarSpec lidar;
+    double t_min, t_max;
+
+    // Set by ray_request_check.
+    uint32_t rank, count;
+    size_t shape[3];
+    Transform *poses;
+    RaySource source;
+} RayRequest;
+
+// For decode. It adds to the job's estimate.
+bool ray_request_check(RayRequest *request, Job *job, Error *error);
+
+// For the first step.
+bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stage *stage, Error *error);
+
+// Up to `most` rays from `first` on. A list of them is in scratch memory.
+RaySource ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most);
