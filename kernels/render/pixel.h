@@ -49,7 +49,7 @@ PORTABLE Coverage sample_pixel(const Drawing *drawing, Pixel pixel) {
     uint32_t taken = 0, hits = 0;
     // A wire or a slit may slip between the scouts.
     const uint32_t scouts =
-        drawing->spots.at && is_near_line(drawing, pixel, 2) ? MAX_SAMPLES : drawing->scouts;
+        drawing->spots.at && is_near_line(drawing, pixel, 2) ? drawing->style.samples : drawing->scouts;
     for (; taken < drawing->style.samples; taken++) {
         if (taken == scouts && (hits == 0 || (hits == taken && !lights_differ(darkest, brightest)))) {
             break;
