@@ -1,13 +1,12 @@
 #include "protocol/mesh/builder.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "protocol/mesh/polygon.h"
 
-enum { MOST_WARNINGS = 16, LONGEST_NAME = 1024 };
+enum { MOST_WARNINGS = 16, LONGEST_NAME = 1024, INDEX_ENTRY_SIZE = 128 };
 
 // Whatever the setting says, corners are counted in 32 bits.
 static const uint64_t MOST_TRIANGLES = 1000000000;
@@ -18,6 +17,7 @@ MeshBuilder builder_open(const Limits *limits, Pool *pool, Error *error) {
                          .scratch = {.heap = pool->heap},
                          .error = error,
                          .mesh = {.up = UP_Y},
+                         .bulk_bounds = box_empty(),
                          .most_triangles = min_u64(limits->max_triangles, MOST_TRIANGLES)};
 }
 
@@ -65,6 +65,48 @@ bool builder_refuse_vertex(MeshBuilder *builder, DVec3 position) {
     return FAIL(builder->error, ERROR_INVALID,
                 "the vertex (%g, %g, %g) %s; coordinates must be finite and under %g", position.x, position.y,
                 position.z, has_nan ? "has a NaN" : "is out of range", LARGEST_COORDINATE);
+}
+
+// Each coordinate of four vertices has a lane of its own, so that the loop vectorises.
+enum { LANES = 12 };
+
+static void bound_lanes(const float *coordinates, size_t count, float low[LANES], float high[LANES]) {
+    for (size_t first = 0; first + LANES <= count; first += LANES) {
+        for (int lane = 0; lane < LANES; lane++) {
+            low[lane] = min_f32(low[lane], coordinates[first + lane]);
+            high[lane] = max_f32(high[lane], coordinates[first + lane]);
+        }
+    }
+}
+
+static Box bounds_of(const Vec3 *vertices, size_t count) {
+    Box box = box_empty();
+    Vec3 low[4] = {box.min, box.min, box.min, box.min}, high[4] = {box.max, box.max, box.max, box.max};
+    bound_lanes((const float *)vertices, 3 * count, (float *)low, (float *)high);
+    for (size_t index = 0; index < 4; index++) {
+        box = box_union(box, (Box){low[index], high[index]});
+    }
+    for (size_t vertex = count - count % 4; vertex < count; vertex++) {
+        box = box_with_point(box, vertices[vertex]);
+    }
+    return box;
+}
+
+bool builder_took_vertices(MeshBuilder *builder, size_t count) {
+    const Vec3 *vertices = builder->float_vertices + builder->vertex_count;
+    const float *coordinates = (const float *)vertices;
+    int doubtful = 0;
+    for (size_t index = 0; index < 3 * count; index++) {
+        doubtful |= !(fabsf(coordinates[index]) <= LARGEST_COORDINATE / 4);
+    }
+    for (size_t vertex = 0; doubtful && vertex < count; vertex++) {
+        if (!builder_add_vertex(builder, vec3_widen(vertices[vertex]))) {
+            return false;
+        }
+    }
+    builder->vertex_count += doubtful ? 0 : count;
+    builder->bulk_bounds = box_union(builder->bulk_bounds, bounds_of(vertices, count));
+    return true;
 }
 
 bool builder_refuse_corner(MeshBuilder *builder, int64_t vertex, size_t count, int first) {
@@ -130,6 +172,10 @@ bool builder_color_vertex(MeshBuilder *builder, Color color) {
            set_item(builder, &builder->vertex_colors, builder->vertex_count - 1, &color, sizeof color, 0);
 }
 
+Color *builder_colors(MeshBuilder *builder, Attribute *colors, size_t count) {
+    return lengthen(builder, colors, count, sizeof(Color), 0) ? colors->items : NULL;
+}
+
 bool builder_color_face(MeshBuilder *builder, Color color) {
     return color.a == 0 ||
            set_item(builder, &builder->face_colors, builder->face_count, &color, sizeof color, 0);
@@ -161,12 +207,21 @@ Color color_from_channels(const double channels[4], double full) {
     for (int channel = 0; channel < 4; channel++) {
         bytes[channel] = channels[channel] > 0 ? (uint8_t)(min_f64(channels[channel] * scale, 255) + 0.5) : 0;
     }
-    // Some exporters write an alpha of 0 beside every colour. Only four zeros mean that there is none.
-    const bool unset_alpha = bytes[3] == 0 && (bytes[0] || bytes[1] || bytes[2]);
-    return (Color){bytes[0], bytes[1], bytes[2], unset_alpha ? 255 : bytes[3]};
+    return color_from_bytes(bytes[0], bytes[1], bytes[2], bytes[3]);
+}
+
+Color color_from_rgb(const double rgb[3]) {
+    const double full = max_f64(max_f64(rgb[0], rgb[1]), rgb[2]) >= 2 ? 255 : 1;
+    return color_from_channels((double[]){rgb[0], rgb[1], rgb[2], full}, full);
 }
 
 // ---- Text
+
+bool builder_index(MeshBuilder *builder, json_t *index, const char *name, size_t number) {
+    return pool_charge(&builder->scratch, INDEX_ENTRY_SIZE + strlen(name), builder->error) &&
+           (json_object_set_new_nocheck(index, name, json_integer((json_int_t)number)) == 0 ||
+            FAIL(builder->error, ERROR_BUSY, "out of host memory"));
+}
 
 bool text_is_utf8(Bytes text) {
     json_t *string = json_stringn((const char *)text.data, text.size);
@@ -253,6 +308,10 @@ static void *trimmed(MeshBuilder *builder, void *items, size_t count, size_t cap
 
 // The bounds of the vertices that faces use: a stray one at zero must not cost a distant model its detail.
 static bool find_bounds(MeshBuilder *builder, DBox *bounds) {
+    if (builder->uses_all_vertices) {
+        *bounds = (DBox){vec3_widen(builder->bulk_bounds.min), vec3_widen(builder->bulk_bounds.max)};
+        return true;
+    }
     const uint32_t *corners = builder->corners;
     uint8_t *used = pool_zeroed(&builder->scratch, builder->vertex_count, 1, builder->error);
     if (!used) {
@@ -294,7 +353,7 @@ static bool place_vertices(MeshBuilder *builder) {
         return true;
     }
     Vec3 *positions = builder->float_vertices;
-    for (size_t vertex = 0; dvec3_largest(origin) > 0 && vertex < count; vertex++) {
+    for (size_t vertex = dvec3_largest(origin) > 0 ? 0 : count; vertex < count; vertex++) {
         positions[vertex] = dvec3_narrow(dvec3_sub(vec3_widen(positions[vertex]), origin));
     }
     mesh->positions = trimmed(builder, positions, count, builder->vertex_capacity, sizeof(Vec3));
@@ -414,6 +473,9 @@ bool builder_finish(MeshBuilder *builder, Mesh *mesh) {
     made->uvs = builder->corner_uvs.items;
     if (builder->face_starts && !split_polygons(builder)) {
         return false;
+    }
+    for (uint32_t material = 0; !made->uvs && material < made->material_count; material++) {
+        made->materials[material].texture = -1;
     }
     made->vertex_colors = builder->vertex_colors.items;
     made->triangle_colors = builder->face_colors.items;

@@ -4,6 +4,8 @@
 // The reader checks its vertex numbers, because only it can say where a bad one stands.
 #pragma once
 
+#include <jansson.h>
+
 #include "kernels/values/bytes.h"
 #include "kernels/values/limits.h"
 #include "kernels/values/mesh.h"
@@ -26,6 +28,8 @@ typedef struct MeshBuilder {
     DVec3 *vertices;
     Vec3 *float_vertices;
     size_t vertex_count, vertex_capacity;
+    Box bulk_bounds;        // of the vertices that came through builder_took_vertices
+    bool uses_all_vertices; // a reader's promise that all came that way, and that faces use each
 
     // While every face is a triangle there are no `face_starts`, and `corners` are the mesh's triangles.
     uint32_t *corners, *face_starts;
@@ -36,6 +40,7 @@ typedef struct MeshBuilder {
     Attribute vertex_colors, face_colors, face_materials, corner_uvs;
     size_t part_capacity, material_capacity, texture_capacity;
     size_t texture_bytes;
+    int32_t *member_textures; // by member of the zip
 } MeshBuilder;
 
 MeshBuilder builder_open(const Limits *limits, Pool *pool, Error *error);
@@ -86,6 +91,19 @@ static inline bool builder_end_face(MeshBuilder *builder) {
     return true;
 }
 
+// Binary readers write float32 vertices and whole triangles straight into the room that they made, this many
+// rows at a time so that they are checked while in the cache, and then say so.
+enum { BULK_ROWS = 256 };
+
+// On failure, `vertex_count` is the number of the bad vertex.
+bool builder_took_vertices(MeshBuilder *builder, size_t count);
+
+// Only while there are no `face_starts`.
+static inline void builder_took_triangles(MeshBuilder *builder, size_t count) {
+    builder->face_count += count;
+    builder->face_start = builder->corner_count += 3 * count;
+}
+
 // Fails, saying that `vertex` is not among the `count` that are numbered from `first`.
 bool builder_refuse_corner(MeshBuilder *builder, int64_t vertex, size_t count, int first);
 
@@ -95,16 +113,32 @@ bool builder_color_face(MeshBuilder *builder, Color color);
 bool builder_set_material(MeshBuilder *builder, uint32_t material);
 bool builder_set_uv(MeshBuilder *builder, size_t corner, Vec2 uv);
 
+// The first `count` of `vertex_colors` or `face_colors`, for a reader to fill in bulk.
+Color *builder_colors(MeshBuilder *builder, Attribute *colors, size_t count);
+
 // The faces that follow belong to a new part.
 bool builder_begin_part(MeshBuilder *builder, Bytes name);
 
-// Each takes the next number: `mesh.material_count` or `mesh.texture_count` before the call.
+// It takes the next number: `mesh.material_count` before the call.
 bool builder_add_material(MeshBuilder *builder, Material material);
+
+// Notes a number under a name, in a JSON object that serves as a hash table, and counts its memory.
+bool builder_index(MeshBuilder *builder, json_t *index, const char *name, size_t number);
 
 // Repeats are dropped, and so is all past the first few. Running out of memory only loses the warning.
 void builder_warn(MeshBuilder *builder, const char *format, ...) PRINTF_LIKE(2);
 
+// Some exporters write an alpha of 0 beside every colour. Only four zeros mean that there is none.
+static inline Color color_from_bytes(uint8_t r, uint8_t g, uint8_t b, uint8_t a) {
+    return (Color){r, g, b, a == 0 && (r || g || b) ? 255 : a};
+}
+
 // From red, green, blue and alpha that run from 0 to `full`.
 Color color_from_channels(const double channels[4], double full);
+
+// From red, green and blue that run from 0 to 1, or else from 0 to 255.
+Color color_from_rgb(const double rgb[3]);
+
+static const Color WHITE = {255, 255, 255, 255};
 
 bool text_is_utf8(Bytes text);

@@ -4,6 +4,7 @@
 #include <png.h>
 #include <stdlib.h>
 
+#include "kernels/values/srgb.h"
 #include "protocol/mesh/writers.h"
 
 enum { GL_UNSIGNED_SHORT = 5123, GL_UNSIGNED_INT = 5125, GL_FLOAT = 5126 };
@@ -28,8 +29,8 @@ typedef struct Glb {
     // The primitive in hand.
     GlbVertex *vertices;
     size_t vertex_count, vertex_capacity;
-    uint32_t
-        *latest; // by the mesh's vertex: the last of `vertices` made from it, if that has it as its source
+    // By the mesh's vertex: the last of `vertices` made from it, if that has it as its source.
+    uint32_t *latest;
 } Glb;
 
 // Takes `item`, and returns its index in the document's list of that name.
@@ -89,9 +90,8 @@ static bool write_indices(Glb *glb, uint32_t first, uint32_t end) {
             const GlbVertex vertex = {source, corner_color(mesh, triangle, source),
                                       mesh->uvs ? mesh->uvs[3ULL * triangle + corner] : (Vec2){0}};
             uint32_t *latest = &glb->latest[source];
-            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is meant
-            if (*latest >= glb->vertex_count ||
-                memcmp(&glb->vertices[*latest], &vertex, sizeof vertex) != 0) {
+            if (*latest >= glb->vertex_count || !bytes_equal(bytes_of(&glb->vertices[*latest], sizeof vertex),
+                                                             bytes_of(&vertex, sizeof vertex))) {
                 *latest = glb->vertex_count;
                 glb->vertices[glb->vertex_count++] = vertex;
             }
@@ -277,9 +277,7 @@ bool glb_write(const Mesh *mesh, Pool *scratch, Output *output, Error *error) {
         return false;
     }
     for (int level = 0; level < 256; level++) {
-        const double value = level / 255.0;
-        glb.linear[level] =
-            (uint16_t)lrint(65535 * (value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4)));
+        glb.linear[level] = (uint16_t)lrintf(65535 * min_f32(linear_of_srgb(level), 1));
     }
     glb.document = json_pack("{s{ss ss} si}", "asset", "version", "2.0", "generator", "facetd", "scene", 0);
     bool ok = describe(&glb);

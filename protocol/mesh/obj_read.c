@@ -1,4 +1,5 @@
-// Wavefront OBJ: vertices with optional colours, texture coordinates, faces, objects and groups.
+// Wavefront OBJ: vertices with optional colours, texture coordinates, faces, materials, objects and groups.
+#include "protocol/mesh/mtl_read.h"
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/scanner.h"
 
@@ -8,6 +9,8 @@ typedef struct Obj {
     Vec2 *uvs;
     size_t uv_count, uv_capacity;
     Bytes object, part;
+    MtlSet materials;
+    uint32_t material;
     bool has_free_forms, has_lines, lacks_uvs;
 
     // A face may name a vertex that comes later, so the highest number is checked at the end.
@@ -40,11 +43,7 @@ static bool read_vertex(Obj *obj) {
     if (scanner_has_word(&obj->scanner) && !scanner_numbers(&obj->scanner, rgba, 4, &count, error)) {
         return false;
     }
-    if (count < 3) {
-        return true;
-    }
-    const double full = rgba[3] = max_f64(max_f64(rgba[0], rgba[1]), rgba[2]) >= 2 ? 255 : 1;
-    return builder_color_vertex(obj->builder, color_from_channels(rgba, full));
+    return count < 3 || builder_color_vertex(obj->builder, color_from_rgb(rgba));
 }
 
 // One that cannot be read, such as "-1.#IND", still takes its number.
@@ -110,7 +109,7 @@ static bool read_face(Obj *obj) {
     if (obj->scanner.at == obj->scanner.end && builder->corner_count - builder->face_start < 3) {
         return scanner_expected(&obj->scanner, "a face's three vertices", builder->error);
     }
-    return builder_end_face(builder);
+    return builder_set_material(builder, obj->material) && builder_end_face(builder);
 }
 
 // Objects and groups both begin parts. The default group goes by its object's name.
@@ -122,8 +121,7 @@ static bool read_name(Obj *obj, bool is_object) {
                (name.size == 0 || word_is(name, "default") || word_is(name, "(null)"))) {
         name = obj->object;
     }
-    if (!is_object && name.size > 0 && name.size == obj->part.size &&
-        memcmp(name.data, obj->part.data, name.size) == 0) {
+    if (!is_object && name.size > 0 && bytes_equal(name, obj->part)) {
         return true;
     }
     obj->part = name;
@@ -143,6 +141,12 @@ static bool read_statement(Obj *obj) {
     }
     if (word_is(word, "o") || word_is(word, "g")) {
         return read_name(obj, word_is(word, "o"));
+    }
+    if (word_is(word, "usemtl")) {
+        return mtl_use(&obj->materials, scanner_rest(&obj->scanner), &obj->material);
+    }
+    if (word_is(word, "mtllib")) {
+        return mtl_name_libraries(&obj->materials, scanner_rest(&obj->scanner));
     }
     obj->has_free_forms |= word_is(word, "surf");
     obj->has_lines |= word_is(word, "l");
@@ -170,13 +174,15 @@ static bool check_whole(Obj *obj) {
     return true;
 }
 
-bool obj_read(Bytes file, Archive *archive, MeshBuilder *builder) {
-    (void)archive;
-    Obj obj = {.scanner = scanner_open(file), .builder = builder};
+bool obj_read(const MeshSource *source, MeshBuilder *builder) {
+    Obj obj = {.scanner = scanner_open(source->file),
+               .builder = builder,
+               .materials = {.source = source, .builder = builder},
+               .material = NO_MATERIAL};
     for (; scanner_find_word(&obj.scanner); scanner_skip_line(&obj.scanner)) {
         if (!read_statement(&obj)) {
             return scanner_locate(&obj.scanner, builder->error);
         }
     }
-    return check_whole(&obj);
+    return check_whole(&obj) && mtl_finish(&obj.materials);
 }

@@ -133,8 +133,7 @@ static bool read_all(Scanner *scanner, MeshBuilder *builder) {
     return true;
 }
 
-bool off_read(Bytes file, Archive *archive, MeshBuilder *builder) {
-    (void)archive;
-    Scanner scanner = scanner_open(file);
+bool off_read(const MeshSource *source, MeshBuilder *builder) {
+    Scanner scanner = scanner_open(source->file);
     return read_all(&scanner, builder) || scanner_locate(&scanner, builder->error);
 }

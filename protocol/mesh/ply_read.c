@@ -1,8 +1,9 @@
 // PLY, as text or binary in either byte order, with its elements in any order.
 #include <inttypes.h>
 
-#include "protocol/mesh/ply_header.h"
+#include "protocol/mesh/ply_bulk.h"
 #include "protocol/mesh/readers.h"
+#include "protocol/mesh/texture.h"
 
 typedef struct Ply {
     PlyHeader header;
@@ -152,7 +153,11 @@ static inline bool end_vertex(Ply *ply, const PlyElement *element) {
 }
 
 static inline bool end_face(Ply *ply, const PlyElement *element) {
-    return (!element->has[PLY_RED] || builder_color_face(ply->builder, row_color(ply, element))) &&
+    const double texture = ply->values[PLY_TEXTURE];
+    const bool textured = texture >= 0 && texture < ply->builder->mesh.material_count &&
+                          ply->builder->mesh.materials[(size_t)texture].texture >= 0;
+    return (!textured || builder_set_material(ply->builder, (uint32_t)texture)) &&
+           (!element->has[PLY_RED] || builder_color_face(ply->builder, row_color(ply, element))) &&
            builder_end_face(ply->builder);
 }
 
@@ -179,8 +184,8 @@ FOR_ENCODING bool read_row(Ply *ply, PlyEncoding encoding, const PlyElement *ele
                                        : element->kind != PLY_FACE || end_face(ply, element);
 }
 
-FOR_ENCODING bool read_rows(Ply *ply, PlyEncoding encoding, const PlyElement *element) {
-    for (uint64_t row = 0; row < element->count; row++) {
+FOR_ENCODING bool read_rows(Ply *ply, PlyEncoding encoding, const PlyElement *element, uint64_t first) {
+    for (uint64_t row = first; row < element->count; row++) {
         if (read_row(ply, encoding, element)) {
             continue;
         }
@@ -216,13 +221,15 @@ static bool make_room(Ply *ply, const PlyElement *element) {
 
 static bool read_element(Ply *ply, const PlyElement *element) {
     memset(ply->values, 0, sizeof ply->values);
+    uint64_t taken = 0;
     switch (ply->header.encoding) {
     case PLY_TEXT:
-        return read_rows(ply, PLY_TEXT, element);
+        return read_rows(ply, PLY_TEXT, element, 0);
     case PLY_LITTLE_ENDIAN:
-        return read_rows(ply, PLY_LITTLE_ENDIAN, element);
+        return ply_take_bulk(&ply->header, element, &ply->scanner, ply->builder, &taken) &&
+               read_rows(ply, PLY_LITTLE_ENDIAN, element, taken);
     default:
-        return read_rows(ply, PLY_BIG_ENDIAN, element);
+        return read_rows(ply, PLY_BIG_ENDIAN, element, 0);
     }
 }
 
@@ -239,10 +246,25 @@ static bool copy_vertex_uvs(Ply *ply) {
     return true;
 }
 
-bool ply_read(Bytes file, Archive *archive, MeshBuilder *builder) {
-    (void)archive;
-    Ply ply = {.scanner = scanner_open(file), .builder = builder};
-    if (!ply_header_read(&ply.scanner, &builder->scratch, &ply.header, builder->error)) {
+// Each texture is the material of the same number. If none can be had there are no materials.
+static bool load_textures(const PlyHeader *header, const MeshSource *source, MeshBuilder *builder) {
+    for (size_t index = 0; index < header->texture_count; index++) {
+        Material material = {.color = WHITE};
+        if (!texture_load(builder, source, source->name, header->texture_names[index], &material.texture) ||
+            !builder_add_material(builder, material)) {
+            return false;
+        }
+    }
+    if (builder->mesh.texture_count == 0) {
+        builder->mesh.material_count = 0;
+    }
+    return true;
+}
+
+bool ply_read(const MeshSource *source, MeshBuilder *builder) {
+    Ply ply = {.scanner = scanner_open(source->file), .builder = builder};
+    if (!ply_header_read(&ply.scanner, &builder->scratch, &ply.header, builder->error) ||
+        !load_textures(&ply.header, source, builder)) {
         return false;
     }
     for (size_t index = 0; index < ply.header.element_count; index++) {

@@ -1,24 +1,31 @@
 #include "protocol/mesh/read.h"
 
+#include "protocol/import/import.h"
 #include "protocol/mesh/readers.h"
-#include "protocol/mesh/scanner.h"
+
+// The importer has the others.
+static MeshReader *const READERS[KIND_COUNT] = {
+    [KIND_BINARY_STL] = stl_read_binary,
+    [KIND_TEXT_STL] = stl_read_text,
+    [KIND_PLY] = ply_read,
+    [KIND_OBJ] = obj_read,
+    [KIND_OFF] = off_read,
+    [KIND_3MF] = threemf_read,
+};
+
+static bool read_source(Bytes upload, const MeshSource *source, MeshBuilder *builder, Mesh *mesh) {
+    if (READERS[source->kind]) {
+        return READERS[source->kind](source, builder) && builder_finish(builder, mesh);
+    }
+    const char *program = import_find_program(&builder->scratch, builder->error);
+    return program && import_mesh(program, upload, builder->limits, builder->pool, mesh, builder->error);
+}
 
 bool mesh_read(Bytes file, const Limits *limits, Pool *pool, Mesh *mesh, Error *error) {
-    Scanner scanner = scanner_open(file);
-    scanner_find_word(&scanner);
-    const Bytes word = scanner_word(&scanner);
-    const bool binary = file.size >= 84 && memchr(file.data + 80, 0, 4);
-    MeshReader *read = word_is(word, "ply")      ? ply_read
-                       : binary                  ? stl_read_binary
-                       : word_is(word, "solid")  ? stl_read_text
-                       : off_knows_keyword(word) ? off_read
-                       : obj_knows_keyword(word) ? obj_read
-                                                 : NULL;
-    if (!read) {
-        return FAIL(error, ERROR_UNSUPPORTED, "this is not a mesh file; send STL, OBJ, PLY or OFF");
-    }
     MeshBuilder builder = builder_open(limits, pool, error);
-    const bool ok = read(file, NULL, &builder) && builder_finish(&builder, mesh);
+    MeshSource source;
+    const bool ok = source_open(file, &builder, &source) &&
+                    (read_source(file, &source, &builder, mesh) || source_blame(&source, error));
     builder_close(&builder);
     return ok;
 }

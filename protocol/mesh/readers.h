@@ -1,13 +1,11 @@
-// The reader of each format. `archive` is the zip that the file came from, where the files that it names are
-// looked for, or NULL.
+// The reader of each format that we read ourselves.
 #pragma once
 
-#include "protocol/mesh/builder.h"
+#include "protocol/mesh/source.h"
 
-typedef struct Archive Archive;
-typedef bool MeshReader(Bytes file, Archive *archive, MeshBuilder *builder);
+typedef bool MeshReader(const MeshSource *source, MeshBuilder *builder);
 
-MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read;
+MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read, threemf_read;
 
 // Whether the file's size is just what its binary STL header promises.
 bool stl_size_matches(Bytes file);
@@ -15,3 +13,5 @@ bool stl_size_matches(Bytes file);
 // Whether a file may start with this word.
 bool obj_knows_keyword(Bytes word);
 bool off_knows_keyword(Bytes word);
+
+bool is_3mf_package(const Archive *archive);

@@ -4,7 +4,7 @@
 
 Scanner scanner_open(Bytes text) {
     const char *start = (const char *)text.data;
-    return (Scanner){start, start + (bytes_start_with(text, "\xEF\xBB\xBF") ? 3 : 0), start + text.size};
+    return (Scanner){start, (const char *)without_byte_order_mark(text).data, start + text.size};
 }
 
 // Leaves the scanner on the line end's last byte, for the caller's loop to step over.

@@ -90,6 +90,13 @@ static inline bool word_is(Bytes word, const char *keyword) {
 
 // For printing a word with "%.*s", cut short.
 #define QUOTED(word) (int)((word).size < 60 ? (word).size : 60), (const char *)(word).data
+#define QUOTED_PATH(path) (int)((path).size < 200 ? (path).size : 200), (const char *)(path).data
+
+// A name without the quotation marks that some exporters put around it.
+static inline Bytes unquoted(Bytes name) {
+    const bool quoted = name.size >= 2 && name.data[0] == '"' && name.data[name.size - 1] == '"';
+    return quoted ? bytes_of(name.data + 1, name.size - 2) : name;
+}
 
 // Fails, saying what was expected and what stands next instead.
 bool scanner_expected(const Scanner *scanner, const char *what, Error *error);

@@ -38,8 +38,7 @@ static bool count_facets(Bytes file, MeshBuilder *builder, size_t *count) {
     return room - declared * sizeof(StlFacet) <= LONGEST_PADDING ||
            FAIL(builder->error, ERROR_UNREADABLE,
                 "the count at byte 80 is %zu triangles, which does not fit a file of %zu bytes; it is "
-                "damaged, "
-                "or is not STL",
+                "damaged, or is not STL",
                 declared, file.size);
 }
 
@@ -57,29 +56,56 @@ static Color facet_color(uint16_t word, bool magics) {
                    255};
 }
 
-bool stl_read_binary(Bytes file, Archive *archive, MeshBuilder *builder) {
-    (void)archive;
+// Returns whether any facet may have a colour.
+static bool copy_facets(const StlFacet *facets, size_t count, MeshBuilder *builder) {
+    Vec3 *vertices = builder->float_vertices + builder->vertex_count;
+    uint32_t *corners = builder->corners + builder->corner_count;
+    const uint32_t first = builder->vertex_count;
+    uint16_t spares = 0;
+    for (size_t facet = 0; facet < count; facet++) {
+        memcpy(&vertices[3 * facet], facets[facet].corners, sizeof facets->corners);
+        for (size_t corner = 3 * facet; corner < 3 * facet + 3; corner++) {
+            corners[corner] = first + corner;
+        }
+        spares |= facets[facet].spare;
+    }
+    return spares != 0;
+}
+
+static bool read_colors(Bytes file, const StlFacet *facets, size_t count, MeshBuilder *builder) {
+    const bool magics = memmem(file.data, STL_TITLE_SIZE, "COLOR=", 6) != NULL;
+    size_t first = 0;
+    while (first < count && facet_color(facets[first].spare, magics).a == 0) {
+        first++;
+    }
+    Color *colors = first < count ? builder_colors(builder, &builder->face_colors, count) : NULL;
+    for (size_t facet = first; colors && facet < count; facet++) {
+        colors[facet] = facet_color(facets[facet].spare, magics);
+    }
+    return colors || first == count;
+}
+
+bool stl_read_binary(const MeshSource *source, MeshBuilder *builder) {
     size_t count;
-    if (!count_facets(file, builder, &count) || !builder_expect_triangles(builder, count) ||
+    if (!count_facets(source->file, builder, &count) || !builder_expect_triangles(builder, count) ||
         !builder_expect_vertices(builder, 3 * count, true)) {
         return false;
     }
     builder->mesh.up = UP_Z;
-    const StlFacet *facets = (const StlFacet *)(file.data + STL_HEADER_SIZE);
-    const bool magics = memmem(file.data, STL_TITLE_SIZE, "COLOR=", 6) != NULL;
-    for (size_t facet = 0; facet < count; facet++) {
-        bool ok =
-            facets[facet].spare == 0 || builder_color_face(builder, facet_color(facets[facet].spare, magics));
-        for (int corner = 0; ok && corner < 3; corner++) {
-            ok = builder_add_vertex(builder, vec3_widen(facets[facet].corners[corner])) &&
-                 builder_add_corner(builder, 3 * facet + corner);
-        }
-        if (!ok || !builder_end_face(builder)) {
+    builder->uses_all_vertices = true;
+    const StlFacet *facets = (const StlFacet *)(source->file.data + STL_HEADER_SIZE);
+    bool has_colors = false;
+    for (size_t first = 0; first < count; first += BULK_ROWS) {
+        const size_t batch = min_u64(BULK_ROWS, count - first);
+        has_colors |= copy_facets(facets + first, batch, builder);
+        builder_took_triangles(builder, batch);
+        if (!builder_took_vertices(builder, 3 * batch)) {
+            const size_t facet = builder->vertex_count / 3;
             return FAIL_WITHIN(builder->error, "triangle %zu at byte %zu", facet,
                                STL_HEADER_SIZE + facet * sizeof(StlFacet));
         }
     }
-    return true;
+    return !has_colors || read_colors(source->file, facets, count, builder);
 }
 
 static bool read_vertex(Scanner *scanner, MeshBuilder *builder) {
@@ -130,9 +156,8 @@ static Bytes read_name(Scanner *scanner) {
     return name;
 }
 
-bool stl_read_text(Bytes file, Archive *archive, MeshBuilder *builder) {
-    (void)archive;
-    Scanner scanner = scanner_open(file);
+bool stl_read_text(const MeshSource *source, MeshBuilder *builder) {
+    Scanner scanner = scanner_open(source->file);
     builder->mesh.up = UP_Z;
     bool ended = false;
     while (scanner_find_word(&scanner)) {

@@ -1,0 +1,27 @@
+// Tells a mesh file's format from its content.
+#pragma once
+
+#include "kernels/values/bytes.h"
+#include "kernels/values/error.h"
+
+typedef enum MeshKind {
+    KIND_BINARY_STL,
+    KIND_TEXT_STL,
+    KIND_PLY,
+    KIND_OBJ,
+    KIND_OFF,
+    KIND_3MF,
+    KIND_ZIP, // 3MF too, until it is opened
+    KIND_GLTF,
+    KIND_GLB,
+    KIND_FBX,
+    KIND_COLLADA,
+    KIND_COUNT,
+} MeshKind;
+
+#define MESH_KIND_LIST "STL, OBJ, PLY, OFF, 3MF, glTF, GLB, FBX or Collada"
+
+// Anything else is ERROR_UNSUPPORTED, by its name if it is something that people take for a mesh.
+bool kind_of_file(Bytes file, MeshKind *kind, Error *error);
+
+const char *kind_name(MeshKind kind);
