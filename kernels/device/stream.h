@@ -68,6 +68,10 @@ void stream_upload(Stream *stream, void *target, const void *host, size_t bytes)
 #define UPLOAD(stream, pointer, host, count) \
     stream_upload(stream, (pointer).at, host, (size_t)(count) * sizeof *(pointer).at)
 
+// Into new memory. It leaves the pointer as it is when `host` is NULL.
+#define UPLOAD_NEW(stream, arena, pointer, host, count) \
+    ((host) ? ARENA_NEW(stream, arena, pointer, count), UPLOAD(stream, pointer, host, count) : (void)0)
+
 // Waits: the bytes are there on return.
 void stream_download(Stream *stream, void *host, const void *source, size_t bytes);
 #define DOWNLOAD(stream, host, pointer, count) \

@@ -3,10 +3,6 @@
 #include "kernels/render/list.h"
 #include "kernels/topology/weld.h"
 
-// Leaves the pointer NULL where the mesh has no such array.
-#define UPLOAD_NEW(stream, arena, pointer, host, count) \
-    ((host) ? ARENA_NEW(stream, arena, pointer, count), UPLOAD(stream, pointer, host, count) : (void)0)
-
 bool corners_build(Stream *stream, Arena *arena, const Mesh *mesh, DeviceU32 *corners, Error *error) {
     const uint32_t triangles = mesh->triangle_count, sides = 3 * triangles;
     const float size = vec3_largest(vec3_sub(mesh->bounds.max, mesh->bounds.min));
