@@ -1,0 +1,63 @@
+// The surface on which a field equals a level, as an oriented manifold that is open only where the grid ends.
+//
+// Prepare, count, and then, if the count is acceptable, build. The last two each do a slice of their work and
+// return whether it is finished. They leave any error in the stream.
+#pragma once
+
+#include "kernels/device/stream.h"
+#include "kernels/tessellate/isosurface/march.h"
+
+BEGIN_C
+
+typedef struct IsosurfaceSpec {
+    // A volume of a type that isosurface_dtype gives, or a formula in x, y and z. Either must last.
+    const Array *volume;
+    const Formula *formula;
+    uint32_t resolution[3]; // of a formula: samples along x, y and z
+    bool zyx;               // of a volume: its first index is z, not x
+
+    DVec3 origin, spacing;
+    double level;
+    bool inside_above;
+} IsosurfaceSpec;
+
+typedef enum IsosurfaceStage {
+    ISOSURFACE_UPLOADING,
+    ISOSURFACE_CLASSIFYING,
+    ISOSURFACE_COUNTING,
+    ISOSURFACE_SUMMING,
+    ISOSURFACE_PLACING,
+    ISOSURFACE_CONNECTING,
+    ISOSURFACE_BUILT,
+} IsosurfaceStage;
+
+typedef struct Isosurface {
+    DVec3 origin;            // which the positions are offsets from
+    uint64_t triangle_count; // once counted
+    uint32_t vertex_count;
+    Marching marching; // its positions and triangles, once built
+
+    const Array *volume;
+    uint32_t strip_count;
+    IsosurfaceStage stage;
+    size_t done; // bytes or strips of this stage
+} Isosurface;
+
+// The narrowest type that the kernels read and that holds the values of this one.
+DType isosurface_dtype(DType dtype);
+
+// Checks the grid. It takes no memory.
+bool isosurface_prepare(Isosurface *surface, const IsosurfaceSpec *spec, Error *error);
+
+// About the device memory that it will take, if the surface is not unusually intricate.
+size_t isosurface_estimate(const Isosurface *surface);
+
+// Takes the volume to the device ahead of counting, which otherwise does so itself.
+bool isosurface_upload(Isosurface *surface, Stream *stream, Arena *arena);
+bool isosurface_count(Isosurface *surface, Stream *stream, Arena *arena);
+bool isosurface_build(Isosurface *surface, Stream *stream, Arena *arena);
+
+// From 0 to 1.
+double isosurface_progress(const Isosurface *surface);
+
+END_C

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/device/kernel.h"
+#include "kernels/tessellate/isosurface/march.h"
+
+KERNEL(classify_formula, Marching)
+KERNEL(classify_volume, Marching)
+KERNEL(count_strips, Marching)
+KERNEL(place_edge_vertices, Marching)
+KERNEL(connect_cells, Marching)

@@ -1,0 +1,143 @@
+// tessellate/isosurface: the surface on which a volume or a formula equals a level.
+#include "kernels/tessellate/isosurface/isosurface.h"
+#include "protocol/formula.h"
+#include "server/jobs/made_mesh.h"
+
+enum { DEFAULT_RESOLUTION = 128 };
+enum { AXES_XYZ, AXES_ZYX };
+enum { INSIDE_BELOW, INSIDE_ABOVE };
+
+typedef struct IsosurfaceJob {
+    Array volume;
+    DVec3 spacing, origin;
+    int axes;
+    const char *formula;
+    double domain[6], resolution[3];
+    double level;
+    int inside;
+
+    Isosurface surface;
+} IsosurfaceJob;
+
+static const Param PARAMS[] = {
+    {PARAM(IsosurfaceJob, volume, ARRAY), .shape = "I,J,K", .element = AS_GIVEN, .any_values = true,
+     .help = "Samples on a grid, at least 2 along each axis. A NaN is outside."},
+    {PARAM(IsosurfaceJob, spacing, VECTOR), .spread = true, .positive = true,
+     .help = "Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1."},
+    {PARAM(IsosurfaceJob, origin, VECTOR), .help = "Where a volume's first sample lies. Default [0, 0, 0]."},
+    {PARAM(IsosurfaceJob, axes, CHOICE), .choices = (const char *const[]){"xyz", "zyx", NULL},
+     .help = "The order of a volume's indices. Default xyz; a stack of images is zyx."},
+    {PARAM(IsosurfaceJob, formula, TEXT), .help = "In x, y and z, in place of a volume."},
+    {PARAM(IsosurfaceJob, domain, NUMBERS), .help = "Where a formula is sampled: [x0, y0, z0, x1, y1, z1]."},
+    {PARAM(IsosurfaceJob, resolution, NUMBERS), .spread = true, .range = {2, 65536},
+     .help = "A formula's samples along x, y and z, both ends included; or one for all. Default 128."},
+    {PARAM(IsosurfaceJob, level, NUMBER), .fallback = "0", .help = "The value on the surface."},
+    {PARAM(IsosurfaceJob, inside, CHOICE), .choices = (const char *const[]){"below", "above", NULL},
+     .fallback = "\"below\"",
+     .help =
+         "The side of the level that the faces turn away from: below for distances, above for densities."},
+    {0},
+};
+
+static bool read_volume(IsosurfaceJob *self, Pool *pool, IsosurfaceSpec *spec, Error *error) {
+    if (!isnan(self->domain[0]) || !isnan(self->resolution[0])) {
+        return FAIL(error, ERROR_INVALID, "%s: goes with a formula; a volume takes spacing and origin",
+                    isnan(self->domain[0]) ? "resolution" : "domain");
+    }
+    spec->volume = &self->volume;
+    spec->zyx = self->axes == AXES_ZYX;
+    spec->spacing = isnan(self->spacing.x) ? dvec3(1, 1, 1) : self->spacing;
+    spec->origin = isnan(self->origin.x) ? dvec3(0, 0, 0) : self->origin;
+    return array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
+}
+
+static bool read_domain(const IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
+    const char *stray = !isnan(self->spacing.x)  ? "spacing"
+                        : !isnan(self->origin.x) ? "origin"
+                        : self->axes >= 0        ? "axes"
+                                                 : NULL;
+    if (stray) {
+        return FAIL(error, ERROR_INVALID, "%s: goes with a volume; a formula takes domain and resolution",
+                    stray);
+    }
+    double spacing[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const double low = self->domain[axis], high = self->domain[axis + 3];
+        const double samples = isnan(self->resolution[axis]) ? DEFAULT_RESOLUTION : self->resolution[axis];
+        if (!(low < high)) {
+            return FAIL(error, ERROR_INVALID,
+                        "domain: a formula needs [x0, y0, z0, x1, y1, z1], with %c0 less than %c1",
+                        "xyz"[axis], "xyz"[axis]);
+        }
+        if (samples != floor(samples)) {
+            return FAIL(error, ERROR_INVALID, "resolution: %g is not a whole number", samples);
+        }
+        spec->resolution[axis] = (uint32_t)samples;
+        spacing[axis] = (high - low) / (samples - 1);
+        // Rounding must not put the last sample beyond the domain, where the formula may not be defined.
+        if (fma(samples - 1, spacing[axis], low) > high) {
+            spacing[axis] = nextafter(spacing[axis], 0);
+        }
+    }
+    spec->origin = dvec3(self->domain[0], self->domain[1], self->domain[2]);
+    spec->spacing = dvec3(spacing[0], spacing[1], spacing[2]);
+    return true;
+}
+
+static bool read_formula(const IsosurfaceJob *self, Formula *formula, IsosurfaceSpec *spec, Error *error) {
+    spec->formula = formula;
+    if (!formula_parse(self->formula, (const char *const[]){"x", "y", "z", NULL}, formula, error)) {
+        return FAIL_WITHIN(error, "formula");
+    }
+    return read_domain(self, spec, error);
+}
+
+static bool decode(Job *job, Error *error) {
+    IsosurfaceJob *self = job->state;
+    if (!self->volume.data == !self->formula) {
+        return FAIL(error, ERROR_INVALID, "give either volume or formula%s",
+                    self->formula ? ", not both" : "");
+    }
+    Formula formula;
+    IsosurfaceSpec spec = {.level = self->level, .inside_above = self->inside == INSIDE_ABOVE};
+    if (self->formula ? !read_formula(self, &formula, &spec, error)
+                      : !read_volume(self, job->pool, &spec, error)) {
+        return false;
+    }
+    if (!isosurface_prepare(&self->surface, &spec, error)) {
+        return FAIL_WITHIN(error, "%s", self->formula ? "domain and resolution" : "volume");
+    }
+    job->device_estimate = isosurface_estimate(&self->surface);
+    return true;
+}
+
+static Step step(Job *job, Stream *stream, Error *error) {
+    Isosurface *surface = &((IsosurfaceJob *)job->state)->surface;
+    const bool counted = isosurface_count(surface, stream, &job->arena);
+    if (counted && !made_mesh_check_size(job, surface->triangle_count, error)) {
+        return STEP_FAILED;
+    }
+    if (!counted || !isosurface_build(surface, stream, &job->arena)) {
+        job->progress = isosurface_progress(surface);
+        return STEP_AGAIN;
+    }
+    return made_mesh_take(job, stream, surface->origin, surface->marching.positions, surface->vertex_count,
+                          surface->marching.triangles, (uint32_t)surface->triangle_count, error);
+}
+
+static const JobKind ISOSURFACE = {
+    .route = "tessellate/isosurface",
+    .summary = "Mesh the surface on which a volume or a formula equals a level",
+    .description = "Marching cubes, with shared vertices and outward faces. The mesh is open only where the "
+                   "surface leaves the grid, and empty if the level is never crossed.",
+    .state_size = sizeof(IsosurfaceJob),
+    .params = PARAMS,
+    .body = "volume",
+    .fields = (const Field[]){{0}},
+    .format = FORMAT_JSON,
+    .formats = FORMAT_BIT(FORMAT_NPZ),
+    .makes_mesh = true,
+    .decode = decode,
+    .step = step,
+};
+REGISTER_JOB_KIND(ISOSURFACE);
