@@ -1,0 +1,175 @@
+#include "kernels/tessellate/subdivision/mesh.h"
+
+// Which of the original's triangles a given face starts with.
+static uint32_t first_triangle(const CageSpec *cage, uint32_t face) {
+    return cage->face_starts ? cage->face_starts[face] - 2 * face : face;
+}
+
+static uint32_t first_corner(const CageSpec *cage, uint32_t face) {
+    return cage->face_starts ? cage->face_starts[face] : 3 * face;
+}
+
+// Processors disagree on the bits of a NaN.
+static Vec2 finite_uv(Vec2 uv) {
+    return isfinite(uv.x) && isfinite(uv.y) ? uv : (Vec2){0, 0};
+}
+
+// A mesh has UVs for its triangles' corners. A polygon's corner finds its own by way of its vertex.
+static bool gather_uvs(CageSpec *cage, const Mesh *mesh, Pool *pool, Error *error) {
+    Vec2 *uvs = pool_alloc(pool, cage_corner_count(cage), sizeof *uvs, error);
+    Vec2 *by_vertex = uvs ? pool_zeroed(pool, mesh->vertex_count, sizeof *by_vertex, error) : NULL;
+    if (!by_vertex) {
+        return false;
+    }
+    for (uint32_t face = 0; face < cage->face_count; face++) {
+        for (size_t at = 3 * (size_t)first_triangle(cage, face); at < 3ULL * first_triangle(cage, face + 1);
+             at++) {
+            by_vertex[mesh->triangles[at / 3].corners[at % 3]] = finite_uv(mesh->uvs[at]);
+        }
+        for (uint32_t corner = first_corner(cage, face); corner < first_corner(cage, face + 1); corner++) {
+            uvs[corner] = by_vertex[cage->corners[corner]];
+        }
+    }
+    pool_free(pool, by_vertex);
+    cage->uvs = uvs;
+    return true;
+}
+
+void subdivision_take_faces(SubdivisionSpec *spec, const Mesh *mesh) {
+    const bool polygons = mesh->polygon_count > 0 && spec->scheme != SCHEME_LOOP;
+    CageSpec *cage = &spec->cage;
+    cage->vertex_count = mesh->vertex_count;
+    cage->positions = mesh->positions;
+    cage->face_count = polygons ? mesh->polygon_count : mesh->triangle_count;
+    cage->face_starts = polygons ? mesh->polygon_starts : NULL;
+    cage->corners = polygons ? mesh->polygon_vertices : (const uint32_t *)mesh->triangles;
+    spec->displacement.origin = mesh->origin;
+}
+
+bool subdivision_take_looks(SubdivisionSpec *spec, const Mesh *mesh, Pool *pool, Error *error) {
+    spec->cage.colors = mesh->vertex_colors;
+    return !mesh->uvs || gather_uvs(&spec->cage, mesh, pool, error);
+}
+
+// ---- The result
+
+static bool download_looks(const Subdivision *subdivision, Stream *stream, Pool *pool, Mesh *made,
+                           Error *error) {
+    if (subdivision->colors.at) {
+        made->vertex_colors = pool_alloc(pool, subdivision->vertex_count, sizeof(Color), error);
+        if (!made->vertex_colors) {
+            return false;
+        }
+        DOWNLOAD(stream, made->vertex_colors, subdivision->colors, subdivision->vertex_count);
+    }
+    if (subdivision->uvs.at) {
+        made->uvs = pool_alloc(pool, subdivision->triangle_count, 3 * sizeof(Vec2), error);
+        if (!made->uvs) {
+            return false;
+        }
+        DOWNLOAD(stream, made->uvs, subdivision->uvs, 3 * subdivision->triangle_count);
+    }
+    return true;
+}
+
+const uint32_t *subdivision_download_looks(const Subdivision *subdivision, const SubdivisionSpec *spec,
+                                           Stream *stream, Pool *pool, Mesh *made, Error *error) {
+    const uint32_t count = spec->cage.face_count + 1;
+    uint32_t *firsts = pool_alloc(pool, count, sizeof *firsts, error);
+    if (!firsts || !download_looks(subdivision, stream, pool, made, error)) {
+        return NULL;
+    }
+    DOWNLOAD(stream, firsts, subdivision->cage.first_sides, count);
+    for (uint32_t face = 0; face < count; face++) {
+        firsts[face] = (uint32_t)subdivision_triangles(spec, firsts[face]);
+    }
+    return stream_ok(stream, error) ? firsts : NULL;
+}
+
+typedef struct Dressing {
+    const CageSpec *cage;
+    const Mesh *original;
+    const uint32_t *first_made;
+    Pool *pool;
+    Mesh *made;
+    Error *error;
+} Dressing;
+
+static bool add_quads(const Dressing *dressing) {
+    Mesh *made = dressing->made;
+    const uint32_t count = made->polygon_count = made->triangle_count / 2;
+    uint32_t *starts = pool_alloc(dressing->pool, count + 1, sizeof *starts, dressing->error);
+    uint32_t *vertices =
+        starts ? pool_alloc(dressing->pool, count, 4 * sizeof *vertices, dressing->error) : NULL;
+    if (!vertices) {
+        return false;
+    }
+    for (size_t quad = 0; quad < count; quad++) {
+        starts[quad] = 4 * quad;
+        memcpy(&vertices[4 * quad], &made->triangles[2 * quad], sizeof(Triangle));
+        vertices[4 * quad + 3] = made->triangles[2 * quad + 1].corners[2];
+    }
+    starts[count] = 4 * count;
+    made->polygon_starts = starts;
+    made->polygon_vertices = vertices;
+    return true;
+}
+
+// A part whose faces were all left out goes too.
+static bool add_parts(const Dressing *dressing) {
+    const Mesh *original = dressing->original;
+    Mesh *made = dressing->made;
+    made->parts = pool_alloc(dressing->pool, original->part_count, sizeof(Part), dressing->error);
+    for (uint32_t at = 0, face = 0; made->parts && at < original->part_count; at++) {
+        const Part *part = &original->parts[at];
+        const uint32_t first = dressing->first_made[face];
+        while (first_triangle(dressing->cage, face) < part->first_triangle + part->triangle_count) {
+            face++;
+        }
+        if (dressing->first_made[face] > first) {
+            made->parts[made->part_count++] = (Part){part->name, first, dressing->first_made[face] - first};
+        }
+    }
+    return made->parts != NULL;
+}
+
+// Gives each made triangle the four bytes that its face's first triangle has in `values`.
+static void *inherit(const Dressing *dressing, const void *values) {
+    uint32_t *spread =
+        pool_alloc(dressing->pool, dressing->made->triangle_count, sizeof *spread, dressing->error);
+    for (uint32_t face = 0; spread && face < dressing->cage->face_count; face++) {
+        uint32_t value;
+        memcpy(&value, (const char *)values + first_triangle(dressing->cage, face) * sizeof value,
+               sizeof value);
+        for (uint32_t at = dressing->first_made[face], end = dressing->first_made[face + 1]; at < end; at++) {
+            spread[at] = value;
+        }
+    }
+    return spread;
+}
+
+static bool add_face_looks(const Dressing *dressing) {
+    const Mesh *original = dressing->original;
+    Mesh *made = dressing->made;
+    made->material_count = original->material_count;
+    made->materials = original->materials;
+    made->texture_count = original->texture_count;
+    made->textures = original->textures;
+    if (original->triangle_colors) {
+        made->triangle_colors = inherit(dressing, original->triangle_colors);
+    }
+    if (original->triangle_materials) {
+        made->triangle_materials = inherit(dressing, original->triangle_materials);
+    }
+    return !made->triangle_colors == !original->triangle_colors &&
+           !made->triangle_materials == !original->triangle_materials;
+}
+
+bool subdivision_dress_mesh(const SubdivisionSpec *spec, const Mesh *original, const uint32_t *first_made,
+                            Pool *pool, Mesh *made, Error *error) {
+    const Dressing dressing = {&spec->cage, original, first_made, pool, made, error};
+    made->up = original->up;
+    made->unit = original->unit;
+    return (spec->scheme == SCHEME_LOOP || add_quads(&dressing)) && add_parts(&dressing) &&
+           add_face_looks(&dressing);
+}

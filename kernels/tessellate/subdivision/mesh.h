@@ -1,0 +1,24 @@
+// Between meshes and subdivision: what a cage is made from, and what the result keeps of the original.
+#pragma once
+
+#include "kernels/tessellate/subdivision/subdivision.h"
+
+BEGIN_C
+
+// Sets the spec's points and faces, for its scheme: the file's own polygons, or for Loop their triangles.
+void subdivision_take_faces(SubdivisionSpec *spec, const Mesh *mesh);
+
+// Adds the mesh's UVs and vertex colours.
+bool subdivision_take_looks(SubdivisionSpec *spec, const Mesh *mesh, Pool *pool, Error *error);
+
+// Gives `made` the subdivision's UVs and vertex colours. Returns, for each given face and one more, the first
+// triangle that it made; or NULL.
+const uint32_t *subdivision_download_looks(const Subdivision *subdivision, const SubdivisionSpec *spec,
+                                           Stream *stream, Pool *pool, Mesh *made, Error *error);
+
+// Gives `made`, which has the subdivision's triangles, its quads and the original's parts, face colours and
+// materials. It shares names, materials and textures with the original.
+bool subdivision_dress_mesh(const SubdivisionSpec *spec, const Mesh *original, const uint32_t *first_made,
+                            Pool *pool, Mesh *made, Error *error);
+
+END_C
