@@ -147,13 +147,18 @@ static bool read_facet(Scanner *scanner, MeshBuilder *builder) {
 
 // A name runs to the end of its line, unless the whole file is one line.
 static Bytes read_name(Scanner *scanner) {
-    Bytes name = scanner_rest(scanner);
-    const uint8_t *facet = memmem(name.data, name.size, "facet normal", 12);
-    if (facet) {
-        scanner->at = (const char *)facet;
-        name.size = facet > name.data ? (size_t)(facet - name.data) - 1 : 0;
+    scanner_has_word(scanner);
+    Scanner name = *scanner;
+    for (Scanner ahead = *scanner; scanner_has_word(&ahead); *scanner = ahead) {
+        const bool is_facet = word_is(scanner_word(&ahead), "facet");
+        Scanner beyond = ahead;
+        if (is_facet && word_is(scanner_word(&beyond), "normal")) {
+            name.end = scanner->at;
+            return scanner_rest(&name);
+        }
     }
-    return name;
+    scanner_skip_line(scanner);
+    return scanner_rest(&name);
 }
 
 bool stl_read_text(const MeshSource *source, MeshBuilder *builder) {
@@ -169,7 +174,7 @@ bool stl_read_text(const MeshSource *source, MeshBuilder *builder) {
         } else if (word_is(word, "solid")) {
             ok = builder_begin_part(builder, read_name(&scanner));
         } else if (ended || word_is(word, "color")) {
-            scanner_skip_line(&scanner);
+            read_name(&scanner);
         } else {
             scanner.at = (const char *)word.data;
             ok = scanner_expected(&scanner, "\"facet\" or \"endsolid\"", builder->error);

@@ -31,8 +31,8 @@ static void volunteer_for_oom_killer(void) {
 }
 
 static bool limit_memory(rlim_t bytes) {
-#ifdef __SANITIZE_ADDRESS__
-    return bytes > 0; // the sanitizer has reserved terabytes already
+#ifdef WITH_SANITIZER
+    return bytes > 0; // a sanitizer has reserved terabytes already
 #else
     return lower_limit(RLIMIT_AS, bytes);
 #endif

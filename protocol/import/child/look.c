@@ -59,7 +59,7 @@ static bool load_texture(Model *model, const char *path, int32_t *texture) {
 // Assimp makes one up for faces that have none, and those should get the renderer's own colour.
 static bool is_made_up(const Model *model, unsigned index) {
     struct aiString name;
-    return model->gltf ? index >= json_array_size(json_object_get(model->gltf, "materials"))
+    return model->gltf ? index == model->scene->mNumMaterials - 1
                        : aiGetMaterialString(model->scene->mMaterials[index], AI_MATKEY_NAME, &name) ==
                                  aiReturn_SUCCESS &&
                              strcmp(name.data, AI_DEFAULT_MATERIAL_NAME) == 0;

@@ -1,0 +1,28 @@
+// JSON lists as an array, and as the faces of an inline mesh.
+#include "protocol/json.h"
+#include "protocol/json_array.h"
+#include "protocol/mesh/read.h"
+#include "tests/fuzz/support/meshes.h"
+
+static const double CORNERS[][3] = {{0, 0, 0}, {2, 0, 0}, {2, 2, 0}, {1, 1, 0}, {0, 2, 0}, {1, 1, 3}};
+
+bool try_input(Trial *trial) {
+    const json_t *lists = json_read(trial->input, &trial->pool, &trial->error);
+    if (!lists) {
+        return false;
+    }
+    const Array vertices = {
+        .dtype = DTYPE_FLOAT64, .rank = 2, .shape = {COUNT_OF(CORNERS), 3}, .data = CORNERS};
+    Array array;
+    Mesh mesh;
+    const bool is_array = array_from_json(lists, &trial->pool, &array, &trial->error);
+    if (is_array) {
+        array_write_json(&array, &(Output){.pool = &trial->pool});
+    }
+    if (!mesh_from_arrays(&vertices, is_array ? &array : NULL, lists, &trial->limits, &trial->pool, &mesh,
+                          &trial->error)) {
+        return false;
+    }
+    check_mesh(trial, &mesh);
+    return true;
+}

@@ -1,0 +1,16 @@
+// Meshes to and from files in memory, for the tests of readers and writers.
+#pragma once
+
+#include "kernels/values/mesh.h"
+#include "protocol/format.h"
+#include "tests/unit/support/fixture.h"
+
+// Reads a copy that has no byte to spare after it, so that a sanitizer sees any overrun.
+bool file_try(Fixture *fixture, Bytes file, Mesh *mesh);
+Mesh file_read(Fixture *fixture, Bytes file);
+
+Bytes file_written(Fixture *fixture, const Mesh *mesh, Format format);
+Bytes file_stored(Fixture *fixture, const Mesh *mesh);
+
+// Asserts that each triangle's corners lie at exactly the same places in both.
+void assert_same_triangles(const Mesh *a, const Mesh *b);

@@ -1,0 +1,130 @@
+// The writers, and the stored form.
+#include <libdeflate.h>
+
+#include "protocol/mesh/stored.h"
+#include "tests/unit/support/files.h"
+#include "tests/unit/support/shapes.h"
+
+// Laid out from docs/meshes.md, with every section present. Stores hold such files: never make it anew.
+__asm__(".pushsection .rodata\n"
+        ".balign 16\n"
+        "SAMPLE: .incbin \"tests/fuzz/seeds/stored/version-1\"\n"
+        "SAMPLE_END:\n"
+        ".popsection");
+extern const uint8_t SAMPLE[], SAMPLE_END[];
+
+static Bytes sample_file(void) {
+    return bytes_of(SAMPLE, (uintptr_t)SAMPLE_END - (uintptr_t)SAMPLE);
+}
+
+static Mesh sample_mesh(Fixture *fixture) {
+    Mesh mesh;
+    ASSERT_OK(fixture, stored_mesh_read(sample_file(), &fixture->pool, &mesh, &fixture->error));
+    return mesh;
+}
+
+static void version_1_opens(void **state) {
+    const Mesh mesh = sample_mesh(*state);
+    assert_int_equal(mesh.vertex_count, 5);
+    assert_int_equal(mesh.triangle_count, 3);
+    assert_memory_equal(mesh.triangles, ((uint32_t[]){0, 1, 2, 0, 2, 3, 0, 1, 4}), 3 * sizeof(Triangle));
+    assert_true(dvec3_largest(dvec3_sub(mesh_world_bounds(&mesh).max, dvec3(500002, 4000001, 3))) == 0);
+    assert_int_equal(mesh.polygon_count, 2);
+    assert_int_equal(mesh.polygon_vertices[mesh.polygon_starts[2] - 1], 4);
+    assert_int_equal(mesh.vertex_colors[4].b, 19);
+    assert_int_equal(mesh.triangle_colors[2].r, 109);
+    assert_true(mesh.uvs[8].y == 17 / 16.0F);
+    assert_int_equal(mesh.triangle_materials[2], NO_MATERIAL);
+    assert_int_equal(mesh.materials[0].color.g, 2);
+    assert_int_equal(mesh.materials[mesh.triangle_materials[0]].texture, 0);
+    assert_true(mesh.textures[0].width == 2 && mesh.textures[0].height == 1);
+    assert_int_equal(mesh.textures[0].texels[1].a, 208);
+    assert_string_equal(mesh.parts[1].name, "t\xC3\xBCr");
+    assert_int_equal(mesh.parts[1].first_triangle, 2);
+    assert_string_equal(mesh.unit, "millimeter");
+    assert_string_equal(mesh.warnings[0], "a warning");
+    assert_int_equal(mesh.up, UP_Z);
+    assert_true(bytes_equal(file_stored(*state, &mesh), sample_file()));
+}
+
+static void damage_to_the_stored_form_is_noticed(void **state) {
+    Fixture *fixture = *state;
+    const size_t size = sample_file().size;
+    uint8_t *data = memcpy(fixture_alloc(fixture, size, 1), SAMPLE, size);
+    Mesh mesh;
+    for (size_t at = 0; at < size; at++) {
+        assert_false(stored_mesh_read(bytes_of(data, at), &fixture->pool, &mesh, &fixture->error));
+        data[at] ^= 4;
+        assert_false(stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error));
+        data[at] ^= 4;
+    }
+    enum { VERSION_AT = 8, FIRST_TRIANGLE_AT = 144 };
+    data[FIRST_TRIANGLE_AT] = 5;
+    memcpy(data + size - 4, &(uint32_t){libdeflate_crc32(0, data, size - 4)}, 4);
+    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error),
+                 ERROR_UNREADABLE, "out of range");
+    data[VERSION_AT] = 2;
+    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error),
+                 ERROR_UNSUPPORTED, "version 2");
+}
+
+static void every_format_reads_back_exactly(void **state) {
+    const Mesh *ball = shape_ball(*state, 20, 3, 0.2F);
+    for (Format format = FORMAT_STL; format <= FORMAT_GLB; format++) {
+        const Mesh again = file_read(*state, file_written(*state, ball, format));
+        assert_same_triangles(&again, ball);
+    }
+}
+
+static void all_but_stl_keep_survey_coordinates(void **state) {
+    Mesh *ball = shape_ball(*state, 6, 1, 0.2F);
+    ball->origin = dvec3(500000.123, 4000000.456, 300.789);
+    for (Format format = FORMAT_PLY; format <= FORMAT_GLB; format++) {
+        const Mesh again = file_read(*state, file_written(*state, ball, format));
+        const DVec3 miss = dvec3_sub(mesh_world_position(&again, again.triangles[7].corners[1]),
+                                     mesh_world_position(ball, ball->triangles[7].corners[1]));
+        assert_true(dvec3_largest(miss) < 1e-6);
+    }
+}
+
+static void ply_keeps_polygons_and_colors(void **state) {
+    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_PLY));
+    assert_same_triangles(&again, &mesh);
+    assert_int_equal(again.polygon_count, 2);
+    assert_memory_equal(again.vertex_colors, mesh.vertex_colors, 5 * sizeof(Color));
+    assert_memory_equal(&again.triangle_colors[2], &mesh.triangle_colors[2], sizeof(Color));
+}
+
+static void obj_keeps_polygons_parts_and_uvs(void **state) {
+    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_OBJ));
+    assert_same_triangles(&again, &mesh);
+    assert_int_equal(again.polygon_count, 2);
+    assert_string_equal(again.parts[1].name, mesh.parts[1].name);
+    assert_memory_equal(&again.uvs[6], &mesh.uvs[6], 3 * sizeof(Vec2));
+    assert_int_equal(again.vertex_colors[4].b, 19);
+}
+
+static void glb_keeps_parts_colors_and_textures(void **state) {
+    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_GLB));
+    assert_same_triangles(&again, &mesh);
+    assert_string_equal(again.parts[1].name, mesh.parts[1].name);
+    assert_memory_equal(&again.vertex_colors[again.triangles[2].corners[2]], &mesh.vertex_colors[4],
+                        sizeof(Color));
+    assert_memory_equal(again.uvs, mesh.uvs, 6 * sizeof(Vec2));
+    assert_int_equal(again.triangle_materials[2], NO_MATERIAL);
+    const Texture *texture = &again.textures[again.materials[again.triangle_materials[0]].texture];
+    assert_memory_equal(texture->texels, mesh.textures[0].texels, 2 * sizeof(Color));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        UNIT_TEST(version_1_opens),
+        UNIT_TEST(damage_to_the_stored_form_is_noticed),
+        UNIT_TEST(every_format_reads_back_exactly),
+        UNIT_TEST(all_but_stl_keep_survey_coordinates),
+        UNIT_TEST(ply_keeps_polygons_and_colors),
+        UNIT_TEST(obj_keeps_polygons_parts_and_uvs),
+        UNIT_TEST(glb_keeps_parts_colors_and_textures),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
