@@ -1,0 +1,23 @@
+// Solves for the swirl: pinned along the rectangle, 0 outside the grid, and elsewhere the mean of its four
+// neighbours.
+#pragma once
+
+#include "kernels/flow/flow.h"
+
+typedef struct SwirlSolver {
+    FlowRules rules;
+    DeviceVec2 swirl;
+    DeviceVec2 excess;    // by cell: its outflow, which is to become 0
+    DeviceVec2 direction; // in which the last round moved the swirl
+    double misfit;        // before the last round
+    uint32_t rounds;
+} SwirlSolver;
+
+// About the most device memory that solving takes, besides the canvas's own.
+size_t swirl_device_bytes(const FlowRules *rules);
+
+// Of a canvas that has not been started, whose forces the solver borrows.
+SwirlSolver swirl_start(const Flow *flow, Stream *stream);
+
+// Does one round. False once there is nothing left to do, or after an error of the stream's.
+bool swirl_improve(SwirlSolver *solver, Stream *stream);

@@ -1,0 +1,17 @@
+// Draws a canvas, at `scale` pixels to a cell. Errors stick in the stream.
+#pragma once
+
+#include "kernels/flow/flow.h"
+#include "kernels/flow/view_kernels.h"
+#include "kernels/values/pixels.h"
+
+PictureShape view_shape(const FlowRules *rules, FlowView view, int32_t scale);
+
+// About the most device memory that drawing takes.
+size_t view_device_bytes(PictureShape shape);
+
+// Does what must be done for the whole picture at once, in `arena`.
+Painting view_prepare(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena);
+
+// Gives some rows' pixels, in scratch memory.
+const void *view_paint(const Painting *painting, Stream *stream, uint32_t first_row, uint32_t rows);
