@@ -58,7 +58,7 @@ PORTABLE void add_streak(const Lighting *args, Vec2 head, Vec2 heading, float le
     const float front = (steep ? head.y : head.x), side = (steep ? head.x : head.y) - 0.5F;
     const float span = along * length, low = min_f32(front, front - span),
                 high = max_f32(front, front - span);
-    const Vec3 column_light = vec3_scale(light, FULL_LIGHT / fabsf(along));
+    const Vec3 column_light = vec3_scale(light, (float)FULL_LIGHT / fabsf(along));
     for (int32_t column = (int32_t)floorf(low); (float)column < high; column++) {
         const float from = max_f32((float)column, low), to = min_f32((float)column + 1, high);
         const float ahead = (from + to) * 0.5F - front, across = side + slope * ahead;
@@ -75,7 +75,7 @@ PORTABLE void draw_streaks(const Lighting *args, uint32_t index) {
     const Motion motion = args->state.motions.at[index];
     const float pace = vec2_length(motion.velocity), scale = (float)args->scale;
     const Vec2 heading = pace > 1e-9F ? vec2_scale(motion.velocity, 1 / pace) : vec2(1, 0);
-    const float cells = min_f32(pace * rules->speed * STREAK_STEPS, LONGEST_STREAK);
+    const float cells = min_f32(pace * rules->speed * (float)STREAK_STEPS, LONGEST_STREAK);
     // It fades in and out, so that nothing pops. Some particles are brighter than others, for depth.
     const float life = ((float)args->state.ages.at[index] + 0.5F) / (float)rules->lifetime;
     const float luck = random_unit(0, index);
@@ -86,10 +86,10 @@ PORTABLE void draw_streaks(const Lighting *args, uint32_t index) {
 
 PORTABLE Vec3 light_at(const Lighting *args, uint32_t pixel) {
     if (args->burnt.at[pixel / 32] >> pixel % 32 & 1) {
-        return vec3_scale(vec3(1, 1, 1), (float)BURNT_LIGHT / FULL_LIGHT);
+        return vec3_scale(vec3(1, 1, 1), (float)BURNT_LIGHT / (float)FULL_LIGHT);
     }
     const uint64_t word = args->light.at[pixel], mask = (1 << CHANNEL_BITS) - 1;
     return vec3_scale(vec3((float)(uint32_t)(word & mask), (float)(uint32_t)(word >> CHANNEL_BITS & mask),
                            (float)(uint32_t)(word >> 2 * CHANNEL_BITS)),
-                      1.0F / FULL_LIGHT);
+                      1.0F / (float)FULL_LIGHT);
 }

@@ -57,12 +57,12 @@ typedef struct Blurring {
 
 // For each square.
 PORTABLE void blur_glow(const Blurring *args, uint32_t index) {
-    enum { RADIUS = 4 };
+    const int32_t radius = 4;
     const int32_t x = (int32_t)index % args->glow.width, y = (int32_t)index / args->glow.width;
     Vec3 sum = {0, 0, 0};
-    for (int32_t offset = 1 - RADIUS; offset < RADIUS; offset++) {
+    for (int32_t offset = 1 - radius; offset < radius; offset++) {
         sum = vec3_add_scaled(sum, glow_at(&args->glow, x + offset * args->across, y + offset * args->down),
-                              (RADIUS - fabsf((float)offset)) / (RADIUS * RADIUS));
+                              ((float)radius - fabsf((float)offset)) / (float)(radius * radius));
     }
     args->blurred.at[index] = sum;
 }
