@@ -187,7 +187,8 @@ static bool read_array(const ParamReader *reader, const Param *param, const json
                            : array_from_json(value, reader->pool, array, error)) &&
                     (!param->shape || check_shape(param->shape, array, error)) &&
                     array_convert(array, element_type(param->element, array->dtype), reader->pool, error) &&
-                    (param->any_values || array_check_finite(array, error));
+                    (param->any_values || array_check_finite(array, error)) &&
+                    (!has_range(param) || array_check_range(array, param->range[0], param->range[1], error));
     return ok || FAIL_WITHIN(error, "%s", path);
 }
 

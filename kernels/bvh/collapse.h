@@ -88,7 +88,7 @@ PORTABLE void node_set_grid(Node *node, Box bounds) {
     UNROLLED
     for (int axis = 0; axis < 3; axis++) {
         node->steps[axis] =
-            upper_half_above(max_f32(vec3_axis(size, axis) * ((1 + GRID_SLACK) / 255), 0x1p-120F));
+            upper_half_above(max_f32(vec3_axis(size, axis) * ((1 + GRID_SLACK) / 255), FINEST_STEP));
     }
 }
 

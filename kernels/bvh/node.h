@@ -24,6 +24,9 @@ enum {
     NODE_INNER_BITS = 0xFF,
 };
 
+// Of a grid, so that its reciprocal is finite.
+#define FINEST_STEP 0x1p-120F
+
 typedef struct Node {
     ALIGNED(16) Vec3 corner; // of the grid
     // Bit s: slot s holds a node. Bits 8 + 3 s to 10 + 3 s: one for each leaf that it holds.

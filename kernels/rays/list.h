@@ -2,6 +2,7 @@
 
 #include "kernels/device/kernel.h"
 #include "kernels/rays/crossings.h"
+#include "kernels/rays/nearest_kernels.h"
 #include "kernels/rays/ordering.h"
 #include "kernels/rays/sight.h"
 
@@ -16,6 +17,9 @@ KERNEL(crossings_list, Listing)
 KERNEL(crossings_key, Listing)
 KERNEL(crossings_store, Listing)
 
-KERNEL(sight_prepare, SightEnds)
+KERNEL(sight_prepare, SightPreparing)
 TUNED_KERNEL(sight_cast, Sighting)
-KERNEL(sight_total, SightEnds)
+KERNEL(sight_total, SightTotalling)
+
+KERNEL(nearest_search, Seeking)
+KERNEL(nearest_sign, Seeking)

@@ -22,6 +22,7 @@ DEVICE_POINTER(DeviceAims, Aim);
 typedef struct Lookout {
     DVec3 position; // in stage space
     DVec3 normal;   // of length 1, or zero for none
+    uint32_t row;   // of its point in the block
 } Lookout;
 
 DEVICE_POINTER(DeviceLookouts, Lookout);
@@ -31,33 +32,37 @@ typedef struct Sighting {
     WorkMeter meter;
     DeviceU32 cursor; // as a Volley's
     uint32_t point_count;
-    DeviceU32 order;         // likewise
-    DeviceLookouts lookouts; // these two are in that order
-    DeviceU64 sums;
+    DeviceLookouts lookouts; // neighbours together
+    DeviceU64 sums;          // by lookout
     DeviceAims aims;
     bool to_targets;
     double offset, weight_unit;
 } Sighting;
 
-typedef struct SightEnds {
+typedef struct SightPreparing {
     Sighting sighting;
     Rows points, normals; // the normals' length is 0 if there are none
-    DeviceF32 visible;
-} SightEnds;
+    DeviceU32 order;
+} SightPreparing;
 
-PORTABLE void sight_prepare(const SightEnds *args, uint32_t place) {
+PORTABLE void sight_prepare(const SightPreparing *args, uint32_t place) {
     const Sighting *sighting = &args->sighting;
-    const uint32_t index = ordered_index(sighting->order, place);
-    const Lookout lookout = {dvec3_sub(rows_vector(&args->points, index, 0), sighting->stage.origin),
-                             args->normals.length ? dvec3_unit(rows_vector(&args->normals, index, 0))
-                                                  : dvec3(0, 0, 0)};
+    const uint32_t row = ordered_index(args->order, place);
+    const Lookout lookout = {
+        dvec3_sub(rows_vector(&args->points, row, 0), sighting->stage.origin),
+        args->normals.length ? dvec3_unit(rows_vector(&args->normals, row, 0)) : dvec3(0, 0, 0), row};
     sighting->lookouts.at[place] = lookout;
     sighting->sums.at[place] = 0;
 }
 
-PORTABLE void sight_total(const SightEnds *args, uint32_t place) {
+typedef struct SightTotalling {
+    Sighting sighting;
+    DeviceF32 visible;
+} SightTotalling;
+
+PORTABLE void sight_total(const SightTotalling *args, uint32_t place) {
     const Sighting *sighting = &args->sighting;
-    args->visible.at[ordered_index(sighting->order, place)] =
+    args->visible.at[sighting->lookouts.at[place].row] =
         (float)((double)(int64_t)sighting->sums.at[place] * sighting->weight_unit);
 }
 

@@ -35,7 +35,7 @@ typedef struct Walk {
 PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_t instance) {
     const Vec3 origin = placement_point_to_mesh(placement, walk->ray.origin),
                direction = placement_direction_to_mesh(placement, walk->ray.direction);
-    walk->slabs = slab_ray(origin, direction, RAY_ROUNDING);
+    walk->slabs = slab_ray(origin, direction);
     walk->sheared = ray_shear(origin, direction);
     walk->nodes = placement->nodes.at;
     walk->leaves = placement->leaves.at;
@@ -46,7 +46,7 @@ PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_
 }
 
 PORTABLE void walk_into_top(Walk *walk, const Stage *stage) {
-    walk->slabs = slab_ray(walk->ray.origin, walk->ray.direction, 2 * RAY_ROUNDING * stage->distortion);
+    walk->slabs = slab_ray(walk->ray.origin, walk->ray.direction);
     walk->nodes = stage->top_nodes.at;
     walk->leaves = NULL;
     walk->floor = 0;
@@ -68,15 +68,22 @@ PORTABLE void walk_start(Walk *walk, const Stage *stage, bool has_top, Ray ray) 
 }
 
 // For a walk with a node waiting, and no leaf.
-PORTABLE void walk_open_node(Walk *walk, NodeGroup *stack) {
-    const Node node =
-        walk->nodes[node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group))];
+PORTABLE void walk_open_node(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top) {
+    const Node *nodes = has_top ? walk->nodes : stage->lone.nodes.at;
+    const uint32_t index =
+        node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group));
+#ifdef __CUDA_ARCH__
+    const Node copy = nodes[index], *node = &copy; // five wide loads
+#else
+    const Node *node = &nodes[index];
+#endif
     if (!node_group_is_empty(walk->node_group)) {
         stack[walk->depth++] = walk->node_group;
     }
-    const uint32_t entered = node_entered(&node, &walk->slabs, walk->ray.t_min, walk->ray.t_max);
-    walk->node_group = node_group(&node, entered);
-    walk->leaf_group = leaf_group(&node, entered);
+    const float rounding = has_top && !walk->leaves ? 2 * RAY_ROUNDING * stage->distortion : RAY_ROUNDING;
+    const uint32_t entered = node_entered(node, &walk->slabs, rounding, walk->ray.t_min, walk->ray.t_max);
+    walk->node_group = node_group(node, entered);
+    walk->leaf_group = leaf_group(node, entered);
 }
 
 // For a walk with a leaf waiting: enters an instance, or tests a triangle. True for a hit within the range.
@@ -92,9 +99,10 @@ PORTABLE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, b
         walk_into_instance(walk, &stage->placements.at[instance], instance);
         return false;
     }
-    hit->instance = walk->instance;
+    const Leaf *leaves = has_top ? walk->leaves : stage->lone.leaves.at;
+    hit->instance = has_top ? walk->instance : 0;
     hit->leaf = leaf;
-    return ray_crosses(&walk->sheared, &walk->leaves[leaf], hit) && hit->t >= walk->ray.t_min &&
+    return ray_crosses(&walk->sheared, &leaves[leaf], hit) && hit->t >= walk->ray.t_min &&
            hit->t <= walk->ray.t_max;
 }
 
@@ -134,7 +142,7 @@ PORTABLE ALWAYS_INLINE void ray_traverse(const Stage *stage, const WorkMeter *me
     uint32_t steps = 0;
     while (walk_resume(&walk, stack, stage, stage->has_top) && work_step(meter, &steps)) {
         if (!walk.leaf_group.waiting) {
-            walk_open_node(&walk, stack);
+            walk_open_node(&walk, stack, stage, stage->has_top);
         }
         Hit hit;
         if (walk.leaf_group.waiting && walk_open_leaf(&walk, stack, stage, stage->has_top, &hit) &&

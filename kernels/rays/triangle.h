@@ -12,7 +12,7 @@
 // RAY_ROUNDING of the triangle, inside every padded box above it, and no answer depends on the tree.
 #pragma once
 
-#include "kernels/rays/ray.h"
+#include "kernels/rays/slab_ray.h"
 
 // A ray with its axes turned so that z is the one along which it runs fastest.
 typedef struct ShearedRay {
@@ -79,7 +79,7 @@ PORTABLE bool covers_exactly(Vec2 a, Vec2 b, Vec2 c, Hit *hit) {
 // Whether the sheared triangle covers the ray; if so, sets u and v.
 PORTABLE bool covers(Vec2 a, Vec2 b, Vec2 c, Hit *hit) {
     const float at_a = edge_function(b, c), at_b = edge_function(c, a), at_c = edge_function(a, b);
-    const float least = min_f32(min_f32(at_a, at_b), at_c), most = max_f32(max_f32(at_a, at_b), at_c);
+    const float least = sooner(sooner(at_a, at_b), at_c), most = later(later(at_a, at_b), at_c);
     const float total = at_a + at_b + at_c, tiny = 0x1p-100F;
     if (fabsf(total) < INFINITY) {
         if (least < -tiny && most > tiny) {
@@ -99,7 +99,7 @@ PORTABLE bool row_is_level(LeafRow row) {
 }
 
 PORTABLE bool row_spans(LeafRow row, float value) {
-    return min_f32(min_f32(row.a, row.b), row.c) <= value && value <= max_f32(max_f32(row.a, row.b), row.c);
+    return sooner(sooner(row.a, row.b), row.c) <= value && value <= later(later(row.a, row.b), row.c);
 }
 
 // A floor or a wall has a t that is right to the last bit however large it is, and the same for all the

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
     uint32_t steps = 0;
     while (walk_resume(&walk, stack, &stage, HAS_TOP) && work_step(&Query::meter(args), &steps)) {
         if (!walk.leaf_group.waiting) {
-            walk_open_node(&walk, stack);
+            walk_open_node(&walk, stack, &stage, HAS_TOP);
         }
         if (walk.leaf_group.waiting && !visit_leaf<HAS_TOP>(walk, stack, stage, query)) {
             break;
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
         const uint32_t fewest_walking = more ? WARP - T_REFILL + 1 : 1;
         for (uint32_t walkers; (walkers = count_ones(__ballot_sync(ALL_LANES, walking))) >= fewest_walking;) {
             if (walking && !walk.leaf_group.waiting) {
-                walk_open_node(&walk, stack);
+                walk_open_node(&walk, stack, &stage, HAS_TOP);
             }
             // Fewer lanes have a leaf than a node, so they wait for company.
             const bool has_leaf = walking && walk.leaf_group.waiting;

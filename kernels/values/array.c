@@ -123,3 +123,15 @@ bool array_check_finite(const Array *array, Error *error) {
     return FAIL(error, ERROR_INVALID, "row %zu has %s; every value must be finite", row_of(array, index),
                 isnan(array_get(array, index)) ? "a NaN" : "an infinity");
 }
+
+bool array_check_range(const Array *array, double low, double high, Error *error) {
+    const size_t count = array_count(array);
+    for (size_t index = 0; index < count; index++) {
+        const double value = array_get(array, index);
+        if (value < low || value > high) {
+            return FAIL(error, ERROR_INVALID, "row %zu has %g; every value must be from %g to %g",
+                        row_of(array, index), value, low, high);
+        }
+    }
+    return true;
+}

@@ -48,4 +48,7 @@ bool array_convert(Array *array, DType dtype, Pool *pool, Error *error);
 // ERROR_INVALID with the first row that has a NaN or an infinity.
 bool array_check_finite(const Array *array, Error *error);
 
+// Likewise for a value outside a range, whose ends are included.
+bool array_check_range(const Array *array, double low, double high, Error *error);
+
 END_C

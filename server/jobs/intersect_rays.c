@@ -7,19 +7,20 @@
 #include "protocol/camera.h"
 #include "protocol/placement.h"
 #include "server/jobs/camera.h"
+#include "server/jobs/stage.h"
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };
 
 // Within these, a ray stays in float32's range under any transform that is taken.
-#define FARTHEST_ORIGIN 1e30
 #define SHORTEST_DIRECTION 1e-20
 #define LONGEST_DIRECTION 1e20
 
 const Param LIDAR_PARAMS[] = {
     {PARAM(LidarSpec, poses, ARRAY), .shape = "P,4,4|4,4", .element = AS_FLOAT64, .required = true,
+     .range = {-FARTHEST_POINT, FARTHEST_POINT},
      .help = "Sensor to world. The sensor's x is forward and its z up."},
     {PARAM(LidarSpec, elevations, ARRAY), .shape = "B", .element = AS_FLOAT64, .required = true,
-     .help = "Of each beam, in degrees from -90 to 90 above the sensor's xy plane."},
+     .range = {-90, 90}, .help = "Of each beam, in degrees above the sensor's xy plane."},
     {PARAM(LidarSpec, steps, INTEGER), .range = {1, MOST_STEPS}, .required = true,
      .help = "Even steps in a turn, anticlockwise from +x."},
     {0},
@@ -27,7 +28,7 @@ const Param LIDAR_PARAMS[] = {
 
 // What is wrong with a ray, or NULL. Each test also fails for a NaN.
 static inline const char *ray_fault(const double *ray) {
-    if (!(fabs(ray[0]) + fabs(ray[1]) + fabs(ray[2]) <= FARTHEST_ORIGIN)) {
+    if (!(fabs(ray[0]) + fabs(ray[1]) + fabs(ray[2]) <= FARTHEST_POINT)) {
         return "its origin must be finite, and within 1e30";
     }
     const double length = fabs(ray[3]) + fabs(ray[4]) + fabs(ray[5]);
@@ -92,13 +93,6 @@ static bool check_lidar(RayRequest *request, Job *job, Error *error) {
     request->rank = 3;
     memcpy(request->shape, (size_t[]){poses, beams, (size_t)lidar->steps}, sizeof request->shape);
     job->device_estimate += poses * sizeof(Transform) + (2 * beams + (size_t)lidar->steps) * sizeof(SinCos);
-    const double *elevations = lidar->elevations.data;
-    for (size_t beam = 0; beam < beams; beam++) {
-        if (fabs(elevations[beam]) > 90) {
-            return FAIL(error, ERROR_INVALID, "lidar.elevations: row %zu is %g; it must be from -90 to 90",
-                        beam, elevations[beam]);
-        }
-    }
     request->poses = pool_alloc(job->pool, poses, sizeof(Transform), error);
     for (size_t pose = 0; pose < poses && request->poses; pose++) {
         if (!transform_from_matrix((const double *)lidar->poses.data + 16 * pose, &request->poses[pose],

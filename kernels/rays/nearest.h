@@ -1,0 +1,7 @@
+// The nearest points of a stage, for one slice of points. Ask stream_check_work before trusting them.
+#pragma once
+
+#include "kernels/rays/nearest_kernels.h"
+
+// It sets the order itself. With `is_signed`, distances inside the geometry are negative.
+void nearest_find(Stream *stream, Seeking seeking, uint32_t count, bool is_signed);

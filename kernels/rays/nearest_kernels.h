@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernels/rays/casting.h"
+#include "kernels/rays/inside.h"
+#include "kernels/rays/proximity.h"
+
+// One slice of points. Any column may be NULL.
+typedef struct Seeking {
+    Stage stage;
+    WorkMeter meter;
+    Rows points;
+    DeviceU32 order; // as a Volley's
+    bool one_solid;  // see Ballot
+    DeviceF32 distance;
+    DeviceDVec3 point;
+    DeviceU32 triangle, instance;
+} Seeking;
+
+PORTABLE void nearest_search(const Seeking *args, uint32_t place) {
+    const uint32_t index = ordered_index(args->order, place);
+    const DVec3 point = dvec3_sub(rows_vector(&args->points, index, 0), args->stage.origin);
+    const Nearness found = stage_nearest(&args->stage, &args->meter, point);
+    if (args->distance.at) {
+        args->distance.at[index] = (float)sqrt(found.square);
+    }
+    if (args->point.at) {
+        args->point.at[index] = found.instance == NO_HIT
+                                    ? no_point()
+                                    : dvec3_add(args->stage.origin, dvec3_add(point, found.offset));
+    }
+    if (args->triangle.at) {
+        args->triangle.at[index] = found.triangle;
+    }
+    if (args->instance.at) {
+        args->instance.at[index] = found.instance;
+    }
+}
+
+PORTABLE void nearest_sign(const Seeking *args, uint32_t place) {
+    const uint32_t index = ordered_index(args->order, place);
+    const Vec3 point = stage_point(&args->stage, rows_vector(&args->points, index, 0));
+    const float distance = args->distance.at[index];
+    if (distance > 0 && stage_contains(&args->stage, &args->meter, point, args->one_solid)) {
+        args->distance.at[index] = -distance;
+    }
+}

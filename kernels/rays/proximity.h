@@ -1,0 +1,207 @@
+// The search for the triangle that is nearest to a point.
+//
+// Triangles are measured in stage space and float64, so any transform gives true distances. Boxes are
+// measured in their own tree's space and float32, and only ever too near. So the answer is the least of
+// (distance, instance, triangle) over all triangles, whatever the tree.
+//
+// The nearest slot is opened first. A node with more to offer is measured again on the way back, against the
+// better answer, which keeps the stack to one small entry a level.
+#pragma once
+
+#include "kernels/rays/closest_point.h"
+#include "kernels/rays/slab_ray.h"
+
+// A point as one tree sees it. A gap of g along an axis of the tree is at least g * weight in the stage.
+typedef struct Probe {
+    Vec3 point, padding, weights;
+} Probe;
+
+typedef struct Nearness {
+    DVec3 offset;  // from the point to the triangle
+    double square; // of that
+    uint32_t instance, triangle;
+} Nearness;
+
+typedef struct Search {
+    DVec3 point; // in stage space
+    double unit; // of the boxes' distances, so that their squares stay in range
+    float bound; // a little over the best square, in those units
+    Nearness best;
+    uint32_t steps;
+} Search;
+
+PORTABLE Probe probe_of_top(const Search *search) {
+    const Vec3 point = dvec3_narrow(search->point);
+    const float padding = 0x1p-22F * vec3_largest(point), weight = (float)(1 / search->unit);
+    const Probe probe = {point, {padding, padding, padding}, {weight, weight, weight}};
+    return probe;
+}
+
+PORTABLE float padding_of_row(Vec3 row, Vec3 v) {
+    return 0x1p-21F * (fabsf(row.x * v.x) + fabsf(row.y * v.y) + fabsf(row.z * v.z));
+}
+
+// Where the mesh's axes stay at right angles, their lengths are exact weights. Shear takes away as much as
+// the least eigenvalue of their cosines' matrix, which has two cheap bounds: by its rows and by its
+// determinant.
+PORTABLE Probe probe_of_instance(const Search *search, const Placement *placement) {
+    const DVec3 *rows = placement->to_stage.rows;
+    const DVec3 x = dvec3(rows[0].x, rows[1].x, rows[2].x), y = dvec3(rows[0].y, rows[1].y, rows[2].y),
+                z = dvec3(rows[0].z, rows[1].z, rows[2].z);
+    const DVec3 lengths = dvec3(dvec3_length(x), dvec3_length(y), dvec3_length(z));
+    const double per_volume = 1 / (lengths.x * lengths.y * lengths.z);
+    const double cosines =
+        per_volume * (fabs(dvec3_dot(x, y)) * lengths.z + fabs(dvec3_dot(y, z)) * lengths.x +
+                      fabs(dvec3_dot(z, x)) * lengths.y);
+    const double volume = transform_determinant(&placement->to_stage) * per_volume;
+    const double kept = sqrt(max_f64(1 - cosines, volume * volume * (4.0 / 9)));
+
+    const Vec3 relative = dvec3_narrow(dvec3_sub(search->point, placement->to_stage.offset));
+    const Vec3 *inverse = placement->inverse;
+    const Probe probe = {placement_direction_to_mesh(placement, relative),
+                         {padding_of_row(inverse[0], relative), padding_of_row(inverse[1], relative),
+                          padding_of_row(inverse[2], relative)},
+                         dvec3_narrow(dvec3_scale(lengths, kept / search->unit))};
+    return probe;
+}
+
+// A GPU is slow to convert integers, but quick to add a byte into the middle of this float's mantissa.
+#define PLANE_BIAS ON_GPU_OR_CPU(65536.0F, 0.0F)
+
+// base + step * (the slot's byte + PLANE_BIAS)
+PORTABLE float biased_plane(const uint64_t *planes, uint32_t slot, float step, float base) {
+#ifdef __CUDA_ARCH__
+    const uint32_t word = (uint32_t)(*planes >> slot / 4 * 32);
+    return fmaf(f32_of_bits(__dp4a(word, 128U << slot % 4 * 8, bits_of_f32(PLANE_BIAS))), step, base);
+#else
+    return (float)((const uint8_t *)planes)[slot] * step + base;
+#endif
+}
+
+// The squares of the distances to the slots' boxes, or less.
+PORTABLE void node_gaps(const Node *node, const Probe *probe, float squares[NODE_WIDTH]) {
+    UNROLLED
+    for (int axis = 0; axis < 3; axis++) {
+        const float weight = vec3_axis(probe->weights, axis),
+                    step = f32_of_upper_half(node->steps[axis]) * weight;
+        const float corner = (vec3_axis(node->corner, axis) - vec3_axis(probe->point, axis)) * weight;
+        // A share of a step covers the rounding of the bias.
+        const float base = corner - PLANE_BIAS * step,
+                    margin = vec3_axis(probe->padding, axis) * weight + step / 32;
+        for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
+            const float below = biased_plane(&node->planes[axis].low, slot, step, base - margin),
+                        above = biased_plane(&node->planes[axis].high, slot, -step, -base - margin);
+            const float gap = later(later(below, above), 0);
+            squares[slot] = axis == 0
+                                ? gap * gap
+                                : ON_GPU_OR_CPU(fmaf(gap, gap, squares[slot]), gap * gap + squares[slot]);
+        }
+    }
+}
+
+// A node, and those of its contents that have yet to be looked at.
+typedef struct Visit {
+    ALIGNED(8) uint32_t node;
+    uint32_t contents;
+} Visit;
+
+typedef struct Descent {
+    Probe probe;
+    Visit visit; // its contents are 0 when the next must come from the stack
+    uint32_t depth;
+} Descent;
+
+PORTABLE Descent descent_from(uint32_t root, Probe probe) {
+    const Descent descent = {probe, {root, UINT32_MAX}, 0};
+    return descent;
+}
+
+// Measures one node, and goes down to its nearest slot, or else gives leaves to try: the nearest slot's if
+// `sparing`, and else all that are within the bound. Call it while descent_goes_on.
+PORTABLE LeafGroup descent_step(Descent *descent, Visit stack[TREE_DEPTH], const Node *nodes, float bound,
+                                bool sparing) {
+    Visit visit = descent->visit.contents ? descent->visit : stack[--descent->depth];
+    const Node node = nodes[visit.node];
+    float squares[NODE_WIDTH];
+    node_gaps(&node, &descent->probe, squares);
+    const uint32_t waiting = visit.contents & node.contents;
+    uint32_t within = 0, nearest = UINT32_MAX;
+    UNROLLED
+    for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
+        const bool open = (waiting & slot_bits(slot)) != 0 && squares[slot] <= bound;
+        within |= open ? slot_bits(slot) : 0;
+        nearest = min_u32(nearest, open ? (bits_of_f32(squares[slot]) & ~7U) | slot : UINT32_MAX);
+    }
+    within &= waiting;
+    const uint32_t slot = nearest % NODE_WIDTH;
+    const bool goes_down = within >> slot & 1;
+    const uint32_t taken = within & (goes_down || sparing ? slot_bits(slot) : ~(uint32_t)NODE_INNER_BITS);
+    visit.contents = within ^ taken;
+    if (visit.contents) {
+        stack[descent->depth++] = visit;
+    }
+    descent->visit.node = node_child(&node, slot);
+    descent->visit.contents = goes_down ? UINT32_MAX : 0;
+    return leaf_group(&node, taken);
+}
+
+PORTABLE bool descent_goes_on(const Descent *descent, const WorkMeter *meter, Search *search) {
+    return (descent->visit.contents || descent->depth > 0) && work_step(meter, &search->steps);
+}
+
+PORTABLE void search_triangle(Search *search, const Transform *to_point, const Leaf *leaf,
+                              uint32_t instance) {
+    const Corners corners = leaf_corners(leaf);
+    const DVec3 offset = triangle_closest_point(transform_point(to_point, vec3_widen(corners.a)),
+                                                transform_point(to_point, vec3_widen(corners.b)),
+                                                transform_point(to_point, vec3_widen(corners.c)));
+    const Nearness found = {offset, dvec3_dot(offset, offset), instance, leaf_triangle(leaf)},
+                   *best = &search->best;
+    if (found.square != best->square       ? found.square < best->square
+        : found.instance != best->instance ? found.instance < best->instance
+                                           : found.triangle < best->triangle) {
+        search->best = found;
+        // The first term covers float32's rounding of a box's distance, the second float64's of a triangle's.
+        search->bound = (float)(found.square / (search->unit * search->unit)) * (1 + 0x1p-18F) + 0x1p-80F;
+    }
+}
+
+PORTABLE void search_instance(Search *search, const Placement *placement, uint32_t instance,
+                              const WorkMeter *meter) {
+    Transform to_point = placement->to_stage;
+    to_point.offset = dvec3_sub(to_point.offset, search->point);
+    Visit stack[TREE_DEPTH];
+    Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
+    while (descent_goes_on(&descent, meter, search)) {
+        LeafGroup leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                        search->best.instance == NO_HIT);
+        while (leaves.waiting) {
+            search_triangle(search, &to_point, &placement->leaves.at[leaf_group_take(&leaves)], instance);
+        }
+    }
+}
+
+// For a point in stage space. The instance is NO_HIT if the stage is empty.
+PORTABLE Nearness stage_nearest(const Stage *stage, const WorkMeter *meter, DVec3 point) {
+    Search search = {point,
+                     max_f64(stage_reach(stage) + dvec3_largest(point), 0x1p-60),
+                     INFINITY,
+                     {{0, 0, 0}, INFINITY, NO_HIT, NO_HIT},
+                     0};
+    if (!stage->has_top) {
+        if (stage->instance_count > 0) {
+            search_instance(&search, &stage->lone, 0, meter);
+        }
+        return search.best;
+    }
+    Visit stack[TREE_DEPTH];
+    Descent descent = descent_from(0, probe_of_top(&search));
+    while (descent_goes_on(&descent, meter, &search)) {
+        LeafGroup leaves = descent_step(&descent, stack, stage->top_nodes.at, search.bound, true);
+        while (leaves.waiting) {
+            const uint32_t instance = stage->top_leaves.at[leaf_group_take(&leaves)];
+            search_instance(&search, &stage->placements.at[instance], instance, meter);
+        }
+    }
+    return search.best;
+}

@@ -1,0 +1,97 @@
+#include "kernels/rays/visibility.h"
+
+#include "kernels/rays/list.h"
+#include "kernels/rays/rows.h"
+
+// A power of two, such that any sum of the weights is under 2^62 of it.
+static double weight_unit(const Visibility *visibility) {
+    double total = visibility->weights ? 0 : visibility->aim_count;
+    for (uint32_t aim = 0; visibility->weights && aim < visibility->aim_count; aim++) {
+        total += fabs(visibility->weights[aim]);
+    }
+    return ldexp(1, ilogb(max_f64(total, 0x1p-200)) - 61);
+}
+
+void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const Stage *stage) {
+    const double usual_offset = visibility->normals.data ? USUAL_OFFSET * stage_reach(stage) : 0;
+    Sighting *sighting = &visibility->sighting;
+    *sighting = (Sighting){.stage = *stage,
+                           .to_targets = visibility->to_targets,
+                           .offset = isnan(visibility->offset) ? usual_offset : visibility->offset,
+                           .weight_unit = weight_unit(visibility)};
+    visibility->block_points = (uint32_t)min_u64(visibility->points.shape[0], stream_slice(stream));
+    visibility->points_done = visibility->aims_done = 0;
+    ARENA_NEW(stream, arena, sighting->lookouts, visibility->block_points);
+    ARENA_NEW(stream, arena, sighting->sums, visibility->block_points);
+}
+
+static void open_block(Visibility *visibility, Stream *stream) {
+    const uint32_t first = visibility->points_done,
+                   count = min_u32(visibility->block_points, (uint32_t)visibility->points.shape[0] - first);
+    visibility->sighting.point_count = count;
+    SightPreparing preparing = {.sighting = visibility->sighting,
+                                .points = rows_upload(stream, &visibility->points, first, count)};
+    if (visibility->normals.data) {
+        preparing.normals = rows_upload(stream, &visibility->normals, first, count);
+    }
+    preparing.order = rows_order_points(stream, stream_scratch(stream), &visibility->sighting.stage,
+                                        preparing.points, count);
+    launch_sight_prepare(stream, count, &preparing);
+}
+
+static void close_block(Visibility *visibility, Stream *stream) {
+    const uint32_t count = visibility->sighting.point_count;
+    SightTotalling totalling = {.sighting = visibility->sighting};
+    SCRATCH_NEW(stream, totalling.visible, count);
+    launch_sight_total(stream, count, &totalling);
+    DOWNLOAD(stream, visibility->visible + visibility->points_done, totalling.visible, count);
+    visibility->points_done += count;
+    visibility->aims_done = 0;
+}
+
+static bool upload_aims(Visibility *visibility, Stream *stream, uint32_t count, Pool *pool, Error *error) {
+    Aim *aims = pool_alloc(pool, count, sizeof *aims, error);
+    if (!aims) {
+        return false;
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        const uint32_t aim = visibility->aims_done + index;
+        const double weight = visibility->weights ? visibility->weights[aim] : 1;
+        aims[index] =
+            (Aim){visibility->to_targets ? visibility->aims[aim] : dvec3_unit(visibility->aims[aim]),
+                  (int64_t)rint(weight / visibility->sighting.weight_unit)};
+    }
+    SCRATCH_NEW(stream, visibility->sighting.aims, count);
+    UPLOAD(stream, visibility->sighting.aims, aims, count);
+    pool_free(pool, aims);
+    return true;
+}
+
+bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error) {
+    if (visibility->aims_done == 0) {
+        open_block(visibility, stream);
+    }
+    Sighting *sighting = &visibility->sighting;
+    const uint32_t aims =
+        min_u32(stream_slice(stream) / sighting->point_count, visibility->aim_count - visibility->aims_done);
+    if (!upload_aims(visibility, stream, aims, pool, error)) {
+        return false;
+    }
+    sighting->meter = meter;
+    sighting->cursor = NO_VALUES;
+    if (aims * sighting->point_count >= FEWEST_SHARED_RAYS) {
+        SCRATCH_NEW(stream, sighting->cursor, 1);
+    }
+    launch_sight_cast(stream, aims * sighting->point_count, sighting);
+    visibility->aims_done += aims;
+    if (visibility->aims_done == visibility->aim_count) {
+        close_block(visibility, stream);
+    }
+    return stream_ok(stream, error);
+}
+
+double visibility_progress(const Visibility *visibility) {
+    const double block_share = (double)visibility->aims_done / max_u32(visibility->aim_count, 1);
+    return (visibility->points_done + block_share * visibility->sighting.point_count) /
+           (double)visibility->points.shape[0];
+}

@@ -1,0 +1,28 @@
+// Many points against many directions or targets, a block of points and some of the aims at a time.
+#pragma once
+
+#include "kernels/rays/sight.h"
+#include "kernels/values/array.h"
+
+typedef struct Visibility {
+    // N x 3, of float32 or float64. The normals' data may be NULL.
+    Array points, normals;
+    const DVec3 *aims;
+    const double *weights; // NULL for all 1
+    uint32_t aim_count;
+    bool to_targets;
+    double offset;  // NaN for the usual one
+    float *visible; // the answer, on the host
+
+    Sighting sighting;
+    uint32_t block_points, points_done, aims_done;
+} Visibility;
+
+// With the members above `sighting` set, and at least one point. What lasts goes in `arena`.
+void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const Stage *stage);
+
+// Casts at most stream_slice rays. Ask stream_check_work afterwards. `pool` is for passing host memory.
+bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error);
+
+// It is done when points_done has them all.
+double visibility_progress(const Visibility *visibility);

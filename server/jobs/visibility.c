@@ -1,0 +1,118 @@
+// POST /v1/visibility: how much each point sees of some directions or targets.
+#include "kernels/rays/visibility.h"
+
+#include "server/jobs/stage.h"
+
+typedef struct VisibilityJob {
+    Visibility work; // first, so that its parameters' offsets hold here too
+    Array directions, targets, weights;
+    bool started;
+} VisibilityJob;
+
+#define HEAVIEST_WEIGHT 1e28 // so that a sum of them fits float32
+
+static const Param PARAMS[] = {
+    {PARAM(Visibility, points, ARRAY), .shape = "N,3", .required = true,
+     .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "Where to look from."},
+    {PARAM(Visibility, normals, ARRAY), .shape = "N,3",
+     .help = "One for each point, of any length but zero. Only what is in front of it then counts."},
+    {PARAM(VisibilityJob, directions, ARRAY), .shape = "K,3", .element = AS_FLOAT64,
+     .help = "Towards the sun or the sky, of any length but zero."},
+    {PARAM(VisibilityJob, targets, ARRAY), .shape = "K,3", .element = AS_FLOAT64,
+     .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "In place of directions: points to look at."},
+    {PARAM(VisibilityJob, weights, ARRAY), .shape = "K", .element = AS_FLOAT64,
+     .range = {-HEAVIEST_WEIGHT, HEAVIEST_WEIGHT},
+     .help = "One for each direction or target; all 1 by default."},
+    {PARAM(Visibility, offset, NUMBER), .range = {0, FARTHEST_POINT},
+     .help =
+         "How far from its point a ray starts: along the normal, or without normals along the ray. The "
+         "surface that a point or a target lies on never blocks, so it is needed only for points that lie "
+         "roughly on one."},
+    {0},
+};
+
+static const Field FIELDS[] = {
+    {"visible", DTYPE_FLOAT32, "N", .help = "For each point, the sum of the weights of what it sees."},
+    {0},
+};
+
+static bool check_length(const char *name, const Array *array, size_t rows, const char *each, Error *error) {
+    return !array->data || array->shape[0] == rows ||
+           FAIL(error, ERROR_INVALID, "%s has %zu rows; it must have %zu, one for each %s", name,
+                array->shape[0], rows, each);
+}
+
+static bool check_none_zero(const char *name, const Array *vectors, Error *error) {
+    for (size_t row = 0; vectors->data && row < vectors->shape[0]; row++) {
+        if (array_get(vectors, 3 * row) == 0 && array_get(vectors, 3 * row + 1) == 0 &&
+            array_get(vectors, 3 * row + 2) == 0) {
+            return FAIL(error, ERROR_INVALID, "%s: row %zu is zero; it must point somewhere", name, row);
+        }
+    }
+    return true;
+}
+
+static bool decode(Job *job, Error *error) {
+    VisibilityJob *self = job->state;
+    Visibility *work = &self->work;
+    if (!self->directions.data == !self->targets.data) {
+        return FAIL(error, ERROR_INVALID, "give exactly one of directions and targets");
+    }
+    work->to_targets = self->targets.data != NULL;
+    const Array *aims = work->to_targets ? &self->targets : &self->directions;
+    const size_t points = work->points.shape[0];
+    if (!check_length("normals", &work->normals, points, "point", error) ||
+        !check_length("weights", &self->weights, aims->shape[0], work->to_targets ? "target" : "direction",
+                      error) ||
+        !check_none_zero("normals", &work->normals, error) ||
+        !check_none_zero("directions", &self->directions, error)) {
+        return false;
+    }
+    work->aims = aims->data;
+    work->aim_count = (uint32_t)aims->shape[0];
+    work->weights = self->weights.data;
+    work->visible = RESULT_COLUMN(&job->result, "visible", error, points);
+    job->device_estimate = job_slices_estimate(job, points + work->aim_count);
+    return work->visible != NULL;
+}
+
+static Step step(Job *job, Stream *stream, Error *error) {
+    VisibilityJob *self = job->state;
+    Visibility *work = &self->work;
+    if (work->points.shape[0] == 0) {
+        return STEP_DONE;
+    }
+    if (!self->started) {
+        self->started = true;
+        Stage stage;
+        if (!job_stage(job, stream, &stage, error)) {
+            return STEP_FAILED;
+        }
+        visibility_start(work, stream, &job->arena, &stage);
+    }
+    const WorkMeter meter =
+        job_walk_meter(job, stream, min_u64(work->points.shape[0] * work->aim_count, stream_slice(stream)));
+    if (!visibility_advance(work, stream, meter, job->pool, error) || !stream_check_work(stream, error)) {
+        return STEP_FAILED;
+    }
+    job->progress = visibility_progress(work);
+    return work->points_done < work->points.shape[0] ? STEP_AGAIN : STEP_DONE;
+}
+
+static const JobKind VISIBILITY = {
+    .route = "visibility",
+    .summary = "Sum what each point can see",
+    .description =
+        "Every point against every direction or target, for sun hours, sky view and viewsheds. The "
+        "rays are made and summed on the device.",
+    .state_size = sizeof(VisibilityJob),
+    .params = PARAMS,
+    .body = "points",
+    .geometry = GEOMETRY_REQUIRED,
+    .fields = FIELDS,
+    .format = FORMAT_JSON,
+    .formats = FORMAT_BIT(FORMAT_NPZ),
+    .decode = decode,
+    .step = step,
+};
+REGISTER_JOB_KIND(VISIBILITY);
