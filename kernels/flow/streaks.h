@@ -7,14 +7,15 @@
 
 // A pixel's red, green and blue share a word. A channel that reaches its top bit marks the pixel as burnt
 // out, before it can spill into the next.
-enum { CHANNEL_BITS = 21, FULL_LIGHT = 2048, BURNT_LIGHT = 1 << (CHANNEL_BITS - 1) };
+enum { CHANNEL_BITS = 21, FULL_LIGHT = 8192, BURNT_LIGHT = 1 << (CHANNEL_BITS - 1) };
 
-enum { STREAK_STEPS = 14, LONGEST_STREAK = 24 }; // the latter in cells
+enum { STREAK_CELLS = 15 }; // how long a streak is at a cell a step
 
 typedef struct Lighting {
     FlowRules rules;
     FlowState state;
     int32_t scale, width, height; // pixels to a cell, and of the picture
+    float gain;                   // at most 1
     DeviceU64 light;              // by pixel; zeros to begin with
     DeviceU32 burnt;              // a bit for each
 } Lighting;
@@ -27,13 +28,15 @@ PORTABLE Vec3 hue_of_direction(Vec2 direction) {
     return light_filtered(root, root);
 }
 
-// The frame's colour made fit to shine, since it is to the dark parts that particles go. Where it has little
-// colour to give, the particle's heading tints it.
+// The frame's colour made fit to shine, since it is to the dark parts that particles go: brighter, and more
+// saturated. Where it has little colour to give, the particle's heading tints it.
 PORTABLE Vec3 particle_light(Color color, Vec2 heading) {
     const Vec3 linear = linear_of_color(color);
-    const float strongest = vec3_largest(linear), lifted = strongest + 0.012F;
-    const Vec3 hue = vec3_scale(vec3_add_scaled(linear, hue_of_direction(heading), 0.012F), 1 / lifted);
-    return vec3_scale(hue, color.a ? 0.3F + 0.7F * sqrtf(strongest) : 0.8F);
+    const float strongest = vec3_largest(linear), weakest = min_f32(linear.x, min_f32(linear.y, linear.z));
+    const float tint = 0.01F + 0.5F * weakest * weakest / (strongest + 0.01F);
+    const Vec3 vivid = vec3_add_scaled(linear, vec3(1, 1, 1), -0.7F * weakest);
+    const Vec3 hue = vec3_add_scaled(vivid, hue_of_direction(heading), tint);
+    return vec3_scale(hue, (color.a ? 0.45F + 0.55F * sqrtf(strongest) : 1.7F) / vec3_largest(hue));
 }
 
 PORTABLE void add_light(const Lighting *args, int32_t x, int32_t y, Vec3 light, float share) {
@@ -75,11 +78,15 @@ PORTABLE void draw_streaks(const Lighting *args, uint32_t index) {
     const Motion motion = args->state.motions.at[index];
     const float pace = vec2_length(motion.velocity), scale = (float)args->scale;
     const Vec2 heading = pace > 1e-9F ? vec2_scale(motion.velocity, 1 / pace) : vec2(1, 0);
-    const float cells = min_f32(pace * rules->speed * (float)STREAK_STEPS, LONGEST_STREAK);
-    // It fades in and out, so that nothing pops. Some particles are brighter than others, for depth.
+    // The root lets slow particles show their heading too.
+    const float haste = min_f32(sqrtf(pace * rules->speed), 1.5F), cells = haste * (float)STREAK_CELLS;
+    // It fades in and out, so that nothing pops. A few particles outshine the rest, which gives depth, and so
+    // do those that are fast or on a dark shape.
     const float life = ((float)args->state.ages.at[index] + 0.5F) / (float)rules->lifetime;
-    const float luck = random_unit(0, index);
-    const float brightness = min_f32(8 * life * (1 - life), 1) * (0.25F + 0.75F * luck * luck);
+    const float level = args->state.levels.at[cell_at(rules, motion.place)];
+    const float luck = 0.06F / (random_unit(0, index) + 0.012F);
+    const float brightness = args->gain * min_f32(8 * life * (1 - life), 1) * luck * (0.25F + 0.5F * haste) *
+                             (0.45F + 0.55F * level);
     add_streak(args, vec2_scale(motion.place, scale), heading, cells * scale + 1.5F,
                vec3_scale(particle_light(args->state.colors.at[index], heading), brightness));
 }

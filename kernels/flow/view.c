@@ -17,7 +17,7 @@ size_t view_device_bytes(PictureShape shape) {
 // Each of more particles is dimmer, so that the picture as a whole is only a little brighter.
 static float exposure_for(const FlowRules *rules, int32_t scale) {
     const float density = (float)rules->particles / (float)cell_count(rules);
-    return 0.3F * sqrtf((float)scale) / (density + 0.03F);
+    return 0.42F * (float)scale / (density + 0.04F);
 }
 
 static void make_glow(Painting *painting, Stream *stream, Arena *arena) {
@@ -37,10 +37,12 @@ static void make_glow(Painting *painting, Stream *stream, Arena *arena) {
 
 Painting view_prepare(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena) {
     const FlowRules *rules = &flow->rules;
+    // Dimming comes before the light is added up, so that only what would be white burns out.
+    const float exposure = exposure_for(rules, scale), gain = min_f32(exposure, 1);
     Painting painting = {
         .view = view,
-        .lighting = {*rules, flow->state, scale, rules->width * scale, rules->height * scale},
-        .exposure = exposure_for(rules, scale),
+        .lighting = {*rules, flow->state, scale, rules->width * scale, rules->height * scale, gain},
+        .exposure = exposure / gain,
     };
     if (view == FLOW_PARTICLES) {
         Lighting *lighting = &painting.lighting;

@@ -22,7 +22,7 @@ typedef struct Painting {
 
 // Bright light goes to white, as on film, and never quite gets there.
 PORTABLE Vec3 develop(Vec3 light) {
-    const float spill = 0.012F * (light.x + light.y + light.z);
+    const float spill = 0.02F * (light.x + light.y + light.z);
     const Vec3 sum = {light.x + spill, light.y + spill, light.z + spill};
     return vec3(sum.x / (1 + sum.x), sum.y / (1 + sum.y), sum.z / (1 + sum.z));
 }

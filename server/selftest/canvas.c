@@ -24,7 +24,7 @@ static const SelftestRequest REQUESTS[] = {
     {.target = "/v1/canvases/selftest/step?view=camera&steps=0", .text = ""},
     {.target = "/v1/canvases/selftest/step?format=npz&fields=level,force,particles,swirl,ages,colors",
      .text = ""},
-    // A crowd that burns pixels out.
+    // A crowd, whose light is added in no fixed order.
     {"PUT", "/v1/canvases/selftest?width=5&height=3&particles=60000", .text = ""},
     {.target = "/v1/canvases/selftest/step?steps=3", .text = ""},
     {0},
