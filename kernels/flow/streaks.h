@@ -33,7 +33,7 @@ PORTABLE Vec3 hue_of_direction(Vec2 direction) {
 PORTABLE Vec3 particle_light(Color color, Vec2 heading) {
     const Vec3 linear = linear_of_color(color);
     const float strongest = vec3_largest(linear), weakest = min_f32(linear.x, min_f32(linear.y, linear.z));
-    const float tint = 0.01F + 0.5F * weakest * weakest / (strongest + 0.01F);
+    const float tint = 0.01F + 1.5F * weakest * weakest / (strongest + 0.01F);
     const Vec3 vivid = vec3_add_scaled(linear, vec3(1, 1, 1), -0.7F * weakest);
     const Vec3 hue = vec3_add_scaled(vivid, hue_of_direction(heading), tint);
     return vec3_scale(hue, (color.a ? 0.45F + 0.55F * sqrtf(strongest) : 1.7F) / vec3_largest(hue));

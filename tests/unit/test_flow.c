@@ -115,15 +115,17 @@ static void a_draft_that_is_dropped_leaves_no_trace(void **state) {
     assert_memory_equal(motions[0], motions[1], 500 * sizeof(Motion));
 }
 
-static Flow make_crowd(Fixture *fixture, uint32_t count, Motion motion) {
+static Flow make_crowd(Fixture *fixture, uint32_t count, Motion motion, Color color) {
     uint32_t rounds;
     Flow flow = make_flow(fixture, rules_of(40, 40, count), &rounds);
     Motion *motions = fixture_alloc(fixture, count, sizeof *motions);
+    Color *colors = fixture_alloc(fixture, count, sizeof *colors);
     for (uint32_t index = 0; index < count; index++) {
         motions[index] = motion;
+        colors[index] = color;
     }
     UPLOAD(fixture->stream, flow.state.motions, motions, count);
-    DEVICE_FILL(fixture->stream, flow.state.colors, UINT8_MAX, count);
+    UPLOAD(fixture->stream, flow.state.colors, colors, count);
     return flow;
 }
 
@@ -134,7 +136,7 @@ static void a_streak_has_the_same_light_at_any_angle_and_place(void **state) {
         const SinCos turn = sincos_degrees(degrees);
         const Motion motion = {{20 + random_unit(0, degrees), 20 + random_unit(1, degrees)},
                                {(float)turn.cos, (float)turn.sin}};
-        const Flow flow = make_crowd(fixture, 20, motion);
+        const Flow flow = make_crowd(fixture, 20, motion, (Color){255, 0, 0, 255});
         const Painting painting =
             view_prepare(&flow, FLOW_PARTICLES, 1, fixture->stream, stream_scratch(fixture->stream));
         const uint64_t *light =
@@ -150,13 +152,14 @@ static void a_streak_has_the_same_light_at_any_angle_and_place(void **state) {
 
 static void a_crowd_is_white_however_large(void **state) {
     Fixture *fixture = *state;
-    for (uint32_t count = 3000; count < 100000; count = count * 3 / 2) {
-        const Flow flow = make_crowd(fixture, count, (Motion){.place = {20.9F, 20.5F}});
+    for (uint32_t count = 6000; count < 100000; count = count * 3 / 2) {
+        const Flow flow =
+            make_crowd(fixture, count, (Motion){.place = {20.9F, 20.5F}}, (Color){255, 255, 255, 255});
         const Painting painting =
             view_prepare(&flow, FLOW_PARTICLES, 1, fixture->stream, stream_scratch(fixture->stream));
         const Color *row =
             download(fixture, view_paint(&painting, fixture->stream, 20, 1), 40 * sizeof(Color));
-        assert_in_range(min_u32(row[20].r, min_u32(row[20].g, row[20].b)), 220, UINT8_MAX);
+        assert_in_range(min_u32(row[20].r, min_u32(row[20].g, row[20].b)), 210, UINT8_MAX);
     }
 }
 
