@@ -73,7 +73,7 @@ const Param CAMERA_PARAMS[] = {
              "from +z when up is y. When given, the fitted scale is the same at every azimuth. Otherwise the "
              "view is from 35 and is fitted tightly."},
     {PARAM(CameraSpec, elevation, NUMBER), .range = {-90, 90},
-     .help = "Degrees above the horizon; 24 by default."},
+     .help = "Degrees above the horizon. By default 24 or, with no `distance`, up to 44 for flat geometry."},
     {PARAM(CameraSpec, distance, NUMBER), A_LENGTH,
      .help = "From the target. By default, where all the geometry fits."},
     {PARAM(CameraSpec, pose, CUSTOM), .custom = &POSE,

@@ -157,7 +157,7 @@ static DVec3 towards(const Camera *camera, double right, double up, double near)
 
 // From the default view, the three sides of a box that show each get a tone of their own.
 static Lights lights_around(const Camera *camera) {
-    const DVec3 key = towards(camera, -0.58, 0.58, 0.58);
+    const DVec3 key = towards(camera, -0.57, 0.61, 0.55);
     const double key_radius = 0.26;
     const DVec3 across = dvec3_scale(dvec3_unit(dvec3_cross(key, camera->down)), key_radius);
     return (Lights){.key = dvec3_narrow(key),

@@ -1,6 +1,6 @@
 #include "kernels/values/camera.h"
 
-static const double DEFAULT_AZIMUTH = 35, DEFAULT_ELEVATION = 24, DEFAULT_FOV = 40;
+static const double DEFAULT_AZIMUTH = 35, DEFAULT_ELEVATION = 24, FLAT_ELEVATION = 44, DEFAULT_FOV = 40;
 static const double DEFAULT_FILM[2] = {36, 24};
 // How much of the picture a fitted model spans.
 static const double FILL = 0.92;
@@ -42,6 +42,16 @@ static DVec3 up_of(const Shot *shot) {
 static DVec3 front_of(DVec3 up) {
     const DVec3 front = fabs(up.z) >= dvec3_largest(up) ? dvec3(0, -1, 0) : dvec3(0, 0, 1);
     return dvec3_unit(dvec3_add_scaled(front, up, -dvec3_dot(front, up)));
+}
+
+// A plate or a floor plan shows more from higher up. A camera that is not fitted keeps still as things move.
+static double elevation_of(const Shot *shot) {
+    if (is_given(shot->spec.elevation) || is_given(shot->spec.distance)) {
+        return given_or(shot->spec.elevation, DEFAULT_ELEVATION);
+    }
+    const DVec3 up = up_of(shot), extent = dvec3_unit(dvec3_sub(shot->bounds.max, shot->bounds.min));
+    const double height = dvec3_dot(dvec3(fabs(up.x), fabs(up.y), fabs(up.z)), extent), tall = 0.35;
+    return round(DEFAULT_ELEVATION + (FLAT_ELEVATION - DEFAULT_ELEVATION) * max_f64(1 - height / tall, 0));
 }
 
 static bool is_parallel(DVec3 a, DVec3 b) {
@@ -108,7 +118,7 @@ static void set_lens(Camera *camera, const Shot *shot) {
 static void stand_in_orbit(Camera *camera, const Shot *shot, double azimuth) {
     const DVec3 up = up_of(shot), front = front_of(up);
     const SinCos around = sincos_degrees(azimuth);
-    const SinCos above = sincos_degrees(given_or(shot->spec.elevation, DEFAULT_ELEVATION));
+    const SinCos above = sincos_degrees(elevation_of(shot));
     const DVec3 outward =
         dvec3_add_scaled(dvec3_scale(front, around.cos), dvec3_cross(up, front), around.sin);
     camera->eye = pivot_of(shot);
