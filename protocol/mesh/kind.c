@@ -61,9 +61,11 @@ static bool opening_has(Bytes file, const char *mark) {
     return memmem(file.data, min_u64(file.size, OPENING_SIZE), mark, strlen(mark)) != NULL;
 }
 
-// The top byte of any count of triangles that is taken is a control character, which text does not have.
+// The top byte of any count of triangles that is taken is a control character, which text does not have,
+// except where a converter has made a solid's name of a binary title.
 static bool may_be_binary_stl(Bytes file) {
-    return file.size >= STL_HEADER_SIZE && file.data[STL_HEADER_SIZE - 1] < '\t';
+    return file.size >= STL_HEADER_SIZE && file.data[STL_HEADER_SIZE - 1] < '\t' &&
+           !opening_has(file, "endfacet");
 }
 
 // OBJ has no signature, and some files open with a title or a rare statement.
@@ -90,7 +92,8 @@ static MeshKind kind_of_text(Bytes file, Bytes word) {
     if (bytes_start_with(word, "<")) {
         return opening_has(file, "<COLLADA") ? KIND_COLLADA : KIND_COUNT;
     }
-    if (opening_has(file, "FBXHeaderExtension")) {
+    if ((bytes_start_with(word, ";") || bytes_start_with(word, "FBX")) &&
+        opening_has(file, "FBXHeaderExtension")) {
         return KIND_FBX;
     }
     if (off_knows_keyword(word)) {

@@ -31,6 +31,7 @@ static const char *const RECTANGLES[] = {
     PLY_START PLY_VERTICES
     "element edge 1\nproperty int a\nelement tristrips 1\nproperty list int int vertex_index\n"
     "end_header\n" CORNERS "7\n7 0 1 2 -1 0 2 3\n",
+    "# from a file with an FBXHeaderExtension\n" OBJ_VERTICES "f 1 2 3 4\n",
     "OFF\n4 1 0\n" CORNERS "4 0 1 2 3\n",
     "# a comment\nOFF4 2 0\n" CORNERS "3 0 1 2 255 0 0\n3 0 2 3 # blank\n",
 };
@@ -145,6 +146,14 @@ static void a_binary_stl_may_have_any_title_and_no_count(void **state) {
     assert_int_equal(mesh.warning_count, 1);
 }
 
+static void a_text_stl_may_have_nuls_in_its_name(void **state) {
+    char file[STL_HEADER_SIZE + sizeof "\n" FACETS] = "solid converted";
+    memcpy(file + STL_HEADER_SIZE, "\n" FACETS, sizeof "\n" FACETS);
+    const Mesh mesh = file_read(*state, bytes_of(file, sizeof file));
+    assert_int_equal(mesh.triangle_count, 2);
+    assert_string_equal(mesh.parts[0].name, "converted");
+}
+
 // The bulk paths must hand over at the very row that is wrong.
 static void a_fault_deep_in_a_binary_file_is_located(void **state) {
     Fixture *fixture = *state;
@@ -216,6 +225,7 @@ int main(void) {
         UNIT_TEST(bad_files_are_refused_with_the_cause),
         UNIT_TEST(no_truncation_of_a_binary_file_is_taken),
         UNIT_TEST(a_binary_stl_may_have_any_title_and_no_count),
+        UNIT_TEST(a_text_stl_may_have_nuls_in_its_name),
         UNIT_TEST(a_fault_deep_in_a_binary_file_is_located),
         UNIT_TEST(limits_refuse_before_memory_is_taken),
         UNIT_TEST(survey_coordinates_keep_their_millimetres),
