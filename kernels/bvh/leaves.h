@@ -26,9 +26,5 @@ PORTABLE void tree_box_triangles(const LeafPacking *args, uint32_t triangle) {
 
 PORTABLE void tree_pack_leaves(const LeafPacking *args, uint32_t index) {
     const uint32_t triangle = args->leaf_items.at[index];
-    const Corners corners = source_corners(&args->mesh, triangle);
-    const Leaf leaf = {{{corners.a.x, corners.b.x, corners.c.x, triangle},
-                        {corners.a.y, corners.b.y, corners.c.y, triangle},
-                        {corners.a.z, corners.b.z, corners.c.z, triangle}}};
-    args->leaves.at[index] = leaf;
+    args->leaves.at[index] = leaf_of(source_corners(&args->mesh, triangle), triangle);
 }

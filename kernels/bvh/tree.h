@@ -31,6 +31,13 @@ typedef struct Corners {
     Vec3 a, b, c;
 } Corners;
 
+PORTABLE Leaf leaf_of(Corners corners, uint32_t triangle) {
+    const Leaf leaf = {{{corners.a.x, corners.b.x, corners.c.x, triangle},
+                        {corners.a.y, corners.b.y, corners.c.y, triangle},
+                        {corners.a.z, corners.b.z, corners.c.z, triangle}}};
+    return leaf;
+}
+
 PORTABLE Corners leaf_corners(const Leaf *leaf) {
     const LeafRow x = leaf->rows[0], y = leaf->rows[1], z = leaf->rows[2];
     const Corners corners = {{x.a, y.a, z.a}, {x.b, y.b, z.b}, {x.c, y.c, z.c}};
