@@ -177,7 +177,8 @@ bool input_read(const InputSpec *spec, Input *input, Error *error) {
         !body_unwrap(spec->body, spec->content_type, spec->limits, pool, &body, error)) {
         return false;
     }
-    *input = (Input){.file = body.file, .params = json_keep(pool, json_object(), error)};
+    *input = (Input){
+        .file = body.file, .params_part = body.params, .params = json_keep(pool, json_object(), error)};
     Reading reading = {.spec = spec, .pool = pool, .input = input};
     if (!input->params ||
         !query_read(spec->query, spec->groups, spec->group_count, pool, input->params, error)) {

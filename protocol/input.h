@@ -21,6 +21,7 @@ typedef struct InputSpec {
 // The reader's pool owns all of it.
 typedef struct Input {
     Bytes file;          // the body, with gzip and multipart taken off
+    Bytes params_part;   // of a multipart body
     bool file_is_mesh;   // and then it has not been read
     json_t *file_params; // the parameters that the file gave, or NULL
     json_t *params;      // all of them

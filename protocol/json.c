@@ -1,6 +1,7 @@
 #include "protocol/json.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 // What jansson's values weigh for each byte of dense text, such as lists of short numbers.
 enum { HEAP_PER_TEXT_BYTE = 32 };
@@ -50,12 +51,20 @@ static int write_piece(const char *text, size_t size, void *output) {
     return 0;
 }
 
-void json_write_new(json_t *value, Output *output) {
-    if (json_dump_callback(value, write_piece, output, JSON_COMPACT | JSON_ENCODE_ANY) != 0 &&
+static void write_new(json_t *value, size_t layout, Output *output) {
+    if (json_dump_callback(value, write_piece, output, layout | JSON_ENCODE_ANY) != 0 &&
         !output->error.code) {
         error_set(&output->error, ERROR_BUSY, "out of host memory");
     }
     json_decref(value);
+}
+
+void json_write_new(json_t *value, Output *output) {
+    write_new(value, JSON_COMPACT, output);
+}
+
+void json_write_indented_new(json_t *value, Output *output) {
+    write_new(value, JSON_INDENT(1) | JSON_REAL_PRECISION(15), output);
 }
 
 json_t *json_string_lossy(const char *text) {
@@ -69,6 +78,16 @@ json_t *json_string_lossy(const char *text) {
         free(ascii);
     }
     return string;
+}
+
+json_t *json_time(double seconds) {
+    const time_t whole = (time_t)seconds;
+    struct tm date;
+    char text[32];
+    if (seconds == 0 || !gmtime_r(&whole, &date) || !strftime(text, sizeof text, "%FT%T", &date)) {
+        return json_null();
+    }
+    return json_sprintf("%s.%03dZ", text, (int)((seconds - (double)whole) * 1000));
 }
 
 const char *json_kind(const json_t *value) {

@@ -17,8 +17,14 @@ char *json_text(const json_t *value, Pool *pool, Error *error);
 // Writes `value`, compact, and drops the reference.
 void json_write_new(json_t *value, Output *output);
 
+// The same for people to read.
+void json_write_indented_new(json_t *value, Output *output);
+
 // A string of text that may not be UTF-8. If it is not, its bytes beyond ASCII become '?'.
 json_t *json_string_lossy(const char *text);
+
+// RFC 3339 for seconds since 1970, or null for 0.
+json_t *json_time(double seconds);
 
 // "a string", "a list": for errors.
 const char *json_kind(const json_t *value);

@@ -45,19 +45,26 @@ static void close_file(void *file) {
     close(*(int *)file);
 }
 
-static void start_spooling(Output *output) {
-    int *file = pool_alloc(output->pool, 1, sizeof *file, &output->error);
-    if (!file) {
-        return;
-    }
-    *file = open(output->spool_directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (*file < 0) {
-        file_failure(&output->error);
-    } else if (pool_defer(output->pool, close_file, file, &output->error) &&
-               output_save(output, *file, &output->error)) {
+void output_adopt_file(Output *output, int file, size_t size) {
+    int *kept = pool_copy(output->pool, &file, 1, sizeof file, &output->error);
+    if (!kept) {
+        close(file);
+    } else if (pool_defer(output->pool, close_file, kept, &output->error)) {
         output->spooled = true;
-        output->file = *file;
+        output->file = file;
+        output->size = size;
         output->piece_count = 0;
+    }
+}
+
+static void start_spooling(Output *output) {
+    const int file = open(output->spool_directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file < 0) {
+        file_failure(&output->error);
+    } else if (output_save(output, file, &output->error)) {
+        output_adopt_file(output, file, output->size);
+    } else {
+        close(file);
     }
 }
 

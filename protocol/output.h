@@ -36,6 +36,9 @@ void output_lend(Output *output, const void *data, size_t size);
 // memory stops growing.
 void output_allow_spooling(Output *output, const char *directory);
 
+// Makes an empty output stand for an open file of `size` bytes, which the pool closes, at once on failure.
+void output_adopt_file(Output *output, int file, size_t size);
+
 bool output_ok(const Output *output, Error *error);
 
 // All of an output that is not spooled, as one run of bytes in its pool.

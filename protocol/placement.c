@@ -1,5 +1,6 @@
 #include "protocol/placement.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "protocol/json.h"
@@ -146,6 +147,12 @@ const Param INSTANCE_PARAMS[] = {
      .help = "Given back with hits; 0 if left out."},
     {0},
 };
+
+bool check_instance_count(size_t count, const Limits *limits, Error *error) {
+    return count <= limits->max_instances ||
+           FAIL(error, ERROR_TOO_LARGE, "there are %zu instances; the limit is %" PRIu64 " (max-instances)",
+                count, limits->max_instances);
+}
 
 bool layout_create(Layout *layout, size_t instance_count, Pool *pool, Error *error) {
     *layout = (Layout){.given = true, .instance_count = (uint32_t)instance_count};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/values/geometry.h"
+#include "kernels/values/limits.h"
 #include "protocol/params.h"
 
 typedef struct TransformParam {
@@ -42,6 +43,9 @@ extern const Param INSTANCE_PARAMS[];
 // them, and `mesh_ids` has room for one mesh an instance.
 bool layout_number_mesh(Layout *layout, json_t *numbers, const char *id, Pool *pool, uint32_t *number,
                         Error *error);
+
+// ERROR_TOO_LARGE past max-instances.
+bool check_instance_count(size_t count, const Limits *limits, Error *error);
 
 // Room for that many instances.
 bool layout_create(Layout *layout, size_t instance_count, Pool *pool, Error *error);

@@ -28,6 +28,7 @@ static const struct {
     [ERROR_NOT_READY] = {503, "not_ready", "Not ready"},
     [ERROR_DEADLINE] = {504, "deadline_exceeded", "Past its deadline"},
     [ERROR_STORAGE_FULL] = {507, "storage_full", "Out of storage"},
+    [ERROR_QUOTA] = {507, "storage_full", "Out of storage"},
 };
 
 unsigned problem_status(ErrorCode code) {

@@ -149,3 +149,13 @@ bool query_read(const char *query, const ParamGroup *groups, size_t count, Pool 
     }
     return true;
 }
+
+double query_peek_number(const char *query, const char *name) {
+    const size_t length = strlen(name);
+    for (const char *at = query; *at; at += strcspn(at, "&"), at += *at == '&') {
+        if (strncmp(at, name, length) == 0 && at[length] == '=') {
+            return strtod(at + length + 1, NULL);
+        }
+    }
+    return NAN;
+}

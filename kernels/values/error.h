@@ -28,7 +28,8 @@ typedef enum ErrorCode {
     ERROR_DEVICE_FAULT,  // the device is lost to this process
     ERROR_NOT_READY,     // starting or stopping
     ERROR_DEADLINE,      // past its timeout
-    ERROR_STORAGE_FULL,  // past the quota, or the disk is full
+    ERROR_STORAGE_FULL,  // the disk is full
+    ERROR_QUOTA,         // past the store's quota
     ERROR_CODE_COUNT,
 } ErrorCode;
 

@@ -101,7 +101,8 @@ struct Job {
     // Set by decode: about the most device memory that the job will hold at once, its meshes aside. More than
     // the device has is a 422, and a job waits until this much is free of other jobs' claims.
     size_t device_estimate;
-    double progress; // 0 to 1, kept up by step
+    bool slow_encode; // set by decode if encode takes over a millisecond, the size of `result` aside
+    double progress;  // 0 to 1, kept up by step
 
     // The answer. For FORMAT_JSON and FORMAT_NPZ, add columns to `result`. For a format of the kind's own,
     // write to `output`, in a step or in encode.

@@ -1,0 +1,34 @@
+// The SQLite file that holds the catalog and the journal. A commit is on the disk when it returns.
+#pragma once
+
+#include "kernels/values/pool.h"
+
+typedef struct Database Database;
+
+// What a query found, as text; a NULL cell is SQL's. Start one with its pool.
+typedef struct Rows {
+    Pool *pool;
+    size_t count, columns;
+    const char **cells;
+    size_t capacity;
+} Rows;
+
+// Creates it if need be. One that another process has open, or that a later release wrote, is refused.
+Database *database_open(const char *path, Error *error);
+void database_close(Database *database);
+
+// Runs one statement. `types` has a letter for each argument: s for text (NULL or "" is SQL's NULL), i for an
+// int64_t, d for a double (0 is NULL). `rows` may be NULL.
+bool database_run(Database *database, Rows *rows, Error *error, const char *sql, const char *types, ...);
+
+// Other threads wait until database_end, which must follow even a failed start. It commits if `ok`.
+bool database_begin(Database *database, Error *error);
+bool database_end(Database *database, bool ok, Error *error);
+
+static inline const char *const *rows_at(const Rows *rows, size_t row) {
+    return rows->cells + row * rows->columns;
+}
+
+// 0 for NULL.
+double cell_real(const char *cell);
+int64_t cell_integer(const char *cell);

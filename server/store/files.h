@@ -1,0 +1,40 @@
+// The store's files. Each is written once, under a new name that carries its size and checksum, and belongs
+// to the one record or job that names it. So writers never meet, and a crash leaves only files that nothing
+// names.
+#pragma once
+
+#include "protocol/output.h"
+
+typedef struct Files Files;
+
+// Empty for none.
+typedef struct FileName {
+    char text[64];
+} FileName;
+
+// Makes the directory if need be. A quota of 0 is none.
+Files *files_open(const char *directory, uint64_t quota, Error *error);
+void files_close(Files *files);
+
+// Removes the files that `is_named` disowns and counts the rest against the quota. Before any other use.
+bool files_sweep(Files *files, bool (*is_named)(void *context, const char *name, bool *named, Error *error),
+                 void *context, Error *error);
+
+// On return it is on the disk.
+bool files_write(Files *files, const Output *content, FileName *name, Error *error);
+void files_remove(Files *files, const FileName *name);
+
+// A file that is missing is ERROR_NOT_FOUND, and one that is damaged ERROR_INTERNAL. The bytes are aligned
+// to 16.
+bool files_read(Files *files, const FileName *name, Pool *pool, Bytes *content, Error *error);
+
+// The same without reading it into memory: `content`, whose pool is set, becomes an output spooled to it.
+bool files_lend(Files *files, const FileName *name, Output *content, Error *error);
+
+FileName file_named(const char *text); // NULL for none
+uint64_t file_size(const FileName *name);
+
+uint64_t files_used(const Files *files);
+
+// As mkdir -p, for the daemon's own user.
+bool make_directories(const char *path, Error *error);

@@ -1,0 +1,71 @@
+// What is kept in the state directory, and the copies of it that stay in host memory.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "protocol/scene.h"
+#include "server/cache.h"
+#include "server/settings.h"
+#include "server/store/journal.h"
+
+enum { LONGEST_NAME = 128 };
+
+// A key as caches know it. No key's is the start of another's.
+typedef struct CacheKey {
+    char text[LONGEST_NAME + 32];
+} CacheKey;
+
+typedef struct Store {
+    Heap *heap;
+    Files *files;
+    Database *database;
+    Catalog *catalog;
+    Journal *journal;
+    Cache *items;
+    // Told of each record that has changed or gone, so that what was derived from it can go too.
+    void (*changed)(void *context, const CacheKey *key);
+    void *context;
+} Store;
+
+// A record's content, in memory. Nothing changes it but `jobs`.
+typedef struct Item {
+    Pool pool;
+    Record record;
+    CacheKey cache_key;
+    atomic_size_t jobs; // that use it now
+    union {
+        Mesh mesh;
+        Array array;
+        Scene scene;
+    };
+} Item;
+
+// Of a store that is zeros but for `heap`, `changed` and `context`. Close it after a failure too.
+bool store_open(Store *store, const Settings *settings, Error *error);
+void store_close(Store *store);
+
+// The item stays until `holder` is cleared. If it is in memory, the disk is not touched.
+Item *store_hold(Store *store, Key key, Pool *holder, Error *error);
+
+// ERROR_NOT_FOUND if there is none.
+bool store_find(Store *store, Key key, Pool *pool, Record *record, Error *error);
+
+// An edit is shown the record as it is (with a revision of 0 if there is none), and says what it shall be.
+typedef struct Edit {
+    Record record;
+    const Output *content; // of a new file for it; or NULL
+    const Keys *uses;      // or NULL for no change
+    bool unchanged;
+} Edit;
+typedef bool Editor(void *context, Edit *edit, Pool *pool, Error *error);
+
+// Calls the editor again if another change came first. `record` is then the outcome, with the revision that
+// it had before.
+bool store_edit(Store *store, Key key, Editor *editor, void *context, Pool *pool, Record *record,
+                Error *error);
+
+// ERROR_CONFLICT if a scene or a job uses it.
+bool store_remove(Store *store, Key key, Error *error);
+
+// Removes records whose ttl has passed, unless they are in use.
+bool store_expire(Store *store, Error *error);

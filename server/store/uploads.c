@@ -1,0 +1,124 @@
+#include "server/store/uploads.h"
+
+#include "kernels/values/clock.h"
+#include "protocol/json.h"
+#include "protocol/mesh/stored.h"
+#include "protocol/npy.h"
+
+typedef struct Keeping {
+    Store *store;
+    const Upload *upload;
+    Output content;
+    const char *document; // NULL until it has been read
+} Keeping;
+
+static json_t *describe_point(DVec3 point) {
+    return json_pack("[fff]", point.x, point.y, point.z);
+}
+
+static json_t *describe_mesh(const Mesh *mesh) {
+    static const char *const AXES[] = {[UP_X] = "x", [UP_Y] = "y", [UP_Z] = "z"};
+    json_t *parts = json_array(), *warnings = json_array();
+    for (const Part *part = mesh->parts; part < mesh->parts + mesh->part_count; part++) {
+        json_array_append_new(parts, json_pack("{so sI sI}", "name", json_string_lossy(part->name),
+                                               "first_triangle", (json_int_t)part->first_triangle,
+                                               "triangles", (json_int_t)part->triangle_count));
+    }
+    for (uint32_t warning = 0; warning < mesh->warning_count; warning++) {
+        json_array_append_new(warnings, json_string_lossy(mesh->warnings[warning]));
+    }
+    const DBox bounds = mesh_world_bounds(mesh);
+    const MeshMeasures measures = mesh_measure(mesh);
+    return json_pack("{sI sI s[oo] sf sf ss so so so}", "vertices", (json_int_t)mesh->vertex_count,
+                     "triangles", (json_int_t)mesh->triangle_count, "bounds", describe_point(bounds.min),
+                     describe_point(bounds.max), "area", measures.area, "volume", measures.volume, "up",
+                     AXES[mesh->up], "unit", mesh->unit ? json_string_lossy(mesh->unit) : json_null(),
+                     "parts", parts, "warnings", warnings);
+}
+
+static json_t *describe_array(const Array *array) {
+    json_t *shape = json_array();
+    for (uint32_t axis = 0; axis < array->rank; axis++) {
+        json_array_append_new(shape, json_integer((json_int_t)array->shape[axis]));
+    }
+    return json_pack("{so ss}", "shape", shape, "dtype", dtype_name(array->dtype));
+}
+
+static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
+    const Upload *upload = keeping->upload;
+    const bool is_mesh = upload->collection == MESHES;
+    const void *value = upload->read(upload->context, error);
+    if (!value || !(is_mesh ? stored_mesh_write(value, &keeping->content, error)
+                            : npy_write(value, &keeping->content, error))) {
+        return false;
+    }
+    const json_t *document = json_keep(pool, is_mesh ? describe_mesh(value) : describe_array(value), error);
+    keeping->document = document ? json_text(document, pool, error) : NULL;
+    return keeping->document != NULL;
+}
+
+static bool is_sound(Store *store, const Record *record) {
+    Pool pool = {0};
+    const bool sound =
+        record->revision && files_lend(store->files, &record->file, &(Output){.pool = &pool}, &(Error){0});
+    pool_clear(&pool);
+    return sound;
+}
+
+static bool edit_upload(void *context, Edit *edit, Pool *pool, Error *error) {
+    Keeping *keeping = context;
+    Record *record = &edit->record;
+    const double wanted = isnan(keeping->upload->ttl) ? 0 : clock_calendar() + keeping->upload->ttl;
+    const bool extends =
+        !record->revision || (record->expires != 0 && (wanted == 0 || wanted > record->expires));
+    record->expires = extends ? wanted : record->expires;
+    if (is_sound(keeping->store, record)) {
+        edit->unchanged = !extends;
+        return true;
+    }
+    if (!keeping->document && !read_upload(keeping, pool, error)) {
+        return false;
+    }
+    edit->content = &keeping->content;
+    record->document = keeping->document;
+    return true;
+}
+
+bool upload_keep(Store *store, const Upload *upload, Pool *pool, Record *record, Error *error) {
+    Keeping keeping = {store, upload, .content = {.pool = pool}};
+    if (!upload->id && !read_upload(&keeping, pool, error)) {
+        return false;
+    }
+    const Digest id =
+        upload->id ? *upload->id : digest_of(keeping.content.pieces, keeping.content.piece_count);
+    const char *name = pool_text(pool, id.text, DIGEST_LENGTH, error);
+    return name &&
+           store_edit(store, (Key){upload->collection, name}, edit_upload, &keeping, pool, record, error);
+}
+
+// Writes an object's members, each with a comma before it.
+static void write_members(const char *object, Output *output) {
+    const size_t length = (size_t)(strrchr(object, '}') - object) - 1;
+    output_text(output, length ? "," : "");
+    output_write(output, object + 1, length);
+}
+
+bool upload_write_record(const Record *record, const char *more, Output *output, Error *error) {
+    const json_t *keeping =
+        json_keep(output->pool,
+                  json_pack("{sI so so}", "bytes", (json_int_t)file_size(&record->file), "created",
+                            json_time(record->created), "expires", json_time(record->expires)),
+                  error);
+    const char *keeping_text = keeping ? json_text(keeping, output->pool, error) : NULL;
+    if (!keeping_text) {
+        return false;
+    }
+    output_text(output, "{\"id\":\"");
+    output_text(output, record->key.name);
+    output_text(output, "\"");
+    write_members(record->document, output);
+    write_members(keeping_text, output);
+    write_members(more ? more : "{}", output);
+    output_text(output, "}");
+    return output_ok(output, error);
+}

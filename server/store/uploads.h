@@ -1,0 +1,21 @@
+// Meshes and arrays in the store. Their names are hashes of their content, so keeping one twice is keeping it
+// once.
+#pragma once
+
+#include "server/store/store.h"
+
+typedef struct Upload {
+    Collection collection;
+    const Digest *id; // NULL to name it by its stored form
+    double ttl;       // seconds; NaN to keep it for good
+    // Gives a const Mesh or a const Array. It is not called if the id is there already.
+    const void *(*read)(void *context, Error *error);
+    void *context;
+} Upload;
+
+// An upload that is there keeps the later of its two expiries, and is mended if it is damaged. The record is
+// as from store_edit.
+bool upload_keep(Store *store, const Upload *upload, Pool *pool, Record *record, Error *error);
+
+// What clients see of the record. `more` is a JSON object whose members are added, or NULL.
+bool upload_write_record(const Record *record, const char *more, Output *output, Error *error);
