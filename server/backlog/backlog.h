@@ -1,0 +1,31 @@
+// Runs the journal's jobs. Each of a few threads takes one, replays it as a request, and records how it
+// ended.
+#pragma once
+
+#include "server/service.h"
+
+Backlog *backlog_create(Service *service, Error *error);
+bool backlog_start(Backlog *backlog, Error *error);
+
+// Takes no more jobs from the journal.
+void backlog_close(Backlog *backlog);
+
+// Records whom a lost device blamed. If the queue has `emptied`, it first waits for the threads.
+void backlog_settle(Backlog *backlog, bool emptied);
+void backlog_destroy(Backlog *backlog);
+
+// As journal_add, with the request's file still to be written.
+bool backlog_add(Backlog *backlog, JobEntry *entry, const Output *request, const Keys *uses, Pool *pool,
+                 Error *error);
+
+// Of a job that has not ended.
+bool backlog_cancel(Backlog *backlog, const JobEntry *entry, Error *error);
+
+// From 0 to 1.
+double backlog_progress(Backlog *backlog, const JobEntry *entry);
+
+// As QueueOptions.blame.
+void backlog_blame(Backlog *backlog, const char *tag, bool alone);
+
+// Fails the jobs that wait past their deadline, and drops those that ended longer ago than result-ttl.
+bool backlog_expire(Backlog *backlog, Error *error);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "server/settings.h"
+
+// Serves until SIGTERM or SIGINT. If a device is lost it does not return: the process exits with EX_SOFTWARE.
+bool daemon_run(const Settings *settings, Error *error);

@@ -1,0 +1,242 @@
+#include <string.h>
+
+#include "server/queue/state.h"
+
+// Claims below this share of a device's memory are not counted, so small jobs pass a large one that waits.
+enum { SMALL_CLAIM_SHARE = 256 };
+
+static void line_init(Line *line) {
+    for (int priority = 0; priority < PRIORITY_COUNT; priority++) {
+        TAILQ_INIT(&line->by_priority[priority]);
+    }
+}
+
+void lanes_init(Queue *queue) {
+    TAILQ_INIT(&queue->all);
+    TAILQ_INIT(&queue->parked);
+    line_init(&queue->light.line);
+    line_init(&queue->bulk.line);
+    line_init(&queue->fresh);
+    pthread_cond_init(&queue->light.work, NULL);
+    pthread_cond_init(&queue->bulk.work, NULL);
+    for (size_t device = 0; device < queue->options.devices->count; device++) {
+        line_init(&queue->devices[device].started);
+        pthread_cond_init(&queue->devices[device].work, NULL);
+        queue->devices[device].limit = device_memory_limit(queue->options.devices->devices[device]);
+    }
+}
+
+static void join(TaskList *list, Task *task) {
+    TAILQ_INSERT_TAIL(list, task, queue.in_list);
+    task->queue.list = list;
+}
+
+static Task *leave(Task *task) {
+    if (task && task->queue.list) {
+        TAILQ_REMOVE(task->queue.list, task, queue.in_list);
+        task->queue.list = NULL;
+    }
+    return task;
+}
+
+static Task *first_in(const Line *line) {
+    Task *task = NULL;
+    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !task; priority--) {
+        task = TAILQ_FIRST(&line->by_priority[priority]);
+    }
+    return task;
+}
+
+static size_t counted_claim(const DeviceLane *lane, const Task *task) {
+    return task->queue.terms.claim > lane->limit / SMALL_CLAIM_SHARE ? task->queue.terms.claim : 0;
+}
+
+static void wake_devices(Queue *queue) {
+    for (size_t device = 0; device < queue->options.devices->count; device++) {
+        pthread_cond_signal(&queue->devices[device].work);
+    }
+}
+
+static void leave_device(Queue *queue, Task *task) {
+    if (task->queue.device == ANY_DEVICE) {
+        return;
+    }
+    DeviceLane *lane = &queue->devices[task->queue.device];
+    lane->started_count--;
+    lane->claimed -= counted_claim(lane, task);
+    lane->exclusive = false;
+    task->queue.device = ANY_DEVICE;
+    if (first_in(&queue->fresh)) {
+        pthread_cond_signal(&lane->work);
+    }
+}
+
+void lanes_enqueue(Queue *queue, Task *task, Lane lane) {
+    if (lane == LANE_DEVICE && task->queue.device != ANY_DEVICE && !task->queue.stop.code) {
+        task->queue.terms.progress = task->terms.progress;
+        DeviceLane *own = &queue->devices[task->queue.device];
+        join(&own->started.by_priority[task->queue.terms.priority], task);
+        pthread_cond_signal(&own->work);
+        return;
+    }
+    if (task->queue.stop.code) {
+        // It keeps its claim until a host thread has ended it.
+        join(&queue->light.line.by_priority[PRIORITY_COUNT - 1], task);
+        pthread_cond_signal(&queue->light.work);
+        return;
+    }
+    leave_device(queue, task);
+    task->queue.terms = task->terms;
+    if (lane == LANE_PARKED && !queue->open) {
+        error_set(&task->queue.stop, ERROR_NOT_READY, "the daemon is stopping");
+        lanes_enqueue(queue, task, lane);
+    } else if (lane == LANE_PARKED && task->queue.woken) {
+        task->queue.over = true;
+        lanes_enqueue(queue, task, LANE_LIGHT);
+    } else if (lane == LANE_PARKED) {
+        join(&queue->parked, task);
+    } else if (lane == LANE_DEVICE) {
+        join(&queue->fresh.by_priority[task->terms.priority], task);
+        wake_devices(queue);
+    } else {
+        HostLane *host = lane == LANE_BULK ? &queue->bulk : &queue->light;
+        join(&host->line.by_priority[task->terms.priority], task);
+        pthread_cond_signal(&host->work);
+    }
+}
+
+void lanes_admit(Queue *queue, Task *task, Lane lane) {
+    memset(&task->queue, 0, sizeof task->queue);
+    task->queue.terms = task->terms;
+    task->queue.device = ANY_DEVICE;
+    task->queue.first_lane = lane;
+    TAILQ_INSERT_TAIL(&queue->all, task, queue.among_all);
+    queue->counted += !task->uncounted;
+    queue->submitted++;
+    if (task->turn && task->turn->holder) {
+        join(&task->turn->waiting, task);
+        return;
+    }
+    if (task->turn) {
+        task->turn->holder = task;
+    }
+    lanes_enqueue(queue, task, lane);
+}
+
+// Whether another device with a free worker has less to do.
+static bool better_placed_elsewhere(const Queue *queue, const DeviceLane *lane, const Task *task) {
+    for (size_t device = 0; device < queue->options.devices->count; device++) {
+        const DeviceLane *other = &queue->devices[device];
+        if (other->idle_workers > 0 && other->started_count == 0 && lane->started_count > 0 &&
+            task->queue.terms.claim <= other->limit) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The first task that can start on this device. Once one has to wait for memory, only small ones pass it;
+// once one waits to be alone, none do.
+static Task *first_fresh(const Queue *queue, int device) {
+    const DeviceLane *lane = &queue->devices[device];
+    bool only_small = false;
+    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !lane->exclusive; priority--) {
+        Task *task;
+        TAILQ_FOREACH (task, &queue->fresh.by_priority[priority], queue.in_list) {
+            const TaskTerms *terms = &task->queue.terms;
+            if (terms->device == ANY_DEVICE
+                    ? terms->claim > lane->limit || better_placed_elsewhere(queue, lane, task)
+                    : terms->device != device) {
+                continue;
+            }
+            if (terms->alone) {
+                return lane->started_count == 0 ? task : NULL;
+            }
+            const size_t claim = counted_claim(lane, task);
+            if (claim == 0 || (!only_small && (lane->claimed == 0 || lane->claimed + claim <= lane->limit))) {
+                return task;
+            }
+            only_small = true;
+        }
+    }
+    return NULL;
+}
+
+static Task *take_for_device(Queue *queue, int device) {
+    DeviceLane *lane = &queue->devices[device];
+    Task *started = first_in(&lane->started), *fresh = first_fresh(queue, device);
+    if (started && fresh) {
+        const int lead = fresh->queue.terms.priority - started->queue.terms.priority;
+        lane->favour_fresh = !lane->favour_fresh;
+        fresh = lead > 0 || (lead == 0 && lane->favour_fresh) ? fresh : NULL;
+    }
+    if (fresh) {
+        fresh->queue.device = fresh->terms.device = device;
+        lane->started_count++;
+        lane->claimed += counted_claim(lane, fresh);
+        lane->exclusive = fresh->queue.terms.alone;
+    }
+    Task *task = leave(fresh ? fresh : started);
+    if (task && (first_in(&queue->fresh) || first_in(&lane->started))) {
+        wake_devices(queue); // what waits may be free to go now, here or elsewhere
+    }
+    return task;
+}
+
+Task *lanes_take(Queue *queue, const Thread *thread) {
+    if (thread->lane == LANE_DEVICE) {
+        return take_for_device(queue, thread->device);
+    }
+    return leave(first_in(thread->lane == LANE_BULK ? &queue->bulk.line : &queue->light.line));
+}
+
+void lanes_stop(Queue *queue, Task *task, const Error *why) {
+    if (task->queue.stop.code) {
+        return;
+    }
+    task->queue.stop = *why;
+    if (!task->queue.running) {
+        lanes_enqueue(queue, leave(task), LANE_LIGHT);
+        wake_devices(queue); // it may have held others back
+    }
+}
+
+void lanes_wake(Queue *queue, Task *task) {
+    task->queue.woken = true;
+    if (task->queue.list == &queue->parked) {
+        lanes_enqueue(queue, leave(task), LANE_PARKED);
+    }
+}
+
+void lanes_retire(Queue *queue, Task *task) {
+    leave_device(queue, task);
+    TAILQ_REMOVE(&queue->all, task, queue.among_all);
+    queue->counted -= !task->uncounted;
+    Turn *turn = task->turn;
+    if (turn && turn->holder == task) {
+        turn->holder = leave(TAILQ_FIRST(&turn->waiting));
+        if (turn->holder) {
+            lanes_enqueue(queue, turn->holder, turn->holder->queue.first_lane);
+        }
+    }
+}
+
+void lanes_lose_device(Queue *queue, int device, const Error *why) {
+    if (queue->lost) {
+        return;
+    }
+    queue->lost = true;
+    queue->open = false;
+    Error bystander;
+    error_set(&bystander, ERROR_NOT_READY, "the daemon is restarting after a fault of its device; try again");
+    Task *task;
+    TAILQ_FOREACH (task, &queue->all, queue.among_all) {
+        const bool was_there = task->queue.device == device;
+        if (was_there) {
+            queue->options.blame(queue->options.context, task->tag,
+                                 queue->devices[device].started_count == 1);
+        }
+        lanes_stop(queue, task, was_there ? why : &bystander);
+    }
+    queue->options.lost(queue->options.context, why);
+}

@@ -1,0 +1,148 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/condition.h"
+#include "server/queue/state.h"
+
+Queue *queue_start(const QueueOptions *options, Error *error) {
+    const size_t threads = 1 + 2 * (size_t)options->host_threads + options->devices->count * options->workers;
+    Queue *queue = calloc(1, sizeof *queue + threads * sizeof(Thread));
+    if (!queue) {
+        error_set(error, ERROR_BUSY, "out of host memory");
+        return NULL;
+    }
+    queue->options = *options;
+    queue->open = true;
+    pthread_mutex_init(&queue->lock, NULL);
+    condition_init(&queue->emptied);
+    condition_init(&queue->stopped);
+    lanes_init(queue);
+    pthread_mutex_lock(&queue->lock);
+    const bool started = threads_start(queue, error);
+    pthread_mutex_unlock(&queue->lock);
+    if (!started) {
+        queue_destroy(queue);
+        return NULL;
+    }
+    return queue;
+}
+
+void queue_destroy(Queue *queue) {
+    if (queue) {
+        threads_join(queue);
+        free(queue);
+    }
+}
+
+static bool can_take(const Queue *queue, bool uncounted, Error *error) {
+    if (!queue->open) {
+        return FAIL(error, ERROR_NOT_READY, "the daemon is %s",
+                    queue->lost ? "restarting after a fault of its device" : "stopping");
+    }
+    return uncounted || queue->counted < queue->options.capacity ||
+           FAIL(error, ERROR_BUSY, "the queue is full, with %zu requests (max-queue)", queue->counted);
+}
+
+static bool would_take(Queue *queue, bool uncounted, Error *error) {
+    pthread_mutex_lock(&queue->lock);
+    const bool room = can_take(queue, uncounted, error);
+    pthread_mutex_unlock(&queue->lock);
+    return room;
+}
+
+bool queue_has_room(Queue *queue, Error *error) {
+    return would_take(queue, false, error);
+}
+
+bool queue_is_open(Queue *queue, Error *error) {
+    return would_take(queue, true, error);
+}
+
+bool queue_submit(Queue *queue, Task *task, Lane lane, Error *error) {
+    pthread_mutex_lock(&queue->lock);
+    const bool taken = can_take(queue, task->uncounted, error);
+    if (taken) {
+        lanes_admit(queue, task, lane);
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return taken;
+}
+
+void queue_stop(Queue *queue, const char *tag, const Error *why) {
+    pthread_mutex_lock(&queue->lock);
+    Task *task;
+    TAILQ_FOREACH (task, &queue->all, queue.among_all) {
+        if (!tag || strcmp(task->tag, tag) == 0) {
+            lanes_stop(queue, task, why);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_wake(Queue *queue, const char *tag) {
+    pthread_mutex_lock(&queue->lock);
+    Task *task;
+    TAILQ_FOREACH (task, &queue->all, queue.among_all) {
+        if (strcmp(task->tag, tag) == 0) {
+            lanes_wake(queue, task);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_close(Queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->open = false;
+    Error why;
+    can_take(queue, true, &why);
+    while (!TAILQ_EMPTY(&queue->parked)) {
+        lanes_stop(queue, TAILQ_FIRST(&queue->parked), &why);
+    }
+    pthread_mutex_unlock(&queue->lock);
+}
+
+bool queue_wait_empty(Queue *queue, double seconds) {
+    const double until = clock_now() + seconds;
+    pthread_mutex_lock(&queue->lock);
+    while (queue->ended < queue->submitted && clock_now() < until) {
+        condition_wait_until(&queue->emptied, &queue->lock, until);
+    }
+    const bool empty = queue->ended == queue->submitted;
+    pthread_mutex_unlock(&queue->lock);
+    return empty;
+}
+
+double queue_progress(Queue *queue, const char *tag) {
+    pthread_mutex_lock(&queue->lock);
+    const Task *task = TAILQ_FIRST(&queue->all);
+    while (task && strcmp(task->tag, tag) != 0) {
+        task = TAILQ_NEXT(task, queue.among_all);
+    }
+    const double progress = task ? task->queue.terms.progress : -1;
+    pthread_mutex_unlock(&queue->lock);
+    return progress;
+}
+
+QueueCounts queue_counts(Queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    QueueCounts counts = {
+        .open = queue->open,
+        .capacity = queue->options.capacity,
+        .running = queue->running,
+        .submitted = queue->submitted,
+        .ended = queue->ended,
+    };
+    const Task *task;
+    TAILQ_FOREACH (task, &queue->all, queue.among_all) {
+        counts.waiting += !task->queue.running && task->queue.list != &queue->parked;
+    }
+    const double now = clock_now();
+    for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
+        if (thread->lane == LANE_DEVICE && thread->busy_since > 0) {
+            counts.running_on[thread->device]++;
+            counts.longest_burst = max_f64(counts.longest_burst, now - thread->busy_since);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return counts;
+}

@@ -1,0 +1,62 @@
+// The queue's insides, shared by its three files: lanes.c decides where tasks wait and who takes which,
+// threads.c runs them, and queue.c is the outside's way in. One lock guards it all.
+#pragma once
+
+#include <pthread.h>
+
+#include "server/queue/queue.h"
+
+typedef struct Line {
+    TaskList by_priority[PRIORITY_COUNT];
+} Line;
+
+typedef struct HostLane {
+    Line line;
+    pthread_cond_t work;
+} HostLane;
+
+typedef struct DeviceLane {
+    Line started; // tasks between two bursts on this device
+    pthread_cond_t work;
+    size_t idle_workers;
+    size_t started_count, claimed, limit;
+    bool exclusive;    // a task has it to itself
+    bool favour_fresh; // flips with every burst
+} DeviceLane;
+
+typedef struct Thread {
+    Queue *queue;
+    pthread_t handle;
+    Lane lane; // LANE_NONE for the watcher
+    int device;
+    Stream *stream;
+    double busy_since; // 0 while idle
+} Thread;
+
+struct Queue {
+    QueueOptions options;
+    pthread_mutex_t lock;
+    pthread_cond_t emptied, stopped;
+    TaskList all, parked;
+    HostLane light, bulk;
+    Line fresh; // tasks that want a device and have not started on one
+    DeviceLane devices[MAX_DEVICES];
+    size_t counted, running;
+    uint64_t submitted, ended;
+    bool open, lost, stopping;
+    size_t thread_count;
+    Thread threads[];
+};
+
+// All with the lock held.
+void lanes_init(Queue *queue);
+void lanes_admit(Queue *queue, Task *task, Lane lane);
+void lanes_enqueue(Queue *queue, Task *task, Lane lane);
+Task *lanes_take(Queue *queue, const Thread *thread);
+void lanes_stop(Queue *queue, Task *task, const Error *why);
+void lanes_wake(Queue *queue, Task *task);
+void lanes_retire(Queue *queue, Task *task);
+void lanes_lose_device(Queue *queue, int device, const Error *why);
+
+bool threads_start(Queue *queue, Error *error);
+void threads_join(Queue *queue);

@@ -1,0 +1,69 @@
+// A task is the queue's unit of work. It runs in bursts, and each burst names the lane for the next one.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "kernels/device/stream.h"
+
+typedef enum Lane {
+    LANE_NONE,   // it has ended
+    LANE_LIGHT,  // a host thread, for work of about a millisecond or less
+    LANE_BULK,   // a host thread, for files and disks: apart, so that small requests never wait behind them
+    LANE_DEVICE, // a worker, with its stream
+    LANE_PARKED, // nowhere, until it is woken or stopped; then it ends
+} Lane;
+
+enum { PRIORITY_COUNT = 10, DEFAULT_PRIORITY = 5, ANY_DEVICE = -1, TASK_TAG_SIZE = 48 };
+
+typedef struct Task Task;
+typedef TAILQ_HEAD(TaskList, Task) TaskList;
+
+// Tasks that share a turn run one at a time, in the order of their submission. Start one with turn_init.
+typedef struct Turn {
+    Task *holder;
+    TaskList waiting;
+} Turn;
+
+static inline void turn_init(Turn *turn) {
+    turn->holder = NULL;
+    TAILQ_INIT(&turn->waiting);
+}
+
+typedef struct TaskTerms {
+    int priority;
+    double deadline; // by clock_now; 0 for none
+    double progress;
+    int device;   // where it must run, or ANY_DEVICE; once it is on a device, that one
+    size_t claim; // device memory that must be free of others' claims before it starts
+    bool alone;   // it needs the device to itself
+} TaskTerms;
+
+struct Task {
+    // `stream` is NULL on a host thread. To fail, set `error` and return LANE_NONE.
+    Lane (*run)(Task *task, Stream *stream);
+    // Called once, on a host thread or right after the last burst, with `error` set if it failed or was
+    // stopped. The queue does not touch the task afterwards.
+    void (*end)(Task *task);
+    // Optional: whether nobody waits for it any more. It is called with the queue locked.
+    bool (*abandoned)(Task *task);
+
+    Error error;
+    TaskTerms terms; // the task's to change during a burst
+
+    // Fixed at submission.
+    Turn *turn;              // or NULL
+    char tag[TASK_TAG_SIZE]; // by which it can be found and stopped; or ""
+    bool uncounted;          // bounded by its owner, not by the queue's capacity
+
+    // The queue's own, under its lock.
+    struct {
+        TAILQ_ENTRY(Task) among_all, in_list;
+        TaskList *list;  // that it waits in, or NULL
+        TaskTerms terms; // as of the last burst
+        int device;      // on which it has started and holds a claim, or ANY_DEVICE
+        Lane first_lane; // for when its turn comes
+        bool running, woken;
+        bool over; // it waits only to be ended
+        Error stop;
+    } queue;
+};

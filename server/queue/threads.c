@@ -1,0 +1,173 @@
+#include <string.h>
+
+#include "server/condition.h"
+#include "server/queue/state.h"
+
+static const double WATCH_INTERVAL = 0.02;
+static const double HANG_UP_INTERVAL = 0.25; // each look costs a system call a task
+static const double CPU_PATIENCE = 10;
+
+static bool is_late(const TaskTerms *terms, double now, Error *why) {
+    const bool late = terms->deadline > 0 && now > terms->deadline;
+    if (late) {
+        error_set(why, ERROR_DEADLINE, "the job did not end within its timeout");
+    }
+    return late;
+}
+
+static void end_task(Queue *queue, Task *task) {
+    lanes_retire(queue, task);
+    pthread_mutex_unlock(&queue->lock);
+    task->end(task);
+    pthread_mutex_lock(&queue->lock);
+    if (++queue->ended == queue->submitted) {
+        pthread_cond_broadcast(&queue->emptied);
+    }
+}
+
+static void run_burst(Queue *queue, Thread *thread, Task *task) {
+    const double now = clock_now();
+    if (!task->queue.stop.code) {
+        is_late(&task->queue.terms, now, &task->queue.stop);
+    }
+    if (task->queue.stop.code || task->queue.over) {
+        task->error = task->queue.stop;
+        end_task(queue, task);
+        return;
+    }
+    task->queue.running = true;
+    queue->running++;
+    thread->busy_since = now;
+    pthread_mutex_unlock(&queue->lock);
+    const Lane next = task->run(task, thread->stream);
+    pthread_mutex_lock(&queue->lock);
+    if (task->error.code == ERROR_DEVICE_FAULT) {
+        lanes_lose_device(queue, thread->device, &task->error);
+    }
+    thread->busy_since = 0;
+    queue->running--;
+    task->queue.running = false;
+    if (next == LANE_NONE) {
+        end_task(queue, task);
+    } else {
+        lanes_enqueue(queue, task, next);
+    }
+}
+
+static void await_work(Queue *queue, const Thread *thread) {
+    if (thread->lane != LANE_DEVICE) {
+        pthread_cond_wait(thread->lane == LANE_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock);
+        return;
+    }
+    DeviceLane *lane = &queue->devices[thread->device];
+    lane->idle_workers++;
+    pthread_cond_wait(&lane->work, &queue->lock);
+    lane->idle_workers--;
+}
+
+static void watch_workers(Queue *queue, double now) {
+    for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
+        if (thread->lane != LANE_DEVICE || thread->busy_since == 0) {
+            continue;
+        }
+        const bool on_cpu = stream_device_info(thread->stream)->kind == DEVICE_CPU;
+        const double patience = queue->options.hang_timeout * (on_cpu ? CPU_PATIENCE : 1);
+        if (now - thread->busy_since > patience) {
+            Error why;
+            error_set(&why, ERROR_DEVICE_FAULT, "the device has not answered for %.0f s (hang-timeout)",
+                      patience);
+            lanes_lose_device(queue, thread->device, &why);
+        }
+    }
+}
+
+// Deadlines, clients that have gone, and devices that hang.
+static void watch(Queue *queue) {
+    for (double next_hang_ups = 0; !queue->stopping;) {
+        const double now = clock_now();
+        const bool hang_ups = now >= next_hang_ups;
+        next_hang_ups = hang_ups ? now + HANG_UP_INTERVAL : next_hang_ups;
+        Task *task;
+        TAILQ_FOREACH (task, &queue->all, queue.among_all) {
+            Error why;
+            if (is_late(&task->queue.terms, now, &why)) {
+                lanes_stop(queue, task, &why);
+            } else if (hang_ups && task->abandoned && task->abandoned(task)) {
+                error_set(&why, ERROR_CANCELLED, "the client has gone");
+                lanes_stop(queue, task, &why);
+            }
+        }
+        watch_workers(queue, now);
+        while (!queue->stopping && clock_now() < now + WATCH_INTERVAL) {
+            condition_wait_until(&queue->stopped, &queue->lock, now + WATCH_INTERVAL);
+        }
+    }
+}
+
+static void *serve(void *argument) {
+    Thread *thread = argument;
+    Queue *queue = thread->queue;
+    pthread_mutex_lock(&queue->lock);
+    if (thread->lane == LANE_NONE) {
+        watch(queue);
+    }
+    while (!queue->stopping) {
+        Task *task = lanes_take(queue, thread);
+        if (task) {
+            run_burst(queue, thread, task);
+        } else {
+            await_work(queue, thread);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return NULL;
+}
+
+static bool start_thread(Queue *queue, Lane lane, int device, Error *error) {
+    static const char *const NAMES[] = {
+        [LANE_NONE] = "watcher", [LANE_LIGHT] = "light", [LANE_BULK] = "bulk", [LANE_DEVICE] = "worker"};
+    Thread *thread = &queue->threads[queue->thread_count];
+    *thread = (Thread){.queue = queue, .lane = lane, .device = device};
+    if (lane == LANE_DEVICE) {
+        thread->stream = stream_open(queue->options.devices->devices[device], error);
+        if (!thread->stream) {
+            return false;
+        }
+    }
+    const int failure = pthread_create(&thread->handle, NULL, serve, thread);
+    if (failure) {
+        stream_close(thread->stream);
+        return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
+    }
+    pthread_setname_np(thread->handle, NAMES[lane]);
+    queue->thread_count++;
+    return true;
+}
+
+bool threads_start(Queue *queue, Error *error) {
+    bool ok = start_thread(queue, LANE_NONE, ANY_DEVICE, error);
+    for (unsigned index = 0; ok && index < queue->options.host_threads; index++) {
+        ok = start_thread(queue, LANE_LIGHT, ANY_DEVICE, error) &&
+             start_thread(queue, LANE_BULK, ANY_DEVICE, error);
+    }
+    for (size_t index = 0; ok && index < queue->options.devices->count * queue->options.workers; index++) {
+        ok = start_thread(queue, LANE_DEVICE, (int)(index / queue->options.workers), error);
+    }
+    return ok;
+}
+
+void threads_join(Queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->stopping = true;
+    pthread_cond_broadcast(&queue->stopped);
+    pthread_cond_broadcast(&queue->light.work);
+    pthread_cond_broadcast(&queue->bulk.work);
+    for (size_t device = 0; device < queue->options.devices->count; device++) {
+        pthread_cond_broadcast(&queue->devices[device].work);
+    }
+    pthread_mutex_unlock(&queue->lock);
+    for (Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
+        pthread_join(thread->handle, NULL);
+        stream_close(thread->stream);
+    }
+}

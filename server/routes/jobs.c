@@ -1,0 +1,97 @@
+// /v1/jobs
+#include "server/backlog/answers.h"
+#include "server/backlog/backlog.h"
+#include "server/routes/records.h"
+
+typedef struct JobPage {
+    Page page;
+    int state;
+} JobPage;
+
+typedef struct Poll {
+    double wait;
+} Poll;
+
+static const Param JOB_PAGE[] = {
+    PAGE_PARAMS,
+    {PARAM(JobPage, state, CHOICE), .choices = JOB_STATE_NAMES, .help = "Only the jobs in this state."},
+    {0},
+};
+
+static const Param POLL[] = {
+    {PARAM(Poll, wait, NUMBER), .range = {0, 86400}, .fallback = "0",
+     .help = "Hold the reply until the job ends, for at most this many seconds."},
+    {0},
+};
+
+static bool list(Request *request, Error *error) {
+    const JobPage *asked = request->params;
+    const size_t most = (size_t)asked->page.limit;
+    JobEntries found;
+    if (!journal_list(request->service->store.journal, asked->state, asked->page.after, most + 1,
+                      &request->pool, &found, error)) {
+        return false;
+    }
+    json_t *jobs = json_array();
+    for (size_t index = 0; index < found.count && index < most; index++) {
+        json_array_append_new(jobs, describe_job(request->service, &found.entries[index]));
+    }
+    return reply_json(&request->reply, 200,
+                      json_pack("{so ss?}", "jobs", jobs, "next",
+                                found.count > most ? found.entries[most - 1].cursor : NULL),
+                      error);
+}
+
+// Waiting costs only a connection, and those have a limit of their own.
+static bool prepare_poll(Request *request, Error *error) {
+    (void)error;
+    request->task.uncounted = true;
+    tag_as_waiter(request, request->names[0]);
+    return true;
+}
+
+static bool get(Request *request, Error *error) {
+    JobEntry entry;
+    return find_job(request, request->names[0], &entry, error) &&
+           answer_with_record_when_ended(request, &entry, ((const Poll *)request->params)->wait, error);
+}
+
+static bool get_result(Request *request, Error *error) {
+    JobEntry entry;
+    return find_job(request, request->names[0], &entry, error) && answer_with_result(request, &entry, error);
+}
+
+static bool cancel_or_drop(Request *request, Error *error) {
+    JobEntry entry;
+    request->reply.status = 204;
+    return find_job(request, request->names[0], &entry, error) &&
+           (job_has_ended(&entry) ? journal_remove(request->service->store.journal, &entry, error)
+                                  : backlog_cancel(request->service->backlog, &entry, error));
+}
+
+static const Route ROUTES[] = {
+    {"GET", "/v1/jobs", ROLE_RUN, "list_jobs", "List the asynchronous jobs, newest first", .lane = LANE_BULK,
+     .handle = list, ROUTE_PARAMS(JOB_PAGE, JobPage), .statuses = {200}, .schema = "Jobs"},
+    {"GET", "/v1/jobs/{id}", ROLE_RUN, "get_job", "Describe a job, or wait for it", .lane = LANE_BULK,
+     .prepare = prepare_poll, .handle = get, ROUTE_PARAMS(POLL, Poll), .statuses = {200}, .schema = "Job"},
+    {"GET", "/v1/jobs/{id}/result", ROLE_RUN, "get_job_result", "Fetch what the job would have answered",
+     "That is its problem document if it failed, and 409 until it ends.", LANE_BULK, .handle = get_result,
+     .statuses = {200, 201}, .media_type = "*/*"},
+    {"DELETE", "/v1/jobs/{id}", ROLE_RUN, "delete_job", "Cancel a job, or drop one that has ended",
+     .lane = LANE_BULK, .handle = cancel_or_drop, .statuses = {204}},
+    {0},
+};
+
+#define TIME "{'type': ['string', 'null'], 'format': 'date-time'}"
+
+static const RouteGroup JOBS = {
+    ROUTES,
+    "{'Job': {'type': 'object', 'required': ['id', 'state', 'progress'], 'properties': {'id': {'type': "
+    "'string'}, 'kind': {'type': 'string'},"
+    "   'state': {'enum': ['queued', 'running', 'done', 'failed', 'cancelled']}, 'priority': {'type': "
+    "'integer'}, 'progress': {'type': 'number', 'minimum': 0, 'maximum': 1},"
+    "   'created': " TIME ", 'started': " TIME ", 'finished': " TIME ", 'expires': " TIME ","
+    "   'error': {'anyOf': [{'$ref': '#/components/schemas/Problem'}, {'type': 'null'}]}}},"
+    " 'Jobs': " PAGE_SCHEMA("jobs", "Job") "}",
+};
+REGISTER_ROUTES(JOBS);

@@ -1,0 +1,73 @@
+// The table of routes. One row says how a request is matched, allowed, read, answered and documented.
+#pragma once
+
+#include "protocol/words.h"
+#include "server/jobs/job.h"
+#include "server/queue/task.h"
+
+typedef struct Request Request;
+typedef struct JobForm JobForm;
+
+enum { MOST_PATH_NAMES = 2 };
+
+// Each may do all that the ones before it may.
+typedef enum Role { ROLE_ANYONE, ROLE_READ, ROLE_RUN, ROLE_ADMIN } Role;
+
+typedef struct Route {
+    const char *method, *path; // "GET" also serves HEAD. "/v1/meshes/{id}"
+    Role role;
+    const char *operation, *summary, *description; // the last may be NULL
+
+    // Where the handler runs; a large body always goes to LANE_BULK. With none, it runs on the HTTP thread,
+    // also when the queue is full or closed, so it must never wait.
+    Lane lane;
+    bool (*prepare)(Request *request, Error *error); // optional: before it is queued, to set up its task
+    bool (*handle)(Request *request, Error *error);  // fills request->reply
+
+    // Read into request->params, as an InputSpec says, before the handler runs.
+    const Param *params;
+    size_t params_size;
+    const char *main_array;
+    bool takes_mesh;
+
+    // Its successful replies.
+    unsigned statuses[3];
+    const char *schema;     // of a JSON body, by its name among the schemas; or NULL
+    uint32_t formats;       // FORMAT_BITs of other bodies
+    const char *media_type; // of one that is no Format; or NULL
+
+    // What a shared handler is serving.
+    int collection;
+    const SessionKind *session;
+    const JobForm *form;
+} Route;
+
+#define ROUTE_PARAMS(table, Struct) .params = (table), .params_size = sizeof(Struct)
+
+typedef struct RouteGroup {
+    const Route *routes; // ends with {0}
+    const char *schemas; // JSON Schemas by name, as text with ' for "; or NULL
+} RouteGroup;
+
+#define REGISTER_ROUTES(group) REGISTER(route_groups, RouteGroup, group)
+REGISTRY(route_groups, RouteGroup);
+
+// The registered routes, and those that follow from the kinds of job.
+typedef struct Router {
+    Route *routes;
+    size_t count, capacity;
+} Router;
+
+bool router_build(Router *router, Pool *pool, Error *error);
+bool router_add(Router *router, const Route *route, Pool *pool, Error *error);
+
+// `names` gets the unescaped segments that stand for the path's {names}.
+const Route *router_find(const Router *router, const char *method, const char *target, Pool *pool,
+                         const char *names[MOST_PATH_NAMES], Error *error);
+
+// The methods that the target's path has.
+Words router_methods(const Router *router, const char *target);
+
+static inline bool route_takes_body(const Route *route) {
+    return route->method[0] == 'P';
+}

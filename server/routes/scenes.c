@@ -1,0 +1,87 @@
+// /v1/scenes
+#include "server/store/scenes.h"
+
+#include <stdlib.h>
+
+#include "server/routes/records.h"
+
+typedef struct ScenePut {
+    Layout instances;
+    CameraSpec camera;
+} ScenePut;
+
+static const Param SCENE_PUT[] = {
+    {PARAM(ScenePut, instances, CUSTOM), .custom = &LAYOUT_PARAM, .required = true,
+     .help = "Stored meshes, and where each stands."},
+    {PARAM(ScenePut, camera, OBJECT), .members = CAMERA_PARAMS, .help = "For jobs that give none."},
+    {0},
+};
+
+static bool put(Request *request, Error *error) {
+    Scene scene = {.layout = ((const ScenePut *)request->params)->instances};
+    Record record;
+    return check_name(request->names[0], "scene", error) &&
+           check_instance_count(scene.layout.instance_count, &request->service->settings->limits, error) &&
+           scene_set_camera(&scene, json_object_get(request->input.params, "camera"), &request->pool,
+                            error) &&
+           scene_put(&request->service->store, request->names[0], &scene, &request->pool, &record, error) &&
+           reply_edited(&request->reply, &record, NULL, error);
+}
+
+static bool get(Request *request, Error *error) {
+    const Item *item = store_hold(&request->service->store, request_key(request), &request->pool, error);
+    return item && scene_write_json(&item->scene, &request->reply.body, error) &&
+           reply_written_json(&request->reply, 200, error);
+}
+
+static bool put_camera(Request *request, Error *error) {
+    Record record;
+    return scene_put_camera(&request->service->store, request->names[0], request->input.params,
+                            &request->pool, &record, error) &&
+           reply_edited(&request->reply, &record, NULL, error);
+}
+
+static bool put_transform(Request *request, Error *error) {
+    const char *index = request->names[1];
+    if (strspn(index, "0123456789") != strlen(index)) {
+        return FAIL(error, ERROR_INVALID,
+                    "an instance is named by its number, counted from 0, not by \"%.40s\"", index);
+    }
+    Record record;
+    return scene_put_transform(&request->service->store, request->names[0], strtoull(index, NULL, 10),
+                               request->input.params, &request->pool, &record, error) &&
+           reply_edited(&request->reply, &record, NULL, error);
+}
+
+static const Route ROUTES[] = {
+    {"GET", "/v1/scenes", ROLE_RUN, "list_scenes", "List the scenes, by name", .lane = LANE_BULK,
+     .handle = list_records, ROUTE_PARAMS(PAGE, Page), .statuses = {200}, .schema = "Scenes",
+     .collection = SCENES},
+    {"PUT", "/v1/scenes/{name}", ROLE_RUN, "put_scene", "Make or replace a scene", .lane = LANE_BULK,
+     .handle = put, ROUTE_PARAMS(SCENE_PUT, ScenePut), .statuses = {200, 201}, .schema = "SceneSummary"},
+    {"GET", "/v1/scenes/{name}", ROLE_RUN, "get_scene", "Fetch a scene", "In the form that PUT takes.",
+     LANE_BULK, .handle = get, .statuses = {200}, .schema = "Scene", .collection = SCENES},
+    {"DELETE", "/v1/scenes/{name}", ROLE_ADMIN, "delete_scene", "Delete a scene", "Its meshes stay.",
+     LANE_BULK, .handle = delete_record, .statuses = {204}, .collection = SCENES},
+    {"PUT", "/v1/scenes/{name}/camera", ROLE_RUN, "put_scene_camera", "Set a scene's camera",
+     .lane = LANE_BULK, .handle = put_camera, ROUTE_PARAMS(CAMERA_PARAMS, CameraSpec), .statuses = {200},
+     .schema = "SceneSummary"},
+    {"PUT", "/v1/scenes/{name}/instances/{i}/transform", ROLE_RUN, "put_instance_transform",
+     "Move or rotate one instance", "The transform replaces the one that it had.", LANE_BULK,
+     .handle = put_transform, ROUTE_PARAMS(TRANSFORM_STEPS, TransformSteps), .statuses = {200},
+     .schema = "SceneSummary"},
+    {0},
+};
+
+static const RouteGroup SCENE_ROUTES = {
+    ROUTES,
+    "{'Scene': {'type': 'object', 'required': ['instances'], 'properties': {'instances': {'type': 'array', "
+    "'items': {'type': 'object', 'description': 'An Instance.'}},"
+    "   'camera': {'type': 'object', 'description': 'A Camera, as it was given.'}}},"
+    " 'SceneSummary': {'type': 'object', 'required': ['name', 'instance_count', 'camera'], 'properties': "
+    "{'name': {'type': 'string'}, 'instance_count': {'type': 'integer'},"
+    "   'camera': {'type': ['object', 'null']}, 'bytes': {'type': 'integer', 'description': 'On the disk.'}, "
+    "'created': {'type': 'string', 'format': 'date-time'}}},"
+    " 'Scenes': " PAGE_SCHEMA("scenes", "SceneSummary") "}",
+};
+REGISTER_ROUTES(SCENE_ROUTES);

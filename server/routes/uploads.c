@@ -1,0 +1,213 @@
+// /v1/meshes and /v1/arrays
+#include "server/store/uploads.h"
+
+#include "protocol/mesh/columns.h"
+#include "protocol/mesh/read.h"
+#include "protocol/mesh/write.h"
+#include "server/routes/records.h"
+
+// Faces are an array, unless they are JSON lists of different lengths.
+typedef struct Faces {
+    Array array;
+    const json_t *lists;
+} Faces;
+
+typedef struct MeshUpload {
+    Array vertices;
+    Faces faces;
+    double ttl;
+    Mesh mesh;
+} MeshUpload;
+
+typedef struct ArrayUpload {
+    Array array;
+    double ttl;
+} ArrayUpload;
+
+typedef struct Download {
+    int format;
+} Download;
+
+static bool read_faces(const ParamReader *reader, json_t *value, const char *path, void *target,
+                       Error *error) {
+    static const Param AS_ARRAY = {
+        .type = PARAM_ARRAY, .size = sizeof(Array), .shape = "M,K", .element = AS_GIVEN};
+    Faces *faces = target;
+    faces->lists = json_is_array(value) ? value : NULL;
+    return faces->lists || param_read(reader, &AS_ARRAY, value, path, &faces->array, error);
+}
+
+static const ParamCustom FACES = {read_faces,
+                                  "{\"anyOf\": [{\"type\": \"array\", \"items\": {\"type\": \"array\", "
+                                  "\"items\": {\"type\": \"integer\"}}}, {\"type\": \"string\"}]}"};
+
+static const Param MESH_UPLOAD[] = {
+    {PARAM(MeshUpload, vertices, ARRAY), .shape = "N,3", .help = "With `faces`, in place of a mesh file."},
+    {PARAM(MeshUpload, faces, CUSTOM), .custom = &FACES, .shape = "M,K",
+     .help = "Polygons, each of three or more vertex numbers."},
+    TTL_PARAM(MeshUpload),
+    {0},
+};
+
+static const Param ARRAY_UPLOAD[] = {
+    {PARAM(ArrayUpload, array, ARRAY), .element = AS_GIVEN, .any_values = true, .required = true,
+     .help = "Usually the body itself: an npy, a PNG, a JPEG or a JSON list."},
+    TTL_PARAM(ArrayUpload),
+    {0},
+};
+
+static const Format MESH_FORMATS[] = {FORMAT_JSON, FORMAT_NPZ, FORMAT_STL,
+                                      FORMAT_PLY,  FORMAT_OBJ, FORMAT_GLB};
+static const Param MESH_DOWNLOAD[] = {
+    {PARAM(Download, format, CHOICE),
+     .choices = (const char *const[]){"json", "npz", "stl", "ply", "obj", "glb", NULL},
+     .fallback = "\"json\"", .help = "`json` gives the record, and any other the mesh itself."},
+    {0},
+};
+
+static const Param ARRAY_DOWNLOAD[] = {
+    {PARAM(Download, format, CHOICE), .choices = (const char *const[]){"json", "npy", NULL},
+     .fallback = "\"json\"", .help = "`json` gives the record, and `npy` the array itself."},
+    {0},
+};
+
+// `in_file` tells whether the body alone decides what is kept.
+static bool keep(Request *request, Upload upload, bool in_file, Error *error) {
+    const Digest id = digest_of(&request->input.file, in_file);
+    upload.id = in_file ? &id : NULL;
+    upload.context = request;
+    Record record;
+    return upload_keep(&request->service->store, &upload, &request->pool, &record, error) &&
+           reply_edited(&request->reply, &record, NULL, error);
+}
+
+static const void *read_mesh(void *context, Error *error) {
+    Request *request = context;
+    MeshUpload *given = request->params;
+    const Limits *limits = &request->service->settings->limits;
+    const bool ok = request->input.file_is_mesh
+                        ? mesh_read(request->input.file, limits, &request->pool, &given->mesh, error)
+                        : mesh_from_arrays(&given->vertices, given->faces.lists ? NULL : &given->faces.array,
+                                           given->faces.lists, limits, &request->pool, &given->mesh, error);
+    return ok ? &given->mesh : NULL;
+}
+
+static bool post_mesh(Request *request, Error *error) {
+    const MeshUpload *given = request->params;
+    const Input *input = &request->input;
+    const bool has_vertices = given->vertices.data != NULL,
+               has_faces = given->faces.lists || given->faces.array.data;
+    if (input->file_is_mesh && (has_vertices || has_faces)) {
+        return FAIL(error, ERROR_INVALID, "give either a mesh file as the body, or vertices and faces");
+    }
+    if (!input->file_is_mesh && !(has_vertices && has_faces)) {
+        return FAIL(error, ERROR_INVALID, "%s; send a mesh file as the body, or vertices and faces",
+                    has_vertices       ? "faces is missing"
+                    : has_faces        ? "vertices is missing"
+                    : input->file.size ? "the body has no mesh"
+                                       : "the body is empty");
+    }
+    const bool in_file = input->file_is_mesh || (json_object_get(input->file_params, "vertices") &&
+                                                 json_object_get(input->file_params, "faces"));
+    return keep(request, (Upload){MESHES, .ttl = given->ttl, .read = read_mesh}, in_file, error);
+}
+
+static const void *given_array(void *context, Error *error) {
+    (void)error;
+    return &((const ArrayUpload *)((Request *)context)->params)->array;
+}
+
+static bool post_array(Request *request, Error *error) {
+    const ArrayUpload *given = request->params;
+    return keep(request, (Upload){ARRAYS, .ttl = given->ttl, .read = given_array},
+                json_object_get(request->input.file_params, "array") != NULL, error);
+}
+
+static bool write_content(Request *request, const Item *item, Format format, Error *error) {
+    Output *body = &request->reply.body;
+    if (format == FORMAT_NPY) {
+        return npy_write(&item->array, body, error);
+    }
+    if (format != FORMAT_NPZ) {
+        return mesh_write(&item->mesh, format, body, error);
+    }
+    Result result = {&request->pool, &request->service->settings->limits, MESH_FIELDS, .format = format};
+    return mesh_add_columns(&item->mesh, NULL, &result, error) && result_write(&result, body, error);
+}
+
+static bool get(Request *request, Error *error) {
+    Store *store = &request->service->store;
+    const Key key = request_key(request);
+    const int choice = ((const Download *)request->params)->format;
+    const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
+    if (format == FORMAT_JSON) {
+        Record record;
+        return store_find(store, key, &request->pool, &record, error) &&
+               upload_write_record(&record, NULL, &request->reply.body, error) &&
+               reply_written_json(&request->reply, 200, error);
+    }
+    const Item *item = store_hold(store, key, &request->pool, error);
+    request->reply.status = 200;
+    request->reply.media_type = FORMAT_MEDIA_TYPES[format];
+    return item && write_content(request, item, format, error);
+}
+
+static const Route ROUTES[] = {
+    {"POST", "/v1/meshes", ROLE_RUN, "upload_mesh", "Upload a mesh",
+     "The body is a mesh file, or `vertices` and `faces` as JSON or npz. The id is the file's SHA-256, gzip "
+     "and multipart taken off. "
+     "One that is there already gives 200, and keeps the later expiry.",
+     LANE_BULK, .handle = post_mesh, ROUTE_PARAMS(MESH_UPLOAD, MeshUpload), .takes_mesh = true,
+     .statuses = {200, 201}, .schema = "Mesh"},
+    {"GET", "/v1/meshes", ROLE_RUN, "list_meshes", "List the meshes, by id", .lane = LANE_BULK,
+     .handle = list_records, ROUTE_PARAMS(PAGE, Page), .statuses = {200}, .schema = "Meshes",
+     .collection = MESHES},
+    {"GET", "/v1/meshes/{id}", ROLE_RUN, "get_mesh", "Describe or download a mesh", .lane = LANE_BULK,
+     .handle = get, ROUTE_PARAMS(MESH_DOWNLOAD, Download), .statuses = {200}, .schema = "Mesh",
+     .formats = MESH_FILE_FORMATS | FORMAT_BIT(FORMAT_NPZ), .collection = MESHES},
+    {"DELETE", "/v1/meshes/{id}", ROLE_ADMIN, "delete_mesh", "Delete a mesh",
+     "409 while a scene or a job uses it.", LANE_BULK, .handle = delete_record, .statuses = {204},
+     .collection = MESHES},
+
+    {"POST", "/v1/arrays", ROLE_RUN, "upload_array", "Upload an array",
+     "Its id then stands for it in any array parameter. Ids and expiry are as for meshes.", LANE_BULK,
+     .handle = post_array, ROUTE_PARAMS(ARRAY_UPLOAD, ArrayUpload), .main_array = "array",
+     .statuses = {200, 201}, .schema = "Array"},
+    {"GET", "/v1/arrays", ROLE_RUN, "list_arrays", "List the arrays, by id", .lane = LANE_BULK,
+     .handle = list_records, ROUTE_PARAMS(PAGE, Page), .statuses = {200}, .schema = "Arrays",
+     .collection = ARRAYS},
+    {"GET", "/v1/arrays/{id}", ROLE_RUN, "get_array", "Describe or download an array", .lane = LANE_BULK,
+     .handle = get, ROUTE_PARAMS(ARRAY_DOWNLOAD, Download), .statuses = {200}, .schema = "Array",
+     .formats = FORMAT_BIT(FORMAT_NPY), .collection = ARRAYS},
+    {"DELETE", "/v1/arrays/{id}", ROLE_ADMIN, "delete_array", "Delete an array", "409 while a job uses it.",
+     LANE_BULK, .handle = delete_record, .statuses = {204}, .collection = ARRAYS},
+    {0},
+};
+
+#define KEPT                                                                                             \
+    "'id': {'type': 'string'}, 'bytes': {'type': 'integer', 'description': 'On the disk.'}, 'created': " \
+    "{'type': 'string', 'format': 'date-time'},"                                                         \
+    " 'expires': {'type': ['string', 'null'], 'format': 'date-time'}"
+
+static const RouteGroup UPLOADS = {
+    ROUTES,
+    "{'Mesh': {'type': 'object', 'required': ['id', 'vertices', 'triangles', 'bounds', 'area', 'volume', "
+    "'up', 'unit', 'parts', 'warnings'], 'properties': {" KEPT ","
+    "   'vertices': {'type': 'integer'}, 'triangles': {'type': 'integer'},"
+    "   'bounds': {'type': 'array', 'description': 'Min, then max.', 'items': {'type': 'array', 'items': "
+    "{'type': 'number'}}},"
+    "   'area': {'type': 'number'}, 'volume': {'type': 'number', 'description': 'Signed. It has a meaning if "
+    "the mesh is closed.'},"
+    "   'up': {'enum': ['x', 'y', 'z']}, 'unit': {'type': ['string', 'null'], 'description': 'As the file "
+    "names it.'},"
+    "   'parts': {'type': 'array', 'items': {'type': 'object', 'required': ['name', 'first_triangle', "
+    "'triangles'], 'properties':"
+    "     {'name': {'type': 'string'}, 'first_triangle': {'type': 'integer'}, 'triangles': {'type': "
+    "'integer'}}}},"
+    "   'warnings': {'type': 'array', 'items': {'type': 'string'}}}},"
+    " 'Array': {'type': 'object', 'required': ['id', 'shape', 'dtype'], 'properties': {" KEPT ","
+    "   'shape': {'type': 'array', 'items': {'type': 'integer'}}, 'dtype': {'type': 'string', 'description': "
+    "'As NumPy names it.'}}},"
+    " 'Meshes': " PAGE_SCHEMA("meshes", "Mesh") ", 'Arrays': " PAGE_SCHEMA("arrays", "Array") "}",
+};
+REGISTER_ROUTES(UPLOADS);

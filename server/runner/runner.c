@@ -1,0 +1,328 @@
+#include "server/runner/runner.h"
+
+#include "kernels/values/clock.h"
+#include "protocol/query.h"
+#include "server/runner/run.h"
+
+// Writing this many values takes about as long as handing a job to another thread; and about a millisecond.
+enum { INSTANT_JSON = 256, LIGHT_JSON = 16 << 10, BINARY_PER_JSON = 64 };
+
+// ---- Attempts.
+
+static void leave_device(Attempt *attempt) {
+    arena_clear(&attempt->job.arena);
+    pool_clear(&attempt->derived_holds);
+}
+
+static void clear_attempt(void *untyped) {
+    Attempt *attempt = untyped;
+    leave_device(attempt);
+    attempt_let_go(attempt);
+    pool_clear(&attempt->pool);
+}
+
+static void start_attempt(Run *run, Request *request) {
+    Attempt *attempt = &run->attempt;
+    const Settings *settings = request->service->settings;
+    *attempt = (Attempt){
+        .job = {.kind = run->form->kind,
+                .pool = &attempt->pool,
+                .limits = &settings->limits,
+                .output = {.pool = &attempt->pool},
+                .spool_directory = settings->state_dir},
+        .request = request,
+        .pool = {.heap = request->service->heap},
+        .common = {.ttl = NAN},
+    };
+    request->reply = (Reply){.body = {.pool = &request->pool}};
+    run->phase = PHASE_DECODE;
+}
+
+// ---- Decoding.
+
+static void set_terms(Request *request, double priority, double timeout) {
+    if (!request->replayed) {
+        TaskTerms *terms = &request->task.terms;
+        terms->priority = priority >= 0 && priority < PRIORITY_COUNT ? (int)priority : DEFAULT_PRIORITY;
+        terms->deadline =
+            request->received + (timeout > 0 ? timeout : (double)request->service->settings->job_timeout);
+    }
+}
+
+// Equal requests give equal bytes within a release, and meshes and arrays are named by their content.
+static bool tag_entity(Run *run, Error *error) {
+    const Attempt *attempt = &run->attempt;
+    const Record *scene = attempt->scene_item ? &attempt->scene_item->record : &(Record){.document = ""};
+    const Bytes fields[] = {bytes_of_text(FACETD_VERSION), bytes_of_text(attempt->request->target),
+                            bytes_of_text(scene->file.text), bytes_of_text(scene->document)};
+    run->entity = pool_format(&attempt->request->pool, error, "\"%s\"",
+                              digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);
+    return run->entity != NULL;
+}
+
+static bool is_known_to_client(const Run *run) {
+    const char *known = run->attempt.request->if_none_match;
+    return run->entity && known && (strstr(known, run->entity) || strcmp(known, "*") == 0);
+}
+
+static bool claim_device(const Attempt *attempt, Error *error) {
+    const Devices *devices = &attempt->request->service->devices;
+    TaskTerms *terms = &attempt->request->task.terms;
+    size_t most = 0;
+    for (size_t device = 0; device < devices->count; device++) {
+        if (terms->device == ANY_DEVICE || terms->device == (int)device) {
+            most = max_u64(most, device_memory_limit(devices->devices[device]));
+        }
+    }
+    terms->claim = attempt->job.device_estimate;
+    return terms->claim <= most ||
+           FAIL(error, ERROR_MEMORY_LIMIT,
+                "the job needs about %zu bytes of device memory; the limit is %zu (device-memory)",
+                terms->claim, most);
+}
+
+static bool read_job(Run *run, Error *error) {
+    Attempt *attempt = &run->attempt;
+    Job *job = &attempt->job;
+    if (!attempt_read(attempt, run->form, error)) {
+        return false;
+    }
+    const CommonParams *common = &attempt->common;
+    set_terms(attempt->request, (double)common->priority, common->timeout);
+    job->result = (Result){job->pool, job->limits, run->form->fields, run->form->formats[common->format],
+                           .asked = common->fields};
+    job->stores_mesh = common->store;
+    return attempt_check_mesh_params(attempt, error);
+}
+
+// STEP_DONE if the request is answered with no work on a device.
+static Step decode(Run *run, Error *error) {
+    Attempt *attempt = &run->attempt;
+    Request *request = attempt->request;
+    const bool deferred = request_is_deferred(request);
+    bool found = false;
+    if (!read_job(run, error) || (deferred && !run_find_earlier(run, &found, error))) {
+        return STEP_FAILED;
+    }
+    if (found) {
+        return STEP_DONE;
+    }
+    if (!attempt_place(attempt, error) || (!route_takes_body(request->route) && !tag_entity(run, error))) {
+        return STEP_FAILED;
+    }
+    if (is_known_to_client(run)) {
+        request->reply.status = 304;
+        return STEP_DONE;
+    }
+    if ((request->session &&
+         !session_lend(request->session, &attempt->job, &request->task.terms.device, error)) ||
+        !attempt->job.kind->decode(&attempt->job, error) || !claim_device(attempt, error)) {
+        return STEP_FAILED;
+    }
+    return deferred ? run_defer(run, error) : STEP_AGAIN;
+}
+
+// ---- Encoding.
+
+static bool check_deadline(const Request *request, Error *error) {
+    const double deadline = request->task.terms.deadline;
+    return deadline == 0 || clock_now() <= deadline ||
+           FAIL(error, ERROR_DEADLINE, "the job did not end within its timeout");
+}
+
+static bool write_answer(Job *job, Reply *reply, Error *error) {
+    const Format format = job->result.format;
+    if ((FORMAT_BIT(format) & COLUMN_FORMATS && !result_write(&job->result, &job->output, error)) ||
+        !output_ok(&job->output, error)) {
+        return false;
+    }
+    reply->status = 200;
+    reply->media_type = FORMAT_MEDIA_TYPES[format];
+    reply->body = job->output;
+    return true;
+}
+
+static bool commit(Attempt *attempt, Error *error) {
+    Request *request = attempt->request;
+    const JobKind *kind = attempt->job.kind;
+    bool made;
+    if (!session_commit(request->session, &attempt->job, request->device, &made, error)) {
+        return false;
+    }
+    if (kind->session_use != SESSION_PUT) {
+        return true;
+    }
+    json_t *record = sessions_describe(request->service->sessions, kind->session, request->names[0], error);
+    return record && reply_json(&request->reply, made ? 201 : 200, record, error);
+}
+
+// STEP_AGAIN if there is a picture still to draw.
+static Step encode(Attempt *attempt, Error *error) {
+    Job *job = &attempt->job;
+    Request *request = attempt->request;
+    if (!check_deadline(request, error) || (job->kind->encode && !job->kind->encode(job, error))) {
+        return STEP_FAILED;
+    }
+    const Step answered = job->kind->makes_mesh ? attempt_answer_mesh(attempt, error) : STEP_DONE;
+    if (answered != STEP_DONE) {
+        return answered == STEP_AGAIN && claim_device(attempt, error) ? STEP_AGAIN : STEP_FAILED;
+    }
+    const bool answers_itself =
+        job->stores_mesh || (request->session && job->kind->session_use == SESSION_PUT);
+    return (answers_itself || write_answer(job, &request->reply, error)) &&
+           (!request->session || commit(attempt, error));
+}
+
+// LANE_DEVICE if the worker should do it on the spot.
+static Lane lane_for_encoding(const Job *job) {
+    const uint64_t cost = job->result.value_count / (job->result.format == FORMAT_JSON ? 1 : BINARY_PER_JSON);
+    return job->slow_encode || job->kind->makes_mesh || cost > LIGHT_JSON ? LANE_BULK
+           : cost > INSTANT_JSON                                          ? LANE_LIGHT
+                                                                          : LANE_DEVICE;
+}
+
+// ---- The task.
+
+static void charge(Run *run, double *account) {
+    const double now = clock_now();
+    *account += now - run->waiting_since;
+    run->waiting_since = now;
+}
+
+static Lane run_on_host(Run *run, Error *error) {
+    Request *request = run->attempt.request;
+    const bool decoding = run->phase == PHASE_DECODE;
+    const Step step = decoding ? decode(run, error) : encode(&run->attempt, error);
+    charge(run, decoding ? &request->timing.decode : &request->timing.encode);
+    if (step == STEP_FAILED) {
+        request->task.error = *error;
+    }
+    run->phase = PHASE_COMPUTE;
+    return step == STEP_AGAIN ? LANE_DEVICE : step == STEP_DONE && request->parks ? LANE_PARKED : LANE_NONE;
+}
+
+// A job that finds no device memory starts again with the device to itself. If it finds none then, it never
+// will.
+static Lane after_failure(Run *run, Error *error) {
+    Request *request = run->attempt.request;
+    TaskTerms *terms = &request->task.terms;
+    if (error->code == ERROR_DEVICE_MEMORY && !terms->alone) {
+        terms->alone = true;
+        clear_attempt(&run->attempt);
+        start_attempt(run, request);
+        return LANE_BULK;
+    }
+    error->code = error->code == ERROR_DEVICE_MEMORY ? ERROR_MEMORY_LIMIT : error->code;
+    request->task.error = *error;
+    return LANE_NONE;
+}
+
+static Lane run_on_device(Run *run, Stream *stream, Error *error) {
+    Job *job = &run->attempt.job;
+    Request *request = run->attempt.request;
+    request->device = request->task.terms.device;
+    const Step step = job->kind->step(job, stream, error);
+    const bool ok = stream_finish(stream, error) && step != STEP_FAILED;
+    charge(run, &request->timing.compute);
+    request->task.terms.progress = job->progress;
+    if (!ok) {
+        return after_failure(run, error);
+    }
+    if (step == STEP_AGAIN) {
+        return LANE_DEVICE;
+    }
+    if (!request->session) {
+        leave_device(&run->attempt);
+    }
+    run->phase = PHASE_ENCODE;
+    const Lane lane = lane_for_encoding(job);
+    return lane == LANE_DEVICE ? run_on_host(run, error) : lane;
+}
+
+static Lane run_burst(Task *task, Stream *stream) {
+    Request *request = (Request *)task;
+    Run *run = request->state;
+    Error error = {ERROR_INTERNAL, "the job failed and gave no reason"};
+    charge(run, &request->timing.queue);
+    const Lane next = stream ? run_on_device(run, stream, &error) : run_on_host(run, &error);
+    if (next == LANE_PARKED) {
+        attempt_let_go(&run->attempt);
+    }
+    return next;
+}
+
+static bool add_headers(const Run *run, Request *request, Error *error) {
+    Reply *reply = &request->reply;
+    const Timing *timing = &request->timing;
+    if (run->entity && !request->replayed) {
+        reply_header(reply, "ETag", run->entity);
+        reply_header(reply, "Cache-Control", run->attempt.scene ? "no-cache" : "max-age=86400");
+    }
+    if (request->device != ANY_DEVICE) {
+        reply_header(reply, "Facetd-Device",
+                     device_info(request->service->devices.devices[request->device])->name);
+    }
+    return reply_header(reply, "Server-Timing",
+                        pool_format(&request->problem_pool, error,
+                                    "queue;dur=%.3f, decode;dur=%.3f, compute;dur=%.3f, encode;dur=%.3f",
+                                    timing->queue * 1e3, timing->decode * 1e3, timing->compute * 1e3,
+                                    timing->encode * 1e3));
+}
+
+static void conclude(Request *request) {
+    Run *run = request->state;
+    leave_device(&run->attempt);
+    attempt_let_go(&run->attempt);
+    if (!request->task.error.code && !request_is_deferred(request)) {
+        add_headers(run, request, &(Error){0});
+    }
+}
+
+static bool prepare(Request *request, Error *error) {
+    Run *run = request->state = pool_zeroed(&request->pool, 1, sizeof *run, error);
+    if (!run) {
+        return false;
+    }
+    run->form = request->route->form;
+    run->waiting_since = request->received;
+    start_attempt(run, request);
+    request->task.run = run_burst;
+    request->conclude = conclude;
+    // The query is honoured from the start, while the job waits to be read.
+    set_terms(request, query_peek_number(request->query, "priority"),
+              query_peek_number(request->query, "timeout"));
+    const SessionKind *session = run->form->kind->session;
+    return pool_defer(&request->pool, clear_attempt, &run->attempt, error) &&
+           run_prepare_deferral(run, error) && (!session || request_enter_session(request, session, error));
+}
+
+bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Error *error) {
+    const JobForm *form = form_create(kind, pool, error);
+    char *operation = form ? pool_format(pool, error, "get_%s", form->name) : NULL;
+    const char *path = pool_format(pool, error, "/v1/%s", kind->route);
+    if (!operation || !path) {
+        return false;
+    }
+    for (char *slash; (slash = strchr(operation, '/'));) {
+        *slash = '_';
+    }
+    const bool makes_session = kind->session && kind->session_use == SESSION_PUT;
+    Route route = {makes_session ? "PUT" : "POST",
+                   path,
+                   ROLE_RUN,
+                   operation + strlen("get_"),
+                   kind->summary,
+                   kind->description,
+                   LANE_LIGHT,
+                   prepare,
+                   .statuses = {200, makes_session || kind->makes_mesh ? 201 : 0},
+                   .formats = form->format_bits & ~FORMAT_BIT(FORMAT_JSON),
+                   .form = form};
+    if (!router_add(router, &route, pool, error)) {
+        return false;
+    }
+    route.method = "GET";
+    route.operation = operation;
+    route.statuses[1] = 304;
+    return !kind->cacheable || router_add(router, &route, pool, error);
+}

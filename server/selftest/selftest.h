@@ -1,0 +1,7 @@
+#pragma once
+
+#include "server/settings.h"
+
+// `facetd selftest`: runs every case (case.h) on the device that the settings name and on one plain CPU
+// thread. It fails if any two replies differ, or if some kernel never ran.
+bool selftest_run(const Settings *settings, Error *error);

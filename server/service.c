@@ -1,0 +1,142 @@
+#include "server/service.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "kernels/values/clock.h"
+#include "server/backlog/backlog.h"
+#include "server/log.h"
+
+enum { TENDINGS_BEFORE_TRIM = 40 };
+
+// How long a job that has been told to stop may take to reach the end of its slice.
+static const double STOP_PATIENCE = 20, LOST_DEVICE_PATIENCE = 2;
+
+static void forget_derived(void *context, const CacheKey *key) {
+    Service *service = context;
+    for (size_t device = 0; device < service->devices.count; device++) {
+        cache_forget(service->derived[device], key->text);
+    }
+}
+
+static void blame(void *context, const char *tag, bool alone) {
+    backlog_blame(((Service *)context)->backlog, tag, alone);
+}
+
+static void lose_device(void *context, const Error *why) {
+    Service *service = context;
+    log_line(LOG_LEVEL_ERROR, "a device is lost, so this process must end: %s", why->detail);
+    service->lost = true;
+    if (service->options.lost) {
+        service->options.lost(service->options.context);
+    }
+}
+
+static bool open_devices(Service *service, Error *error) {
+    bool ok = devices_open(&service->devices, service->settings, &service->options.device_options, error);
+    for (size_t device = 0; ok && device < service->devices.count; device++) {
+        service->derived[device] = cache_create(error);
+        device_set_reclaimer(service->devices.devices[device], cache_evict, service->derived[device]);
+        ok = service->derived[device] != NULL;
+    }
+    return ok;
+}
+
+static bool start(Service *service, Error *error) {
+    const Settings *settings = service->settings;
+    service->heap = heap_create(settings->host_memory, error);
+    service->store = (Store){.heap = service->heap, .changed = forget_derived, .context = service};
+    if (!service->heap || !router_build(&service->router, &service->pool, error) ||
+        !store_open(&service->store, settings, error) || !open_devices(service, error)) {
+        return false;
+    }
+    heap_set_reclaimer(service->heap, cache_evict, service->store.items);
+    service->sessions = sessions_create(settings, &service->devices, service->options.seed, error);
+    service->backlog = service->sessions ? backlog_create(service, error) : NULL;
+    const QueueOptions queue = {
+        .devices = &service->devices,
+        .capacity = settings->max_queue,
+        .workers = (unsigned)settings->workers,
+        .host_threads = (unsigned)settings->host_threads,
+        .hang_timeout = (double)settings->hang_timeout,
+        .blame = blame,
+        .lost = lose_device,
+        .context = service,
+    };
+    service->queue = service->backlog ? queue_start(&queue, error) : NULL;
+    return service->queue && backlog_start(service->backlog, error);
+}
+
+Service *service_open(const ServiceOptions *options, Error *error) {
+    Service *service = calloc(1, sizeof *service);
+    if (!service) {
+        error_set(error, ERROR_BUSY, "out of host memory");
+        return NULL;
+    }
+    service->options = *options;
+    service->settings = options->settings;
+    service->started = clock_now();
+    if (!start(service, error)) {
+        if (!service->queue || service_drain(service, 0)) {
+            service_close(service);
+        }
+        return NULL;
+    }
+    return service;
+}
+
+static void trim_when_idle(Service *service) {
+    const QueueCounts counts = queue_counts(service->queue);
+    const bool idle = counts.running == 0 && counts.submitted == service->submitted_at_last_tending;
+    service->submitted_at_last_tending = counts.submitted;
+    service->idle_tendings = idle ? service->idle_tendings + 1 : 0;
+    if (service->idle_tendings == TENDINGS_BEFORE_TRIM) {
+        for (size_t device = 0; device < service->devices.count; device++) {
+            device_trim(service->devices.devices[device]);
+        }
+        heap_trim(service->heap);
+        malloc_trim(0);
+    }
+}
+
+void service_tend(Service *service) {
+    Error error;
+    if (!store_expire(&service->store, &error) || !backlog_expire(service->backlog, &error)) {
+        log_line(LOG_LEVEL_DEBUG, "cannot expire what is due: %s", error.detail);
+    }
+    sessions_expire(service->sessions);
+    trim_when_idle(service);
+}
+
+bool service_drain(Service *service, double seconds) {
+    backlog_close(service->backlog);
+    queue_close(service->queue);
+    for (const double until = clock_now() + seconds;
+         !service->lost && clock_now() < until && !queue_wait_empty(service->queue, 0.1);) {
+    }
+    Error why;
+    error_set(&why, ERROR_NOT_READY,
+              "the daemon is stopping, and the job did not end in time (drain-timeout)");
+    queue_stop(service->queue, NULL, &why);
+    const bool stopped =
+        queue_wait_empty(service->queue, service->lost ? LOST_DEVICE_PATIENCE : STOP_PATIENCE);
+    backlog_settle(service->backlog, stopped);
+    return stopped;
+}
+
+void service_close(Service *service) {
+    if (!service) {
+        return;
+    }
+    queue_destroy(service->queue);
+    backlog_destroy(service->backlog);
+    sessions_destroy(service->sessions);
+    for (size_t device = 0; device < service->devices.count; device++) {
+        cache_destroy(service->derived[device]);
+    }
+    devices_close(&service->devices);
+    store_close(&service->store);
+    pool_clear(&service->pool);
+    heap_destroy(service->heap);
+    free(service);
+}
