@@ -1,0 +1,1 @@
+"""What the API tests and the HTTP benchmarks share."""

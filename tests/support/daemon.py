@@ -1,0 +1,85 @@
+"""Starts and stops a real daemon on a free loopback port."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from support.client import Checker, Client
+
+ROOT = Path(__file__).resolve().parents[2]
+# A bundle has its programs at the top.
+BUILD = Path(
+    os.environ.get("FACETD_BUILD") or (ROOT if (ROOT / "facetd").exists() else ROOT / "build")
+).resolve()
+DATA = Path(os.environ.get("FACETD_DATA") or ROOT.parent / "shared" / "data")
+
+
+class Daemon:
+    """Keyword arguments are settings, with _ for -. FACETD_* variables apply as usual."""
+
+    def __init__(
+        self,
+        directory: Path,
+        *,
+        program: Sequence[str | Path] = (),
+        environment: Mapping[str, str] | None = None,
+        check: Checker | None = None,
+        **settings: Any,
+    ):
+        directory.mkdir(parents=True, exist_ok=True)
+        self.state = directory / "state"
+        self.log_path = directory / "log"
+        self.program = list(program) or [BUILD / "facetd"]
+        self.environment = {**os.environ, **(environment or {})}
+        self.check = check
+        self.settings = {"listen": "127.0.0.1:0", "state_dir": self.state, **settings}
+        self.start()
+
+    def start(self, **changes: Any) -> Client:
+        """Also starts it again after it has stopped, with the same state and a new `api`."""
+        self.settings.update(changes)
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
+        with self.log_path.open("wb") as log:
+            self.process = subprocess.Popen([*self.program, *flags], stderr=log, env=self.environment)
+        deadline = time.monotonic() + 120
+        while not (listening := re.search(r"listening on \S+:(\d+)", self.log())):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise RuntimeError(f"facetd did not start:\n{self.log()}")
+            time.sleep(0.005)
+        self.port = int(listening[1])
+        self.api = Client(self.port, self.check)
+        return self.api
+
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace")
+
+    def memory(self, measure: str = "VmRSS") -> int:
+        """Bytes: resident now, or at the peak with VmHWM."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.split(f"{measure}:")[1].split()[0])
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self) -> None:
+        """It must end cleanly, which under a sanitizer also means with no report."""
+        self.api.close()
+        if self.process.returncode is None:
+            self.process.send_signal(signal.SIGTERM)
+            try:
+                assert self.process.wait(120) == 0, self.log()[-8000:]
+            finally:
+                self.kill()
+
+    def __enter__(self) -> "Daemon":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
