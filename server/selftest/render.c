@@ -1,5 +1,6 @@
 #include "server/selftest/case.h"
 
+#include "kernels/values/maths.h"
 #include "protocol/png_writer.h"
 #include "protocol/zip_writer.h"
 
