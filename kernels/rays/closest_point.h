@@ -25,8 +25,9 @@ PORTABLE DVec3 triangle_closest_point(DVec3 a, DVec3 b, DVec3 c) {
     const DVec3 ab = dvec3_sub(b, a), ac = dvec3_sub(c, a), normal = dvec3_cross(ab, ac);
     const DVec3 aside = dvec3_cross(a, normal);
     const double area = dvec3_dot(normal, normal), at_b = dvec3_dot(aside, ac), at_c = -dvec3_dot(aside, ab);
-    if (at_b > 0 && at_c > 0 && at_b + at_c < area &&
-        area > 0x1p-50 * dvec3_dot(ab, ab) * dvec3_dot(ac, ac)) {
+    // What is over an edge, to within rounding, is left to the edge.
+    const bool over = min_f64(min_f64(at_b, at_c), area - at_b - at_c) > 0x1p-44 * area;
+    if (over && area > 0x1p-50 * dvec3_dot(ab, ab) * dvec3_dot(ac, ac)) {
         return dvec3_scale(normal, dvec3_dot(normal, a) / area);
     }
     return nearer_point(nearer_point(edge_closest_point(a, b), edge_closest_point(b, c)),

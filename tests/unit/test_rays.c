@@ -31,9 +31,6 @@ typedef struct Answers {
     uint8_t *any;
 } Answers;
 
-#define FETCH(fixture, host, device, count) \
-    ((host) = fixture_alloc(fixture, count, sizeof *(host)), DOWNLOAD((fixture)->stream, host, device, count))
-
 static HitColumns new_columns(Stream *stream, uint32_t rows) {
     HitColumns columns = {0};
     SCRATCH_NEW(stream, columns.t, rows);
@@ -124,11 +121,6 @@ static WorldRay *random_rays(Fixture *fixture, uint32_t count, double spread) {
     return rays;
 }
 
-static DVec3 world_corner(const Mesh *mesh, const Instance *instance, uint32_t triangle, int corner) {
-    return transform_point(&instance->transform,
-                           mesh_world_position(mesh, mesh->triangles[triangle].corners[corner]));
-}
-
 typedef enum Verdict { MISSED, DOUBTFUL, CROSSED } Verdict;
 
 // By the signed distances from the ray to the edges, as they are seen along it.
@@ -174,9 +166,8 @@ static void hold_to_brute_force(Fixture *fixture, const Mesh *mesh, const Instan
     uint32_t certain = 0;
     for (uint32_t item = 0; item < instance_count * mesh->triangle_count; item++) {
         const uint32_t instance = item / mesh->triangle_count, triangle = item % mesh->triangle_count;
-        const DVec3 corners[] = {world_corner(mesh, &instances[instance], triangle, 0),
-                                 world_corner(mesh, &instances[instance], triangle, 1),
-                                 world_corner(mesh, &instances[instance], triangle, 2)};
+        DVec3 corners[3];
+        shape_corners(mesh, &instances[instance], triangle, corners);
         for (uint32_t ray = 0, row = 0; ray < ray_count; ray++) {
             uint32_t found = 0;
             for (; row < all->count && all->ray[row] == ray; row++) {
@@ -264,8 +255,9 @@ static void assert_watertight(Fixture *fixture, const Mesh *ball, const Instance
     WorldRay *rays = fixture_alloc(fixture, ray_count, sizeof *rays);
     for (uint32_t ray = 0; ray < ray_count; ray++) {
         const uint32_t kind = ray % KINDS, corner = ray / KINDS % 3, triangle = ray / KINDS / 3;
-        const DVec3 a = world_corner(ball, instances, triangle, (int)corner),
-                    b = world_corner(ball, instances, triangle, (int)(corner + 1) % 3);
+        DVec3 corners[3];
+        shape_corners(ball, instances, triangle, corners);
+        const DVec3 a = corners[corner], b = corners[(corner + 1) % 3];
         const DVec3 aim = kind % 2 ? dvec3_scale(dvec3_add(a, b), 0.5) : a;
         const DVec3 way = kind == 4 && dvec3_largest(dvec3_sub(b, a)) > 0 ? dvec3_sub(b, a)
                                                                           : vec3_widen(random_vec3(41, ray));

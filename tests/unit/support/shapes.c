@@ -92,3 +92,10 @@ Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Insta
               stage_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &stage, &fixture->error));
     return stage;
 }
+
+void shape_corners(const Mesh *mesh, const Instance *instance, uint32_t triangle, DVec3 corners[3]) {
+    for (int corner = 0; corner < 3; corner++) {
+        corners[corner] = transform_point(
+            &instance->transform, mesh_world_position(mesh, mesh->triangles[triangle].corners[corner]));
+    }
+}

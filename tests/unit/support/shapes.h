@@ -25,3 +25,10 @@ Arena *shape_arena(Fixture *fixture);
 // NULL instances are one that is not moved.
 Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
                   uint32_t count);
+
+// A triangle of an instance, in world space.
+void shape_corners(const Mesh *mesh, const Instance *instance, uint32_t triangle, DVec3 corners[3]);
+
+// Points `host` at a copy of device memory.
+#define FETCH(fixture, host, device, count) \
+    ((host) = fixture_alloc(fixture, count, sizeof *(host)), DOWNLOAD((fixture)->stream, host, device, count))
