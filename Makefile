@@ -95,10 +95,32 @@ $(BUILD)/facetd: $(SERVER_OBJECTS) $(LIBRARY_OBJECTS)
 	$(call step,LINK)
 	$(QUIET)$(LINK) $^ $(LIBRARIES) -o $@
 
+# ---- Commands. Each of these installs the packages that it lacks.
+
+include config/packages.mk
+IN_PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+setup:
+	$(call install_packages,$(BUILD_PACKAGES))
+
+demo: setup
+	$(call install_packages,$(DEMO_PACKAGES))
+	@$(MAKE) $(IN_PARALLEL) all
+	@docs/demo.sh $(BUILD)/facetd $(BUILD)/demo.png
+
+run: setup
+	@$(MAKE) $(IN_PARALLEL) all
+	$(BUILD)/facetd $(ARGS)
+
+# The copies in the tree of what the program's tables say.
+generate: all
+	$(BUILD)/facetd openapi >protocol/openapi.json
+	$(BUILD)/facetd default-config >config/facetd.conf
+
 clean:
 	rm -rf $(BUILD)
 
 include $(wildcard */rules.mk */*/rules.mk)
 -include $(shell find $(BUILD) -path '$(BUILD)/obj/*.d')
 
-.PHONY: all clean
+.PHONY: all setup demo run generate clean

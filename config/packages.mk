@@ -1,0 +1,19 @@
+# What the project needs from Debian or Ubuntu, and the step that installs what is missing.
+BUILD_PACKAGES := build-essential pkg-config libmicrohttpd-dev libgnutls28-dev nettle-dev libjansson-dev \
+	libpng-dev libjpeg-dev libdeflate-dev zlib1g-dev libzip-dev libexpat1-dev libsqlite3-dev libsystemd-dev \
+	libinih-dev libfast-float-dev libassimp-dev libseccomp-dev
+DEMO_PACKAGES := curl python3
+TEST_PACKAGES := libcmocka-dev libembree-dev libbullet-dev libosd-dev python3-venv curl
+BENCH_PACKAGES := wrk
+LINT_PACKAGES := clang clang-format clang-tidy libclang-rt-dev
+
+define install_packages
+@missing=$$(for package in $(1); do \
+	dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || printf '%s ' $$package; done); \
+if [ -n "$$missing" ]; then \
+	echo "Installing with apt: $$missing"; \
+	as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	$$as_root apt-get update -qq && \
+	$$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing >/dev/null; \
+fi
+endef

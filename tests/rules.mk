@@ -1,0 +1,84 @@
+# `make test`, `make bench`, `make bundle` and `make lint`. Other rules.mk files add to TEST_PROGRAMS and
+# BUNDLE_PROGRAMS.
+VENV ?= build/venv
+PYTHON = $(VENV)/bin/python
+WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests
+BUNDLE := $(BUILD)/bundle
+
+# $(1) is a requirements file. The copy of it in the environment tells that it has been installed.
+define install_python
+@cmp -s $(1) $(VENV)/$(subst /,-,$(1)) || { \
+	echo "Installing with pip, into $(VENV): $$(grep -v '^#' $(1) | tr '\n' ' ')"; \
+	{ test -x $(PYTHON) || python3 -m venv $(VENV); } && $(PYTHON) -m pip install -q -r $(1) && \
+	cp $(1) $(VENV)/$(subst /,-,$(1)); }
+endef
+
+test-setup:
+	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+	$(call install_python,tests/requirements.txt)
+
+test: test-setup
+	@$(MAKE) $(IN_PARALLEL) test-programs
+	@$(MAKE) unit-test
+	$(BUILD)/facetd selftest
+	@$(MAKE) api-test
+
+api-test: all
+	$(WITH_BUILD) $(PYTHON) -m pytest -q tests/api $(PYTEST)
+
+bench-setup: test-setup
+	$(call install_packages,$(BENCH_PACKAGES))
+	$(call install_python,tests/bench/requirements.txt)
+
+bench: bench-setup
+	@$(MAKE) $(IN_PARALLEL) bench-programs
+	$(WITH_BUILD) $(PYTHON) tests/bench/run.py --json $(BUILD)/bench.json $(BENCH)
+
+bundle: test-setup
+	$(call install_packages,$(BENCH_PACKAGES))
+	@$(MAKE) $(IN_PARALLEL) bundle-folder
+
+.SECONDEXPANSION:
+test-programs: all $$(UNIT_TESTS) $$(TEST_PROGRAMS)
+bench-programs: all $$(BENCHMARKS)
+
+# Every library comes along but glibc's and the driver's, which belong to the host.
+bundle-folder: test-programs bench-programs $$(BUNDLE_PROGRAMS)
+	@rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/lib $(BUNDLE)/protocol
+	@for program in $(sort $(BUILD)/facetd $(BUILD)/facetd-import $(UNIT_TESTS) $(BENCHMARKS) $(TEST_PROGRAMS) \
+		$(BUNDLE_PROGRAMS)); do install -D -s $$program $(BUNDLE)/$${program#$(BUILD)/} || exit; done
+	@cp $$(command -v wrk) $(BUNDLE)/lib/
+	@find $(BUNDLE) -type f | xargs ldd | awk '$$2 == "=>" { print $$3 }' | sort -u | \
+		grep -Ev '/(libc|libm|libdl|librt|libpthread|libresolv|libcuda)\.so' | xargs cp -L -t $(BUNDLE)/lib
+	@cp protocol/openapi.json $(BUNDLE)/protocol/
+	@tar -c --exclude=__pycache__ --exclude='.*_cache' tests docs config README.md | tar -x -C $(BUNDLE)
+	@echo "$(BUNDLE) is ready. On the host: ./facetd, tests/run-bundle, or python3 tests/bench/run.py"
+
+# ---- Lint
+
+C_FILES = $(shell find kernels protocol server tests -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+PYTHON_FILES = $(shell find docs tests -name '*.py')
+RUFF = $(VENV)/bin/ruff --config tests/pyproject.toml
+TIDY = clang-tidy --quiet $(1) -- $(DEFINES) $(WARNINGS) $(2)
+
+lint-setup: test-setup
+	$(call install_packages,$(LINT_PACKAGES))
+	$(call install_python,tests/requirements-lint.txt)
+
+lint: lint-setup
+	@clang-format --dry-run -Werror $(C_FILES)
+	@$(RUFF) check -q $(PYTHON_FILES) && $(RUFF) format -q --check $(PYTHON_FILES)
+	@$(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/%,$(PYTHON_FILES))
+	@$(MAKE) $(IN_PARALLEL) -k tidy
+
+tidy: $$(addprefix tidy/,$$(filter %.c %.cpp,$$(C_FILES)) $$(KERNEL_LISTS))
+tidy/%.c: ; @$(call TIDY,$*.c,-std=gnu17) 2>/dev/null
+tidy/%.cpp: ; @$(call TIDY,$*.cpp,-std=gnu++17 $(shell pkg-config --cflags bullet)) 2>/dev/null
+tidy/%.h: ; @$(call TIDY,$*.h,-x c -std=gnu17 -DEXPAND_CPU -Wno-unused-function -Wno-pragma-once-outside-header) 2>/dev/null
+
+format: lint-setup
+	@clang-format -i $(C_FILES)
+	@$(RUFF) format -q $(PYTHON_FILES)
+
+.PHONY: test-setup test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
+	lint tidy format
