@@ -124,7 +124,7 @@ static bool advance(Isosurface *surface, size_t count, size_t total) {
 }
 
 bool isosurface_upload(Isosurface *surface, Stream *stream, Arena *arena) {
-    if (surface->stage > ISOSURFACE_UPLOADING) {
+    if (!surface->volume || surface->stage > ISOSURFACE_UPLOADING) {
         return true;
     }
     DeviceU8 *samples = &surface->marching.field.samples;
