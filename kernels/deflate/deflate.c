@@ -34,7 +34,8 @@ static uint32_t segment_count(const FilteredRows *rows) {
 }
 
 static uint32_t sampling_step(const FilteredRows *rows) {
-    return min_u32(divide_up(segment_count(rows), SAMPLED_PIXELS / SEGMENT_PIXELS), rows->height);
+    const uint32_t step = divide_up(segment_count(rows), SAMPLED_PIXELS / SEGMENT_PIXELS);
+    return max_u32(min_u32(step, rows->height), 1);
 }
 
 // A match must have three bytes, so a narrower pixel is no echo.
@@ -179,8 +180,10 @@ static bool finish_block(Deflater *deflater, Stream *stream, const uint8_t *pixe
     const bool ok = stream_ok(stream, error) && compress_block(deflater, stream, pixels, height, error);
     stream_release(stream, mark);
     deflater->rows_waiting = 0;
-    deflater->rows_done = (deflater->rows_done + height) % deflater->shape.height;
-    if (ok && deflater->rows_done > 0) {
+    deflater->rows_done += height;
+    if (deflater->rows_done == deflater->shape.height) {
+        deflater->rows_done = 0;
+    } else if (ok) {
         const size_t row_size = picture_row_size(deflater->shape);
         if (!deflater->above.at) {
             ARENA_NEW(stream, deflater->arena, deflater->above, row_size);

@@ -94,8 +94,8 @@ static bool check_file(Subject *subject, const Color *pixels, Error *error) {
 static bool measure(Bench *bench, Subject *subject, BenchRow time) {
     const size_t count = (size_t)subject->shape.width * subject->shape.height;
     Color *pixels = pool_alloc(&bench->pool, count, sizeof *pixels, &bench->error);
-    time.value = pixels ? bench_time(bench, compress, subject) * 1e3 : -1;
-    if (time.value < 0) {
+    time.value = bench_time(bench, compress, subject) * 1e3;
+    if (!pixels || time.value < 0) {
         return false;
     }
     DOWNLOAD(bench->stream, pixels, subject->pixels, count);
