@@ -121,7 +121,7 @@ def wrk_command(bench: Bench, target: str, body: bytes) -> Iterator[list[str]]:
 
 
 def wrk(bench: Bench, target: str, body: bytes = b"", connections: int = 1, seconds: int = 1) -> Load:
-    """POSTs without pause. A {n} in the target becomes a number that differs each time. No reply may be an error."""
+    """POSTs without pause. A {n} in the target is a new number each time. No reply may be an error."""
     threads = min(connections, max((os.cpu_count() or 1) // 4, 1))
     with wrk_command(bench, target, body) as command:
         output = subprocess.check_output(
