@@ -1,4 +1,4 @@
-// Isosurfaces, from a volume on the device or a formula to a mesh on the device. http_isosurface.py compares
+// Isosurfaces, from a volume on the device or a formula to a mesh on the device. http_surfaces.py compares
 // with scikit-image.
 #include <stdio.h>
 

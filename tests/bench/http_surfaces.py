@@ -1,0 +1,75 @@
+"""Isosurfaces and subdivision from request to npz. The C benchmarks time the kernels alone."""
+
+import importlib
+import importlib.util
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from support.bench import Bench, main, median_ms, report
+from support.client import Reply, npy
+from support.surfaces import area_and_volume
+
+
+def measure(bench: Bench, work: str, request: Callable[[], Reply], **peer: Any) -> None:
+    milliseconds = median_ms(bench, request)
+    reply = request()
+    if bench.profile:
+        print(f"    {work}: {reply.timing()}", file=sys.stderr)
+    note = f"{len(reply.npz()['faces'])} triangles, {len(reply.body) / 1e6:.0f} MB back"
+    report(bench, work, milliseconds, "ms", **peer, note=note)
+
+
+def scikit_image(volume: Any, ours: Reply) -> dict[str, Any]:
+    marching_cubes = importlib.import_module("skimage.measure").marching_cubes
+    marching_cubes(volume[:16, :16, :16], 0)
+    start = time.perf_counter()
+    vertices, faces, _, _ = marching_cubes(volume, 0)
+    seconds = time.perf_counter() - start
+    area = area_and_volume({"vertices": vertices, "faces": faces})[0]
+    assert abs(area_and_volume(ours.npz())[0] / area - 1) < 1e-3
+    return {"peer": "scikit-image", "peer_value": seconds * 1e3}
+
+
+def gyroid(bench: Bench, work: str) -> None:
+    turns = np.linspace(0, 8 * np.pi, 64 if bench.quick else 256)
+    x, y, z = np.ix_(turns, turns, turns)
+    volume = (np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)).astype(np.float32)
+    body = npy(volume)
+
+    def request() -> Reply:
+        return bench.api.post("/v1/tessellate/isosurface", body, format="npz").ok()
+
+    with_peer = bench.peers and importlib.util.find_spec("skimage")
+    measure(bench, work, request, **(scikit_image(volume, request()) if with_peer else {}))
+
+
+def torus(bench: Bench, work: str) -> None:
+    side = 8 if bench.quick else 128
+    ring, spoke = np.divmod(np.arange(side * side), side)
+    around, tube = 2 * np.pi * ring / side, 2 * np.pi * spoke / side
+    radius = 3 + np.cos(tube)
+    vertices = np.column_stack([radius * np.cos(around), radius * np.sin(around), np.sin(tube)])
+    corners = [(ring + i) % side * side + (spoke + j) % side for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))]
+    cage = bench.api.upload_mesh(vertices, np.column_stack(corners))
+    measure(
+        bench,
+        work,
+        lambda: bench.api.post("/v1/tessellate/subdivision", mesh=cage, levels=4, format="npz").ok(),
+    )
+
+
+def run(bench: Bench) -> None:
+    for work, workload in (
+        ("Isosurface, gyroid, npy in and npz out", gyroid),
+        ("Subdivision, stored torus, npz out", torus),
+    ):
+        if bench.wants(work):
+            workload(bench, work)
+
+
+if __name__ == "__main__":
+    main(run)
