@@ -5,7 +5,7 @@
 
 enum { DEFAULT_RESOLUTION = 513 };
 
-// A picture of a relief higher than this many widths would show a needle, so it is drawn this many high.
+// In widths of the field. A picture of a higher relief would show a needle, so it is drawn flattened.
 static const double STEEPEST_DRAWN = 20, FLATTENED_RELIEF = 0.5;
 
 typedef struct HeightfieldJob {
@@ -61,7 +61,8 @@ static const Field FIELDS[] = {
     {.name = "max_error",
      .dtype = DTYPE_FLOAT64,
      .shape = "",
-     .help = "The largest error at any sample. For a stored mesh, a bound that includes its rounding to "
+     .help = "The largest error at any sample. For a file or a stored mesh, a bound that includes its "
+             "rounding to "
              "float32."},
     {0},
 };
@@ -219,19 +220,6 @@ static bool decode(Job *job, Error *error) {
 
 // ---- Running
 
-static void flatten_for_picture(Mesh *mesh, const Heightfield *field) {
-    const HeightfieldSpec *spec = &field->spec;
-    const double width = max_f64(spec->x.last - spec->x.first, spec->y.last - spec->y.first);
-    const double lowest = field->lowest - spec->base, relief = field->highest - lowest;
-    if (relief > STEEPEST_DRAWN * width) {
-        for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
-            const double share = (mesh_world_position(mesh, vertex).z - lowest) / relief;
-            mesh->positions[vertex].z = (float)(share * FLATTENED_RELIEF * width);
-        }
-        mesh->origin.z = 0;
-    }
-}
-
 static bool deliver(Job *job, Stream *stream, const Heightfield *field, Error *error) {
     const bool as_arrays = !job->stores_mesh && FORMAT_BIT(job->result.format) & COLUMN_FORMATS;
     HeightfieldMesh mesh;
@@ -247,8 +235,6 @@ static bool deliver(Job *job, Stream *stream, const Heightfield *field, Error *e
         }
         DOWNLOAD(stream, vertices, mesh.vertices, mesh.vertex_count);
         job->made_vertices = vertices;
-    } else if (!job->stores_mesh && job->result.format == FORMAT_PNG) {
-        flatten_for_picture(&job->made_mesh, field);
     }
     return result_number(&job->result, "max_error", as_arrays ? mesh.max_error : mesh.rounded_error, error);
 }
@@ -261,6 +247,23 @@ static Step step(Job *job, Stream *stream, Error *error) {
     const bool ok = heightfield_advance(field, stream, error);
     job->progress = field->progress;
     return ok ? STEP_AGAIN : STEP_FAILED;
+}
+
+static bool flatten_for_picture(Job *job, Error *error) {
+    (void)error;
+    const Heightfield *field = &((const HeightfieldJob *)job->state)->field;
+    const HeightfieldSpec *spec = &field->spec;
+    const double width = max_f64(spec->x.last - spec->x.first, spec->y.last - spec->y.first);
+    const double lowest = field->lowest - spec->base, relief = field->highest - lowest;
+    if (job->result.format == FORMAT_PNG && relief > STEEPEST_DRAWN * width) {
+        Mesh *mesh = &job->made_mesh;
+        for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
+            const double share = (mesh_world_position(mesh, vertex).z - lowest) / relief;
+            mesh->positions[vertex].z = (float)(share * FLATTENED_RELIEF * width);
+        }
+        mesh->origin.z = 0;
+    }
+    return true;
 }
 
 static const JobKind HEIGHTFIELD = {
@@ -277,5 +280,6 @@ static const JobKind HEIGHTFIELD = {
     .makes_mesh = true,
     .decode = decode,
     .step = step,
+    .encode = flatten_for_picture,
 };
 REGISTER_JOB_KIND(HEIGHTFIELD);

@@ -204,6 +204,8 @@ static const RouteGroup UPLOADS = {
     "'triangles'], 'properties':"
     "     {'name': {'type': 'string'}, 'first_triangle': {'type': 'integer'}, 'triangles': {'type': "
     "'integer'}}}},"
+    "   'max_error': {'type': 'number', 'description': 'Only in the reply to the height field that made "
+    "it.'},"
     "   'warnings': {'type': 'array', 'items': {'type': 'string'}}}},"
     " 'Array': {'type': 'object', 'required': ['id', 'shape', 'dtype'], 'properties': {" KEPT ","
     "   'shape': {'type': 'array', 'items': {'type': 'integer'}}, 'dtype': {'type': 'string', 'description': "
