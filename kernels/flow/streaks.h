@@ -18,6 +18,7 @@ typedef struct Lighting {
     float gain;                   // at most 1
     DeviceU64 light;              // by pixel; zeros to begin with
     DeviceU32 burnt;              // a bit for each
+    uint32_t first_particle;      // those before it are drawn
 } Lighting;
 
 // Round the colour wheel as a direction of length 1 turns: teal, blue, magenta, amber.
@@ -72,8 +73,9 @@ PORTABLE void add_streak(const Lighting *args, Vec2 head, Vec2 heading, float le
     }
 }
 
-// For each particle.
-PORTABLE void draw_streaks(const Lighting *args, uint32_t index) {
+// For each particle from the first on.
+PORTABLE void draw_streaks(const Lighting *args, uint32_t offset) {
+    const uint32_t index = args->first_particle + offset;
     const FlowRules *rules = &args->rules;
     const Motion motion = args->state.motions.at[index];
     const float pace = vec2_length(motion.velocity), scale = (float)args->scale;

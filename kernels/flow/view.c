@@ -20,22 +20,7 @@ static float exposure_for(const FlowRules *rules, int32_t scale) {
     return 0.42F * (float)scale / (density + 0.04F);
 }
 
-static void make_glow(Painting *painting, Stream *stream, Arena *arena) {
-    const Lighting *lighting = &painting->lighting;
-    Glow *glow = &painting->glow;
-    glow->square = GLOW_SQUARE * lighting->scale;
-    glow->width = (int32_t)divide_up(lighting->width, glow->square);
-    glow->height = (int32_t)divide_up(lighting->height, glow->square);
-    const uint32_t count = glow->width * glow->height;
-    Glow half_done = *glow;
-    ARENA_NEW(stream, arena, glow->light, count);
-    SCRATCH_NEW(stream, half_done.light, count);
-    launch_gather_glow(stream, count, painting);
-    launch_blur_glow(stream, count, &(Blurring){*glow, 1, 0, half_done.light});
-    launch_blur_glow(stream, count, &(Blurring){half_done, 0, 1, glow->light});
-}
-
-Painting view_prepare(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena) {
+Painting view_open(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena) {
     const FlowRules *rules = &flow->rules;
     // Dimming comes before the light is added up, so that only what would be white burns out.
     const float exposure = exposure_for(rules, scale), gain = min_f32(exposure, 1);
@@ -43,18 +28,44 @@ Painting view_prepare(const Flow *flow, FlowView view, int32_t scale, Stream *st
         .view = view,
         .lighting = {*rules, flow->state, scale, rules->width * scale, rules->height * scale, gain},
         .exposure = exposure / gain,
+        .glow = {GLOW_SQUARE * scale, divide_up(rules->width, GLOW_SQUARE),
+                 divide_up(rules->height, GLOW_SQUARE)},
     };
     if (view == FLOW_PARTICLES) {
         Lighting *lighting = &painting.lighting;
         const uint32_t pixels = lighting->width * lighting->height;
+        ARENA_NEW(stream, arena, painting.glow.light, painting.glow.width * painting.glow.height);
         ARENA_NEW(stream, arena, lighting->light, pixels);
         ARENA_NEW(stream, arena, lighting->burnt, divide_up(pixels, 32));
         DEVICE_FILL(stream, lighting->light, 0, pixels);
         DEVICE_FILL(stream, lighting->burnt, 0, divide_up(pixels, 32));
-        launch_draw_streaks(stream, rules->particles, lighting);
-        make_glow(&painting, stream, arena);
     }
     return painting;
+}
+
+static void make_glow(const Painting *painting, Stream *stream) {
+    const Glow *glow = &painting->glow;
+    const uint32_t count = glow->width * glow->height;
+    Glow half_done = *glow;
+    SCRATCH_NEW(stream, half_done.light, count);
+    launch_gather_glow(stream, count, painting);
+    launch_blur_glow(stream, count, &(Blurring){*glow, 1, 0, half_done.light});
+    launch_blur_glow(stream, count, &(Blurring){half_done, 0, 1, glow->light});
+}
+
+bool view_prepare(Painting *painting, Stream *stream) {
+    if (painting->view != FLOW_PARTICLES) {
+        return false;
+    }
+    Lighting *lighting = &painting->lighting;
+    const uint32_t left = lighting->rules.particles - lighting->first_particle;
+    const uint32_t count = min_u32(left, stream_slice(stream) / lighting->scale);
+    launch_draw_streaks(stream, count, lighting);
+    lighting->first_particle += count;
+    if (count == left) {
+        make_glow(painting, stream);
+    }
+    return count < left;
 }
 
 const void *view_paint(const Painting *painting, Stream *stream, uint32_t first_row, uint32_t rows) {

@@ -10,8 +10,10 @@ PictureShape view_shape(const FlowRules *rules, FlowView view, int32_t scale);
 // About the most device memory that drawing takes.
 size_t view_device_bytes(PictureShape shape);
 
-// Does what must be done for the whole picture at once, in `arena`.
-Painting view_prepare(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena);
+Painting view_open(const Flow *flow, FlowView view, int32_t scale, Stream *stream, Arena *arena);
+
+// Does a slice of what must come before the first row. False once it is all done.
+bool view_prepare(Painting *painting, Stream *stream);
 
 // Gives some rows' pixels, in scratch memory.
 const void *view_paint(const Painting *painting, Stream *stream, uint32_t first_row, uint32_t rows);

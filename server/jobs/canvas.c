@@ -267,10 +267,13 @@ static bool answer_columns(Job *job, Stream *stream, const Flow *flow, Error *er
 }
 
 static Step answer_picture(Job *job, Stream *stream, CanvasStep *self, Error *error) {
-    if (self->rows_done == 0) {
-        self->painting = view_prepare(&self->draft, self->view, (int32_t)self->scale, stream, &job->arena);
-    }
     const Lighting *whole = &self->painting.lighting;
+    if (whole->scale == 0) {
+        self->painting = view_open(&self->draft, self->view, (int32_t)self->scale, stream, &job->arena);
+    }
+    if (self->rows_done == 0 && view_prepare(&self->painting, stream)) {
+        return STEP_AGAIN;
+    }
     const uint32_t rows =
         min_u32(divide_up(stream_slice(stream), whole->width), whole->height - self->rows_done);
     if (!picture_add_rows(self->picture, stream, view_paint(&self->painting, stream, self->rows_done, rows),

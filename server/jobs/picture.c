@@ -48,6 +48,7 @@ Picture *picture_open(Job *job, const PictureSpec *spec, Error *error) {
         output_allow_spooling(&job->output, job->spool_directory);
     }
     if (spec->compression == COMPRESSION_BEST) {
+        job->slow_encode = true;
         picture->host_pixels =
             pool_alloc(job->pool, spec->shape.height, picture_row_size(spec->shape), error);
         if (!picture->host_pixels) {

@@ -18,7 +18,7 @@ static void write_frame(Output *body) {
 static const SelftestRequest REQUESTS[] = {
     {"PUT", "/v1/canvases/selftest?width=131&height=77&particles=3001&lifetime=30", .text = ""},
     {.target = "/v1/canvases/selftest/step?steps=9", .text = ""},
-    {.target = "/v1/canvases/selftest/step?steps=40&scale=2", .write_body = write_frame},
+    {.target = "/v1/canvases/selftest/step?steps=40&scale=4", .write_body = write_frame},
     {.target = "/v1/canvases/selftest/step?view=level&scale=3", .write_body = write_frame},
     {.target = "/v1/canvases/selftest/step?view=force&steps=7", .text = ""},
     {.target = "/v1/canvases/selftest/step?view=camera&steps=0", .text = ""},

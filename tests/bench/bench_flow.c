@@ -44,8 +44,9 @@ static bool step(Bench *bench, void *context) {
 
 static bool draw(Bench *bench, void *context) {
     const Flow *flow = &((Subject *)context)->flow;
-    const Painting painting =
-        view_prepare(flow, FLOW_PARTICLES, 1, bench->stream, stream_scratch(bench->stream));
+    Painting painting = view_open(flow, FLOW_PARTICLES, 1, bench->stream, stream_scratch(bench->stream));
+    while (view_prepare(&painting, bench->stream)) {
+    }
     view_paint(&painting, bench->stream, 0, flow->rules.height);
     return true;
 }

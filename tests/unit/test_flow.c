@@ -129,6 +129,13 @@ static Flow make_crowd(Fixture *fixture, uint32_t count, Motion motion, Color co
     return flow;
 }
 
+static Painting light_up(Stream *stream, const Flow *flow) {
+    Painting painting = view_open(flow, FLOW_PARTICLES, 1, stream, stream_scratch(stream));
+    while (view_prepare(&painting, stream)) {
+    }
+    return painting;
+}
+
 static void a_streak_has_the_same_light_at_any_angle_and_place(void **state) {
     Fixture *fixture = *state;
     double first = 0;
@@ -137,8 +144,7 @@ static void a_streak_has_the_same_light_at_any_angle_and_place(void **state) {
         const Motion motion = {{20 + random_unit(0, degrees), 20 + random_unit(1, degrees)},
                                {(float)turn.cos, (float)turn.sin}};
         const Flow flow = make_crowd(fixture, 20, motion, (Color){255, 0, 0, 255});
-        const Painting painting =
-            view_prepare(&flow, FLOW_PARTICLES, 1, fixture->stream, stream_scratch(fixture->stream));
+        const Painting painting = light_up(fixture->stream, &flow);
         const uint64_t *light =
             download(fixture, painting.lighting.light.at, cell_count(&flow.rules) * sizeof *light);
         double red = 0;
@@ -155,8 +161,7 @@ static void a_crowd_is_white_however_large(void **state) {
     for (uint32_t count = 6000; count < 100000; count = count * 3 / 2) {
         const Flow flow =
             make_crowd(fixture, count, (Motion){.place = {20.9F, 20.5F}}, (Color){255, 255, 255, 255});
-        const Painting painting =
-            view_prepare(&flow, FLOW_PARTICLES, 1, fixture->stream, stream_scratch(fixture->stream));
+        const Painting painting = light_up(fixture->stream, &flow);
         const Color *row =
             download(fixture, view_paint(&painting, fixture->stream, 20, 1), 40 * sizeof(Color));
         assert_in_range(min_u32(row[20].r, min_u32(row[20].g, row[20].b)), 210, UINT8_MAX);
