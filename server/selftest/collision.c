@@ -5,10 +5,11 @@
 
 enum { BOX_COUNT = 5000 };
 
-// Small boxes around one that holds them all, and one far away, so that the order takes a second round and a
+// Small boxes around one that holds them all, and some far away, so that the order takes a second round and a
 // search is cut into ranges. A tenth of them move with `time`.
 static double box_side(uint32_t row, uint32_t column, uint32_t time) {
-    const double centre = row == 1 ? 1e12 : 20.0 * random_unit(row % 10 ? 0 : time, 3 * row + column % 3);
+    const double centre =
+        row % 100 == 1 ? 1e12 : 20.0 * random_unit(row % 10 ? 0 : time, 3 * row + column % 3);
     const double half = row == 0 ? 30 : random_unit(100, row);
     return column < 3 ? centre - half : centre + half;
 }
