@@ -130,8 +130,8 @@ bool builder_end_polygon(MeshBuilder *builder) {
     }
     const bool first_polygon = !builder->face_starts;
     if (!check_triangles(builder, builder->corner_count - builder->face_start - 2) ||
-        !POOL_RESERVE(builder->pool, builder->face_starts, builder->face_capacity, builder->face_count + 2,
-                      builder->error)) {
+        !pool_reserve(builder->pool, &builder->face_starts, &builder->face_capacity, builder->face_count + 2,
+                      sizeof(uint32_t), builder->error)) {
         return false;
     }
     for (size_t face = 0; first_polygon && face <= builder->face_count; face++) {
@@ -205,7 +205,7 @@ Color color_from_channels(const double channels[4], double full) {
     const double scale = 255 / full;
     uint8_t bytes[4];
     for (int channel = 0; channel < 4; channel++) {
-        bytes[channel] = channels[channel] > 0 ? (uint8_t)(min_f64(channels[channel] * scale, 255) + 0.5) : 0;
+        bytes[channel] = channels[channel] > 0 ? (uint8_t)lrint(min_f64(channels[channel] * scale, 255)) : 0;
     }
     return color_from_bytes(bytes[0], bytes[1], bytes[2], bytes[3]);
 }

@@ -30,9 +30,9 @@ typedef struct Model {
 } Model;
 
 // Adds to one of the arrays that have a `_count` and a `_capacity`.
-#define APPEND(model, owner, items, item, ...)                                          \
-    (POOL_RESERVE(&(model)->builder->scratch, (owner)->items, (owner)->item##_capacity, \
-                  (owner)->item##_count + 1, (model)->builder->error) &&                \
+#define APPEND(model, owner, items, item, ...)                                                   \
+    (pool_reserve(&(model)->builder->scratch, &(owner)->items, &(owner)->item##_capacity,        \
+                  (owner)->item##_count + 1, sizeof *(owner)->items, (model)->builder->error) && \
      ((owner)->items[(owner)->item##_count++] = (__VA_ARGS__), true))
 
 static const char *key_of(ResourceName name, char key[KEY_SIZE]) {

@@ -150,6 +150,28 @@ Transform gltf_transform(const json_t *node) {
     return transform_then(&scaling, &motion);
 }
 
+Transform gltf_uv_transform(const json_t *gltf, const json_t *node, size_t primitive) {
+    static const char *const PATH[] = {"pbrMetallicRoughness", "baseColorTexture", "extensions",
+                                       "KHR_texture_transform"};
+    const json_t *primitives =
+        json_object_get(item_at(gltf, "meshes", json_object_get(node, "mesh")), "primitives");
+    const json_t *given =
+        item_at(gltf, "materials", json_object_get(json_array_get(primitives, primitive), "material"));
+    for (size_t step = 0; step < COUNT_OF(PATH); step++) {
+        given = json_object_get(given, PATH[step]);
+    }
+    double scale[2] = {1, 1}, shift[2] = {0};
+    read_numbers(given, "scale", scale, COUNT_OF(scale));
+    read_numbers(given, "offset", shift, COUNT_OF(shift));
+    const Transform flip = {{{1, 0, 0}, {0, -1, 0}, {0, 0, 1}}, {0, 1, 0}};
+    const Transform scaling = {{{scale[0], 0, 0}, {0, scale[1], 0}, {0, 0, 1}}, {0, 0, 0}};
+    Transform motion = transform_rotation(dvec3(0, 0, -1),
+                                          json_number_value(json_object_get(given, "rotation")) * 180 / M_PI);
+    motion.offset = dvec3(shift[0], shift[1], 0);
+    const Transform before = transform_then(&flip, &scaling), after = transform_then(&motion, &flip);
+    return transform_then(&before, &after);
+}
+
 const char *gltf_name(const json_t *gltf, const json_t *node) {
     const char *name = json_string_value(json_object_get(node, "name"));
     if (!name || !*name) {

@@ -1,5 +1,6 @@
 // What is read from a glTF document directly. Assimp rounds node transforms to float32, which would move a
-// model at survey coordinates, and returns nonsense for extensions that it does not know.
+// model at survey coordinates, gets texture transforms wrong, and returns nonsense for extensions that it
+// does not know.
 #pragma once
 
 #include "kernels/values/transform.h"
@@ -15,6 +16,9 @@ const json_t *gltf_root(const json_t *gltf);
 const json_t *gltf_child(const json_t *gltf, const json_t *node, size_t index);
 
 Transform gltf_transform(const json_t *node);
+
+// KHR_texture_transform for a primitive of the node's mesh, as a map of (u, v, 0) from the bottom left.
+Transform gltf_uv_transform(const json_t *gltf, const json_t *node, size_t primitive);
 
 // The node's name, or else its mesh's, or "".
 const char *gltf_name(const json_t *gltf, const json_t *node);

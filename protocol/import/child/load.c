@@ -120,8 +120,7 @@ bool model_load(Model *model) {
     aiAttachLogStream(&log);
     // Polygons are left whole: the builder splits concave ones better, and keeps them for subdivision.
     struct aiFileIO files = {open_file, close_file, (char *)&loading};
-    model->scene = aiImportFileExWithProperties(MAIN_NAMES[source->kind],
-                                                aiProcess_ValidateDataStructure | aiProcess_TransformUVCoords,
+    model->scene = aiImportFileExWithProperties(MAIN_NAMES[source->kind], aiProcess_ValidateDataStructure,
                                                 &files, choose_options());
     aiDetachLogStream(&log);
     if (loading.failed || model->scene) {

@@ -33,8 +33,14 @@ static const struct aiVector3D *uvs_of(const Model *model, const struct aiMesh *
     return shape->mTextureCoords[has_set ? look->uv_set : 0];
 }
 
+static Vec2 moved_uv(const Transform *transform, struct aiVector3D uv) {
+    const DVec3 moved = transform_point(transform, dvec3(uv.x, uv.y, 0));
+    return (Vec2){(float)moved.x, (float)moved.y};
+}
+
 // Points and lines count among Assimp's faces. The builder drops them.
-static bool add_shape(Model *model, const struct aiMesh *shape, const Transform *transform) {
+static bool add_shape(Model *model, const struct aiMesh *shape, const Transform *transform,
+                      const Transform *uv_transform) {
     MeshBuilder *builder = model->builder;
     const size_t first_vertex = builder->vertex_count;
     const Look *look = model_look(model, shape->mMaterialIndex);
@@ -49,7 +55,7 @@ static bool add_shape(Model *model, const struct aiMesh *shape, const Transform 
         for (unsigned step = 0; ok && step < face->mNumIndices; step++) {
             const unsigned vertex = face->mIndices[mirrors && step > 0 ? face->mNumIndices - step : step];
             ok = (!uvs ||
-                  builder_set_uv(builder, builder->corner_count, (Vec2){uvs[vertex].x, uvs[vertex].y})) &&
+                  builder_set_uv(builder, builder->corner_count, moved_uv(uv_transform, uvs[vertex]))) &&
                  builder_add_corner(builder, first_vertex + vertex);
         }
         ok = ok && builder_set_material(builder, look->material) && builder_end_face(builder);
@@ -64,7 +70,9 @@ static bool add_node(Model *model, const struct aiNode *node, const json_t *twin
     const char *name = twin ? gltf_name(model->gltf, twin) : node->mName.data;
     bool ok = node->mNumMeshes == 0 || builder_begin_part(model->builder, bytes_of_text(name));
     for (unsigned index = 0; ok && index < node->mNumMeshes; index++) {
-        ok = add_shape(model, model->scene->mMeshes[node->mMeshes[index]], &transform) ||
+        const Transform uv_transform =
+            twin ? gltf_uv_transform(model->gltf, twin, index) : transform_identity();
+        ok = add_shape(model, model->scene->mMeshes[node->mMeshes[index]], &transform, &uv_transform) ||
              FAIL_WITHIN(model->builder->error, "node \"%.60s\"", name);
     }
     // Assimp keeps children in order, but for those that it could not read.
