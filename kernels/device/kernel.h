@@ -9,7 +9,8 @@
 // The Makefile also compiles each list on its own, with one of the EXPAND_ macros, into CPU loops
 // (baseline, and AVX2 where there is such a thing) and CUDA launchers. So a list never includes another.
 //
-// TUNED_KERNEL leaves the CUDA launcher to a .cu file: see cuda/launch.cuh.
+// TUNED_KERNEL leaves the CUDA launcher to a .cu file: see cuda/launch.cuh. TWICE_TUNED_KERNEL also
+// leaves the AVX2 loop, the KernelLoop avx2_loop_NAME, to a header that the list includes under EXPAND_AVX2.
 #pragma once
 
 #include "kernels/device/stream.h"
@@ -59,6 +60,7 @@ END_C
 #elif defined(EXPAND_AVX2)
 #define KERNEL(function, Args) KERNEL_LOOP(avx2_loop_##function, function, Args)
 #define TUNED_KERNEL KERNEL
+#define TWICE_TUNED_KERNEL(function, Args)
 
 #elif defined(EXPAND_CPU)
 #define KERNEL(function, Args)                                                                   \
@@ -76,6 +78,10 @@ END_C
         stream_run(stream, &kernel_##function, count, args);                                       \
     }
 #define TUNED_KERNEL KERNEL
+#endif
+
+#ifndef TWICE_TUNED_KERNEL
+#define TWICE_TUNED_KERNEL TUNED_KERNEL
 #endif
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,5 @@
-// The kernels behind the closest hit and the count. casting.cu puts their pieces together in its own way.
+// The kernels behind the closest hit and the count. Each is a query: a state for one ray, with a start, a
+// HitVisitor and a finish. The tuned loops of warps.cuh and lanes.h call those three in orders of their own.
 #pragma once
 
 #include "kernels/rays/source.h"
@@ -60,11 +61,31 @@ typedef struct Casting {
     HitColumns hits;
 } Casting;
 
+typedef struct Closest {
+    Hit hit; // first, for keep_closest
+    double lead;
+    uint32_t index;
+} Closest;
+
+PORTABLE Ray closest_start(const void *casting, uint32_t place, void *state) {
+    const Volley *volley = &((const Casting *)casting)->volley;
+    const uint32_t index = ordered_index(volley->order, place);
+    const LedRay led = volley_ray(volley, index);
+    const Closest closest = {hit_none(), led.lead, index};
+    *(Closest *)state = closest;
+    return led.ray;
+}
+
+PORTABLE void closest_finish(const void *casting, const void *state) {
+    const Closest *closest = (const Closest *)state;
+    hit_store(&((const Casting *)casting)->hits, closest->index, &closest->hit, closest->lead);
+}
+
 PORTABLE void rays_closest(const Casting *args, uint32_t place) {
-    const uint32_t index = ordered_index(args->volley.order, place);
-    const LedRay led = volley_ray(&args->volley, index);
-    const Hit hit = ray_closest(&args->volley.stage, &args->volley.meter, led.ray);
-    hit_store(&args->hits, index, &hit, led.lead);
+    Closest state;
+    ray_traverse(&args->volley.stage, &args->volley.meter, closest_start(args, place, &state), keep_closest,
+                 &state);
+    closest_finish(args, &state);
 }
 
 // With the same bits on every processor.
@@ -98,34 +119,37 @@ typedef struct Counting {
 } Counting;
 
 typedef struct Tally {
-    uint32_t count;
+    uint32_t index, count;
     bool goes_on; // after the first
 } Tally;
 
-PORTABLE Tally tally_start(const Counting *args) {
-    const Tally tally = {0, !args->any.at};
-    return tally;
+PORTABLE Ray tally_start(const void *counting, uint32_t place, void *state) {
+    const Counting *args = (const Counting *)counting;
+    const Tally tally = {ordered_index(args->volley.order, place), 0, !args->any.at};
+    *(Tally *)state = tally;
+    return volley_ray(&args->volley, tally.index).ray;
 }
 
-PORTABLE bool tally_crossing(void *context, const Hit *hit, float *t_max) {
+PORTABLE bool tally_crossing(void *state, const Hit *hit, float *t_max) {
     (void)hit, (void)t_max;
-    Tally *tally = (Tally *)context;
+    Tally *tally = (Tally *)state;
     tally->count++;
     return tally->goes_on;
 }
 
-PORTABLE void tally_store(const Counting *args, uint32_t index, Tally tally) {
+PORTABLE void tally_finish(const void *counting, const void *state) {
+    const Counting *args = (const Counting *)counting;
+    const Tally *tally = (const Tally *)state;
     if (args->any.at) {
-        args->any.at[index] = (uint8_t)tally.count;
+        args->any.at[tally->index] = (uint8_t)tally->count;
     } else {
-        args->counts.at[index] = tally.count;
+        args->counts.at[tally->index] = tally->count;
     }
 }
 
 PORTABLE void rays_count(const Counting *args, uint32_t place) {
-    const uint32_t index = ordered_index(args->volley.order, place);
-    Tally tally = tally_start(args);
-    ray_traverse(&args->volley.stage, &args->volley.meter, volley_ray(&args->volley, index).ray,
-                 tally_crossing, &tally);
-    tally_store(args, index, tally);
+    Tally state;
+    ray_traverse(&args->volley.stage, &args->volley.meter, tally_start(args, place, &state), tally_crossing,
+                 &state);
+    tally_finish(args, &state);
 }

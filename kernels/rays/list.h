@@ -6,19 +6,23 @@
 #include "kernels/rays/ordering.h"
 #include "kernels/rays/sight.h"
 
+#ifdef EXPAND_AVX2
+#include "kernels/rays/lanes.h"
+#endif
+
 KERNEL(lidar_aim, LidarAiming)
 KERNEL(order_points, Ordering)
 KERNEL(order_rays, Ordering)
 
-TUNED_KERNEL(rays_closest, Casting)
-TUNED_KERNEL(rays_count, Counting)
+TWICE_TUNED_KERNEL(rays_closest, Casting)
+TWICE_TUNED_KERNEL(rays_count, Counting)
 KERNEL(hits_describe, Casting)
 KERNEL(crossings_list, Listing)
 KERNEL(crossings_key, Listing)
 KERNEL(crossings_store, Listing)
 
 KERNEL(sight_prepare, SightPreparing)
-TUNED_KERNEL(sight_cast, Sighting)
+TWICE_TUNED_KERNEL(sight_cast, Sighting)
 KERNEL(sight_total, SightTotalling)
 
 KERNEL(nearest_search, Seeking)

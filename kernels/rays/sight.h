@@ -66,8 +66,10 @@ PORTABLE void sight_total(const SightTotalling *args, uint32_t place) {
         (float)((double)(int64_t)sighting->sums.at[place] * sighting->weight_unit);
 }
 
+// The state of a query, as in casting.h.
 typedef struct SightLine {
     const Stage *stage;
+    uint32_t index;
     Vec3 direction;       // of length 1
     float start, end;     // the t of the point and of the target
     float surface_margin; // see ON_SURFACE
@@ -76,7 +78,9 @@ typedef struct SightLine {
 
 // Neighbouring indices have neighbouring points and one aim. What lies behind a normal is blocked from the
 // start, and its ray is empty.
-PORTABLE Ray sight_start(const Sighting *args, uint32_t index, SightLine *line) {
+PORTABLE Ray sight_start(const void *sighting, uint32_t index, void *state) {
+    const Sighting *args = (const Sighting *)sighting;
+    SightLine *line = (SightLine *)state;
     const Lookout lookout = args->lookouts.at[index % args->point_count];
     const bool has_normal = dvec3_largest(lookout.normal) > 0;
     const DVec3 start = dvec3_add_scaled(lookout.position, lookout.normal, args->offset);
@@ -91,6 +95,7 @@ PORTABLE Ray sight_start(const Sighting *args, uint32_t index, SightLine *line) 
     const double lead = length > 0 ? ray_lead(&args->stage, start, direction) : 0;
     Ray ray = ray_after_lead(&args->stage, start, direction, lead, has_normal ? 0 : args->offset, length);
     line->stage = &args->stage;
+    line->index = index;
     line->direction = ray.direction;
     line->start = (float)-lead;
     line->end = ray.t_max;
@@ -111,15 +116,17 @@ PORTABLE bool sight_crossing(void *context, const Hit *hit, float *t_max) {
     return !line->blocked;
 }
 
-PORTABLE void sight_finish(const Sighting *args, uint32_t index, const SightLine *line) {
+PORTABLE void sight_finish(const void *sighting, const void *state) {
+    const Sighting *args = (const Sighting *)sighting;
+    const SightLine *line = (const SightLine *)state;
     if (!line->blocked) {
-        atomic_add_u64(&args->sums.at[index % args->point_count],
-                       (uint64_t)args->aims.at[index / args->point_count].weight);
+        atomic_add_u64(&args->sums.at[line->index % args->point_count],
+                       (uint64_t)args->aims.at[line->index / args->point_count].weight);
     }
 }
 
 PORTABLE void sight_cast(const Sighting *args, uint32_t index) {
     SightLine line;
     ray_traverse(&args->stage, &args->meter, sight_start(args, index, &line), sight_crossing, &line);
-    sight_finish(args, index, &line);
+    sight_finish(args, &line);
 }

@@ -67,19 +67,25 @@ PORTABLE void walk_start(Walk *walk, const Stage *stage, bool has_top, Ray ray) 
     }
 }
 
-// For a walk with a node waiting, and no leaf.
-PORTABLE void walk_open_node(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top) {
-    const Node *nodes = has_top ? walk->nodes : stage->lone.nodes.at;
+// For a walk with a node waiting, and no leaf. It must be opened next.
+PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, NodeGroup *stack, const Stage *stage,
+                                                  bool has_top) {
     const uint32_t index =
         node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group));
-#ifdef __CUDA_ARCH__
-    const Node copy = nodes[index], *node = &copy; // five wide loads
-#else
-    const Node *node = &nodes[index];
-#endif
-    if (!node_group_is_empty(walk->node_group)) {
-        stack[walk->depth++] = walk->node_group;
+    const bool has_more = !node_group_is_empty(walk->node_group);
+    // On a CPU a needless store costs less than a branch.
+    if (ON_GPU_OR_CPU(has_more, true)) {
+        stack[walk->depth] = walk->node_group;
     }
+    walk->depth += has_more;
+    return (has_top ? walk->nodes : stage->lone.nodes.at) + index;
+}
+
+PORTABLE ALWAYS_INLINE void walk_open_node(Walk *walk, const Node *node, const Stage *stage, bool has_top) {
+#ifdef __CUDA_ARCH__
+    const Node copy = *node; // in five wide loads
+    node = &copy;
+#endif
     const float rounding = has_top && !walk->leaves ? 2 * RAY_ROUNDING * stage->distortion : RAY_ROUNDING;
     const uint32_t entered = node_entered(node, &walk->slabs, rounding, walk->ray.t_min, walk->ray.t_max);
     walk->node_group = node_group(node, entered);
@@ -87,7 +93,8 @@ PORTABLE void walk_open_node(Walk *walk, NodeGroup *stack, const Stage *stage, b
 }
 
 // For a walk with a leaf waiting: enters an instance, or tests a triangle. True for a hit within the range.
-PORTABLE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top, Hit *hit) {
+PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top,
+                                           Hit *hit) {
     const uint32_t leaf = leaf_group_take(&walk->leaf_group);
     if (has_top && !walk->leaves) {
         const NodeGroup leaves = {walk->leaf_group.first_leaf, walk->leaf_group.present},
@@ -107,12 +114,13 @@ PORTABLE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, b
 }
 
 PORTABLE bool walk_is_idle(const Walk *walk) {
-    return !walk->leaf_group.waiting && node_group_is_empty(walk->node_group);
+    return !(walk->leaf_group.waiting | (walk->node_group.slots & NODE_INNER_BITS));
 }
 
-// Sees that a node or a leaf is waiting. False at the end.
-PORTABLE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage, bool has_top) {
-    if (has_top && walk_is_idle(walk) && walk->leaves && walk->depth == walk->floor) {
+// Returns to the top tree if the instance has been walked.
+PORTABLE ALWAYS_INLINE void walk_leave_instance(Walk *walk, const NodeGroup *stack, const Stage *stage,
+                                                bool has_top) {
+    if (has_top && walk->depth == walk->floor && walk_is_idle(walk) && walk->leaves) {
         walk->leaf_group.waiting = stack[--walk->depth].slots;
         const NodeGroup leaves = stack[--walk->depth];
         walk->leaf_group.first_leaf = leaves.first_node;
@@ -120,6 +128,12 @@ PORTABLE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage
         walk->node_group = stack[--walk->depth];
         walk_into_top(walk, stage);
     }
+}
+
+// Sees that a node or a leaf is waiting. False at the end.
+PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage,
+                                        bool has_top) {
+    walk_leave_instance(walk, stack, stage, has_top);
     if (walk_is_idle(walk)) {
         if (walk->depth == 0) {
             return false;
@@ -133,23 +147,28 @@ PORTABLE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage
 // and gives false to end the walk.
 typedef bool HitVisitor(void *context, const Hit *hit, float *t_max);
 
-// It also ends when the work budget is spent: ask stream_check_work before trusting the answer.
-PORTABLE ALWAYS_INLINE void ray_traverse(const Stage *stage, const WorkMeter *meter, Ray ray,
+PORTABLE ALWAYS_INLINE void walk_through(const Stage *stage, bool has_top, const WorkMeter *meter, Ray ray,
                                          HitVisitor *visit, void *context) {
     NodeGroup stack[WALK_STACK];
     Walk walk;
-    walk_start(&walk, stage, stage->has_top, ray);
+    walk_start(&walk, stage, has_top, ray);
     uint32_t steps = 0;
-    while (walk_resume(&walk, stack, stage, stage->has_top) && work_step(meter, &steps)) {
+    while (walk_resume(&walk, stack, stage, has_top) && work_step(meter, &steps)) {
         if (!walk.leaf_group.waiting) {
-            walk_open_node(&walk, stack, stage, stage->has_top);
+            walk_open_node(&walk, walk_take_node(&walk, stack, stage, has_top), stage, has_top);
         }
         Hit hit;
-        if (walk.leaf_group.waiting && walk_open_leaf(&walk, stack, stage, stage->has_top, &hit) &&
+        if (walk.leaf_group.waiting && walk_open_leaf(&walk, stack, stage, has_top, &hit) &&
             !visit(context, &hit, &walk.ray.t_max)) {
             return;
         }
     }
+}
+
+// It also ends when the work budget is spent: ask stream_check_work before trusting the answer.
+PORTABLE ALWAYS_INLINE void ray_traverse(const Stage *stage, const WorkMeter *meter, Ray ray,
+                                         HitVisitor *visit, void *context) {
+    walk_through(stage, stage->has_top, meter, ray, visit, context);
 }
 
 PORTABLE bool keep_closest(void *context, const Hit *hit, float *t_max) {

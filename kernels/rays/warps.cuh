@@ -1,7 +1,4 @@
-// The walk of traverse.h, arranged for warps. A Query says what is done with it:
-//
-//     static const Stage &stage(args), meter(args)
-//     Ray start<LISTED>(args, place);  bool visit(hit, &t_max);  void finish(args);
+// The walk of traverse.h, arranged for warps, for any query of casting.h.
 //
 // Rays that lie side by side take about the same path, so each gets a thread, and a warp gets a tile of them.
 // Other rays end at very different times, so warps stay resident and fill their idle lanes with new ones
@@ -31,17 +28,26 @@ constexpr uint32_t resident_blocks(bool has_top) {
     return has_top ? 5 : T_BLOCKS;
 }
 
-// Tests the leaf that is waiting. False if the query has had enough.
-template <bool HAS_TOP, typename Query>
-__device__ __forceinline__ bool visit_leaf(Walk &walk, NodeGroup *stack, const Stage &stage, Query &query) {
-    Hit hit;
-    return !walk_open_leaf(&walk, stack, &stage, HAS_TOP, &hit) || query.visit(hit, &walk.ray.t_max);
+// The part of a kernel's arguments that has the stage and the meter.
+template <typename Args> __host__ __device__ const auto &ground(const Args &args) {
+    if constexpr (requires { args.volley; }) {
+        return args.volley;
+    } else {
+        return args;
+    }
 }
 
+template <typename State_, auto start_, auto visit_, auto finish_> struct Query {
+    using State = State_;
+    static constexpr auto start = start_;
+    static constexpr auto visit = visit_;
+    static constexpr auto finish = finish_;
+};
+
 // The rays are `count` in rows of `row_length`. A block takes tiles side by side.
-template <typename Query, bool HAS_TOP>
+template <typename Query, bool HAS_TOP, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
-    walk_in_tiles(const __grid_constant__ typename Query::Args args, uint32_t count, uint32_t row_length,
+    walk_in_tiles(const __grid_constant__ Args args, uint32_t count, uint32_t row_length,
                   uint32_t tiles_across) {
     const uint32_t tile = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     const uint32_t column = tile % tiles_across * TILE_WIDTH + lane % TILE_WIDTH;
@@ -50,36 +56,25 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
     if (column >= row_length || place >= count) {
         return;
     }
-    const Stage &stage = Query::stage(args);
-    NodeGroup stack[WALK_STACK];
-    Walk walk;
-    Query query;
-    walk_start(&walk, &stage, HAS_TOP, query.template start<false>(args, (uint32_t)place));
-    uint32_t steps = 0;
-    while (walk_resume(&walk, stack, &stage, HAS_TOP) && work_step(&Query::meter(args), &steps)) {
-        if (!walk.leaf_group.waiting) {
-            walk_open_node(&walk, stack, &stage, HAS_TOP);
-        }
-        if (walk.leaf_group.waiting && !visit_leaf<HAS_TOP>(walk, stack, stage, query)) {
-            break;
-        }
-    }
-    query.finish(args);
+    typename Query::State state;
+    walk_through(&ground(args).stage, HAS_TOP, &ground(args).meter,
+                 Query::start(&args, (uint32_t)place, &state), Query::visit, &state);
+    Query::finish(&args, &state);
 }
 
-template <typename Query, bool HAS_TOP>
+template <typename Query, bool HAS_TOP, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
-    walk_in_turns(const __grid_constant__ typename Query::Args args, uint32_t count, uint32_t *cursor) {
-    const Stage &stage = Query::stage(args);
+    walk_in_turns(const __grid_constant__ Args args, uint32_t count, uint32_t *cursor) {
+    const Stage &stage = ground(args).stage;
     NodeGroup stack[WALK_STACK];
     Walk walk;
-    Query query;
+    typename Query::State state;
     bool walking = false, unfinished = false;
     uint32_t steps = 0;
     for (bool more = true;;) {
         // Starting and finishing are dear, so lanes wait to do them together.
         if (!walking && unfinished) {
-            query.finish(args);
+            Query::finish(&args, &state);
             unfinished = false;
         }
         const uint32_t idle = __ballot_sync(ALL_LANES, !walking);
@@ -94,7 +89,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
         more = first + count_ones(idle) < count;
         const uint32_t place = first + count_ones(idle & ((1U << threadIdx.x % WARP) - 1));
         if (!walking && place < count) {
-            walk_start(&walk, &stage, HAS_TOP, query.template start<true>(args, place));
+            walk_start(&walk, &stage, HAS_TOP, Query::start(&args, place, &state));
             walking = !walk_is_idle(&walk);
             unfinished = true;
             steps = 0;
@@ -102,22 +97,23 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
         const uint32_t fewest_walking = more ? WARP - T_REFILL + 1 : 1;
         for (uint32_t walkers; (walkers = count_ones(__ballot_sync(ALL_LANES, walking))) >= fewest_walking;) {
             if (walking && !walk.leaf_group.waiting) {
-                walk_open_node(&walk, stack, &stage, HAS_TOP);
+                walk_open_node(&walk, walk_take_node(&walk, stack, &stage, HAS_TOP), &stage, HAS_TOP);
             }
             // Fewer lanes have a leaf than a node, so they wait for company.
             const bool has_leaf = walking && walk.leaf_group.waiting;
             if (count_ones(__ballot_sync(ALL_LANES, has_leaf)) * WARP >= T_QUORUM * walkers && has_leaf) {
-                walking = visit_leaf<HAS_TOP>(walk, stack, stage, query);
+                Hit hit;
+                walking = !walk_open_leaf(&walk, stack, &stage, HAS_TOP, &hit) ||
+                          Query::visit(&state, &hit, &walk.ray.t_max);
             }
             walking = walking && walk_resume(&walk, stack, &stage, HAS_TOP) &&
-                      work_step(&Query::meter(args), &steps);
+                      work_step(&ground(args).meter, &steps);
         }
     }
 }
 
-template <typename Query, bool HAS_TOP>
-void launch_walks(const CudaLaunch *launch, const typename Query::Args &args, uint32_t row_length,
-                  DeviceU32 cursor) {
+template <typename Query, bool HAS_TOP, typename Args>
+void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_length, DeviceU32 cursor) {
     const uint32_t count = launch->count;
     if (cursor.at) {
         const uint32_t blocks =
@@ -136,11 +132,10 @@ void launch_walks(const CudaLaunch *launch, const typename Query::Args &args, ui
 }
 
 // In turns if there is a cursor, and else in tiles. `row_length` is 0 for rays that have no rows.
-template <typename Query>
-void launch_walks(const CudaLaunch *launch, const typename Query::Args &args, uint32_t row_length,
-                  DeviceU32 cursor) {
-    (Query::stage(args).has_top ? launch_walks<Query, true> : launch_walks<Query, false>)(launch, args,
-                                                                                          row_length, cursor);
+template <typename Query, typename Args>
+void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_length, DeviceU32 cursor) {
+    (ground(args).stage.has_top ? launch_walks<Query, true, Args>
+                                : launch_walks<Query, false, Args>)(launch, args, row_length, cursor);
 }
 
 } // namespace

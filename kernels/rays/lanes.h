@@ -1,0 +1,175 @@
+// The walk of traverse.h, arranged for a CPU core, for the queries of casting.h and sight.h.
+//
+// One walk alone leaves a core idle: each node is a cache miss that the last one led to, and what comes next
+// is a branch that cannot be predicted. So a core keeps many walks going. It sorts them into queues by their
+// next move, without branching, and makes one move for a whole queue while the memory for the others arrives.
+#pragma once
+
+#include "kernels/rays/sight.h"
+
+enum { LANES = 32 };
+
+typedef struct Lane {
+    Walk walk;
+    const Node *next_node;
+    uint32_t steps;
+    union {
+        Closest closest;
+        Tally tally;
+        SightLine line;
+    } state;
+    NodeGroup stack[WALK_STACK];
+} Lane;
+
+typedef struct LaneQueue {
+    size_t count;
+    Lane *lanes[LANES + 1];
+} LaneQueue;
+
+typedef struct LaneQuery {
+    const void *args;
+    const Stage *stage;
+    const WorkMeter *meter;
+    Ray (*start)(const void *args, uint32_t place, void *state);
+    HitVisitor *visit;
+    void (*finish)(const void *args, const void *state);
+} LaneQuery;
+
+typedef struct Lanes {
+    LaneQueue vacant, resting, to_take, at_node, at_leaf, ended;
+} Lanes;
+
+#define LANE_MOVE static inline ALWAYS_INLINE void
+
+static inline void lane_join(LaneQueue *queue, Lane *lane, bool joins) {
+    queue->lanes[queue->count] = lane;
+    queue->count += joins;
+}
+
+// Empties a queue, and gives how many it had. A lane may join it again while they are gone through.
+static inline size_t lanes_drain(LaneQueue *queue) {
+    const size_t count = queue->count;
+    queue->count = 0;
+    return count;
+}
+
+static inline void fetch_soon(const void *memory, size_t size) {
+    __builtin_prefetch(memory);
+    __builtin_prefetch((const uint8_t *)memory + size - 1);
+}
+
+LANE_MOVE lanes_refill(Lanes *lanes, LaneQuery query, bool has_top, uint32_t *next, uint32_t end) {
+    for (size_t at = 0, count = lanes_drain(&lanes->ended); at < count; at++) {
+        query.finish(query.args, &lanes->ended.lanes[at]->state);
+        lane_join(&lanes->vacant, lanes->ended.lanes[at], true);
+    }
+    while (lanes->vacant.count > 0 && *next < end) {
+        Lane *lane = lanes->vacant.lanes[--lanes->vacant.count];
+        walk_start(&lane->walk, query.stage, has_top, query.start(query.args, (*next)++, &lane->state));
+        lane->steps = 0;
+        lane_join(&lanes->resting, lane, true);
+    }
+}
+
+// As walk_resume, and then the next nodes are sent for.
+LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_top) {
+    for (size_t at = 0, count = lanes_drain(&lanes->resting); at < count; at++) {
+        Lane *lane = lanes->resting.lanes[at];
+        Walk *walk = &lane->walk;
+        walk_leave_instance(walk, lane->stack, query.stage, has_top);
+        const bool idle = walk_is_idle(walk), has_leaf = walk->leaf_group.waiting != 0;
+        const bool ends = (idle & (walk->depth == 0)) | !work_step(query.meter, &lane->steps);
+        lane->stack[walk->depth] = walk->node_group;
+        walk->depth -= idle & !ends;
+        walk->node_group = lane->stack[walk->depth];
+        lane_join(&lanes->ended, lane, ends);
+        lane_join(&lanes->to_take, lane, !ends & !has_leaf);
+        if (has_top) {
+            lane_join(&lanes->at_leaf, lane, !ends & has_leaf);
+        }
+    }
+    for (size_t at = 0, count = lanes_drain(&lanes->to_take); at < count; at++) {
+        Lane *lane = lanes->to_take.lanes[at];
+        lane->next_node = walk_take_node(&lane->walk, lane->stack, query.stage, has_top);
+        fetch_soon(lane->next_node, sizeof(Node));
+        lane_join(&lanes->at_node, lane, true);
+    }
+}
+
+static inline void lane_route(Lanes *lanes, Lane *lane, bool has_top) {
+    LeafGroup leaves = lane->walk.leaf_group;
+    const bool has_leaf = leaves.waiting != 0;
+    // Without a leaf, it asks for what is there already.
+    const uintptr_t leaf = (uintptr_t)lane->walk.leaves + leaf_group_take(&leaves) * sizeof(Leaf);
+    const uintptr_t wanted[] = {(uintptr_t)lane, leaf};
+    fetch_soon((const void *)wanted[has_leaf & (!has_top || lane->walk.leaves)], sizeof(Leaf));
+    lane_join(&lanes->at_leaf, lane, has_leaf);
+    lane_join(&lanes->resting, lane, !has_leaf);
+}
+
+LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_top) {
+    for (size_t at = 0, count = lanes_drain(&lanes->at_leaf); at < count; at++) {
+        Lane *lane = lanes->at_leaf.lanes[at];
+        Hit hit;
+        if ((walk_open_leaf(&lane->walk, lane->stack, query.stage, has_top, &hit) &&
+             !query.visit(&lane->state, &hit, &lane->walk.ray.t_max)) ||
+            !work_step(query.meter, &lane->steps)) {
+            lane_join(&lanes->ended, lane, true);
+        } else {
+            lane_route(lanes, lane, has_top);
+        }
+    }
+}
+
+LANE_MOVE lanes_open_nodes(Lanes *lanes, LaneQuery query, bool has_top) {
+    for (size_t at = 0, count = lanes_drain(&lanes->at_node); at < count; at++) {
+        Lane *lane = lanes->at_node.lanes[at];
+        walk_open_node(&lane->walk, lane->next_node, query.stage, has_top);
+        lane_route(lanes, lane, has_top);
+    }
+}
+
+LANE_MOVE lanes_run(LaneQuery query, bool has_top, uint32_t begin, uint32_t end) {
+    Lane all[LANES];
+    Lanes lanes = {0};
+    for (size_t at = 0; at < LANES; at++) {
+        lane_join(&lanes.vacant, &all[at], true);
+    }
+    do {
+        lanes_resume(&lanes, query, has_top);
+        lanes_open_leaves(&lanes, query, has_top);
+        lanes_refill(&lanes, query, has_top, &begin, end);
+        lanes_open_nodes(&lanes, query, has_top);
+    } while (lanes.vacant.count < LANES);
+}
+
+LANE_MOVE walk_in_lanes(LaneQuery query, uint32_t begin, uint32_t end) {
+    if (query.stage->has_top) {
+        lanes_run(query, true, begin, end);
+    } else {
+        lanes_run(query, false, begin, end);
+    }
+}
+
+#define FLATTENED __attribute__((flatten))
+
+FLATTENED void avx2_loop_rays_closest(const void *args, uint32_t begin, uint32_t end) {
+    const Volley *volley = &((const Casting *)args)->volley;
+    walk_in_lanes(
+        (LaneQuery){args, &volley->stage, &volley->meter, closest_start, keep_closest, closest_finish}, begin,
+        end);
+}
+
+FLATTENED void avx2_loop_rays_count(const void *args, uint32_t begin, uint32_t end) {
+    const Volley *volley = &((const Counting *)args)->volley;
+    walk_in_lanes(
+        (LaneQuery){args, &volley->stage, &volley->meter, tally_start, tally_crossing, tally_finish}, begin,
+        end);
+}
+
+FLATTENED void avx2_loop_sight_cast(const void *args, uint32_t begin, uint32_t end) {
+    const Sighting *sighting = args;
+    walk_in_lanes(
+        (LaneQuery){args, &sighting->stage, &sighting->meter, sight_start, sight_crossing, sight_finish},
+        begin, end);
+}
