@@ -129,7 +129,8 @@ static void end(Task *task) {
 static bool is_small(Bytes body) {
     enum { LARGEST_SMALL_JSON = 16 << 10, LARGEST_SMALL_NPY = 1 << 20 };
     return body.size == 0 ||
-           (body.size <= LARGEST_SMALL_JSON && (body.data[0] == '{' || body.data[0] == '[')) ||
+           (body.size <= LARGEST_SMALL_JSON && (body.data[0] == '{' || body.data[0] == '[') &&
+            !memmem(body.data, body.size, "\"asset\"", 7)) || // glTF waits for the importer
            (body.size <= LARGEST_SMALL_NPY && is_npy(body));
 }
 

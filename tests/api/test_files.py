@@ -3,12 +3,14 @@
 import gzip
 import io
 import json
+import shutil
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from support.daemon import DATA
+from support.daemon import BUILD, DATA
 from support.models import (
     CUBE,
     CUBE_FACES,
@@ -384,6 +386,7 @@ BAD_FILES = {
     "gltf 1": (gltf(SQUARE, SQUARE_FACES, asset={"version": "1.0"}), 400, "glTF 2.0"),
     "meshopt": (gltf(SQUARE, SQUARE_FACES, extensionsRequired=["EXT_meshopt_compression"]), 400, "meshopt"),
     "fbx": (b"Kaydara FBX Binary  \0\x1a\0" + bytes(range(200)), 400, "FBX", "damaged"),
+    "collada index": (SQUARE_COLLADA.replace("<p>0 1 2", "<p>0 1 nan").encode(), 400, "line 18", '"nan"'),
     "collada": (b"<?xml version='1.0'?>\n<COLLADA><library", 400, "Collada", "damaged"),
 }
 
@@ -410,3 +413,25 @@ def test_an_importer_that_outgrows_its_memory_fails_alone(start_daemon):
     many = gltf(CUBE, faces, nodes=[{"mesh": 0}] * 1000, scenes=[{"nodes": list(range(1000))}])
     post(api, many).problem(422, "import-memory")
     assert post(api, gltf(CUBE, faces)).json()["triangles"] == len(faces)
+
+
+def test_an_importer_that_hangs_or_crashes_fails_alone(start_daemon, tmp_path):
+    """A copy of the daemon, installed with a script for its importer."""
+    importer, started = tmp_path / "libexec/facetd/facetd-import", tmp_path / "started"
+    importer.parent.mkdir(parents=True)
+    importer.write_text(
+        f"#!/bin/sh\nulimit -c 0\n[ -e {started} ] && kill -SEGV $$\n: >{started}\nexec sleep 100\n"
+    )
+    importer.chmod(0o755)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "lib").symlink_to(BUILD / "lib")  # a bundle's libraries
+    api = start_daemon(program=[shutil.copy(BUILD / "facetd", tmp_path / "bin")], import_timeout=1).api
+    file, other = gltf(CUBE, CUBE_FACES), api.another()
+    api.send("POST", "/v1/render", file)
+    deadline = time.monotonic() + 30
+    while not started.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    post(other, file).problem(400, "crashed")
+    assert post(other, CUBE_STL).json()["triangles"] == 12
+    api.receive().problem(422, "import-timeout")
+    other.close()

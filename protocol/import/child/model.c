@@ -1,6 +1,7 @@
 // Lays a scene's nodes out as one mesh, in their rest pose. Each node that has faces is a part.
 #include "protocol/import/child/model.h"
 
+#include "protocol/import/child/collada.h"
 #include "protocol/import/child/gltf.h"
 
 // Past this many of its own sizes from zero, float32 has cost a model detail that shows.
@@ -143,8 +144,9 @@ static bool add_scene(Model *model) {
 bool model_read(const MeshSource *source, MeshBuilder *builder, Mesh *mesh) {
     Model model = {.source = source, .builder = builder};
     const bool is_gltf = source->kind == KIND_GLTF || source->kind == KIND_GLB;
-    if ((is_gltf && !gltf_open(&model)) || !model_load(&model) || !add_scene(&model) ||
-        !builder_finish(builder, mesh)) {
+    if ((is_gltf && !gltf_open(&model)) ||
+        (source->kind == KIND_COLLADA && !collada_check_indices(source->file, builder->error)) ||
+        !model_load(&model) || !add_scene(&model) || !builder_finish(builder, mesh)) {
         return false;
     }
     const double size = vec3_largest(vec3_sub(mesh->bounds.max, mesh->bounds.min));

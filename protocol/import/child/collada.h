@@ -1,0 +1,8 @@
+#pragma once
+
+#include "kernels/values/bytes.h"
+#include "kernels/values/error.h"
+
+// Refuses a list of indices that holds anything but whole numbers. Assimp would loop on it until its memory
+// ran out.
+bool collada_check_indices(Bytes file, Error *error);
