@@ -1,6 +1,6 @@
 #include "server/store/store.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "kernels/values/clock.h"
 #include "protocol/mesh/stored.h"
@@ -38,7 +38,8 @@ static bool open_directory(Store *store, const Settings *settings, Pool *pool, E
     const char *files = pool_format(pool, error, "%s/files", settings->state_dir);
     const char *index = pool_format(pool, error, "%s/index.db", settings->state_dir);
     store->files = files && index ? files_open(files, settings->store_quota, error) : NULL;
-    if (!store->files || (access(index, F_OK) != 0 &&
+    struct stat facts;
+    if (!store->files || ((stat(index, &facts) != 0 || facts.st_size == 0) &&
                           !files_sweep(store->files, refuse_orphans, (void *)settings->state_dir, error))) {
         return false;
     }
