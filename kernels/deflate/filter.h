@@ -54,7 +54,8 @@ PORTABLE uint32_t byte_moment(uint32_t word, uint32_t start) {
     return start * byte_sum(word) + (word >> 8 & 0xFF) + 2 * (word >> 16 & 0xFF) + 3 * (word >> 24);
 }
 
-// Takes in a segment's byte_sum and byte_moment, and the filter's own byte before a row's first.
+// Takes in the byte_sum and byte_moment of some pixels from `first` on, and the filter's own byte before a
+// row's.
 PORTABLE void add_to_adler(const Filtering *args, uint32_t y, uint32_t first, uint32_t sum, uint32_t moment) {
     const FilteredRows *rows = &args->rows;
     const uint32_t filter = first == 0 ? PAETH_FILTER : 0;

@@ -4,7 +4,7 @@
 #include "kernels/deflate/filter.h"
 #include "kernels/device/kernel.h"
 
-KERNEL(filter_rows, Filtering)
+TUNED_KERNEL(filter_rows, Filtering)
 KERNEL(find_echoes, EchoSearch)
 KERNEL(count_symbols, Counting)
 KERNEL(measure_segments, Coding)
