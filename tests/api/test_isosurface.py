@@ -140,5 +140,5 @@ def test_too_many_triangles_are_refused_with_the_limit(api, start_daemon):
 
 def test_a_long_formula_stops_at_its_timeout(api):
     api.post(
-        ROUTE, json={**BALL, "formula": "+".join(["sin(x*y)"] * 150), "resolution": 700}, timeout=0.2
+        ROUTE, json={**BALL, "formula": "+".join(["sin(x*y)"] * 150), "resolution": 700}, timeout=0.05
     ).problem(504)
