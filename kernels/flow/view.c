@@ -26,9 +26,10 @@ Painting view_open(const Flow *flow, FlowView view, int32_t scale, Stream *strea
     const float exposure = exposure_for(rules, scale), gain = min_f32(exposure, 1);
     Painting painting = {
         .view = view,
-        .lighting = {*rules, flow->state, scale, rules->width * scale, rules->height * scale, gain},
+        .lighting = {*rules, flow->state, scale, rules->width * scale, rules->height * scale, .gain = gain},
         .exposure = exposure / gain,
-        .glow = {GLOW_SQUARE * scale, divide_up(rules->width, GLOW_SQUARE),
+        .glow = {.square = GLOW_SQUARE * scale,
+                 divide_up(rules->width, GLOW_SQUARE),
                  divide_up(rules->height, GLOW_SQUARE)},
     };
     if (view == FLOW_PARTICLES) {

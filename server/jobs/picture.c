@@ -39,7 +39,7 @@ Picture *picture_open(Job *job, const PictureSpec *spec, Error *error) {
     *picture = (Picture){
         .job = job,
         .spec = *spec,
-        .deflater = {spec->shape, take_stream, &picture->png, &job->arena, job->pool},
+        .deflater = {.shape = spec->shape, take_stream, &picture->png, &job->arena, job->pool},
         .zipped = job->result.format == FORMAT_ZIP,
         .zip = {.output = &job->output},
         .member_pool = {.heap = job->pool->heap},
