@@ -6,9 +6,9 @@
 #include "kernels/collide/list.h"
 
 enum {
-    // The stack's size, in pairings.
-    STACK_PER_TRIANGLE = 64,
-    STACK_PER_SLICE_ITEM = 8,
+    // The stack's size, in pairings. A larger one would put off the first witnesses, which rule out the rest.
+    STACK_PER_TRIANGLE = 16,
+    STACK_PER_SLICE_ITEM = 2,
     SMALLEST_STACK = 1 << 17,
     // Kept back, so that on a full stack one pairing at a time can still go down both trees.
     STACK_RESERVE = MOST_BRANCHES * 2 * (TREE_DEPTH + 1),

@@ -207,8 +207,8 @@ PORTABLE void open_pairings(const Descent *args, uint32_t index) {
     const uint32_t near = contents_near(&node, &opened, &other.hull, reach);
 
     const uint32_t tests = other.is_leaf ? count_ones(near >> NODE_WIDTH) : 0;
-    uint32_t branch_at = atomic_add_u32(&args->tally.at->branches, count_ones(near) - tests);
-    uint32_t test_at = args->room_size - atomic_add_u32(&args->tally.at->leaves, tests);
+    uint32_t branch_at = atomic_claim_u32(&args->tally.at->branches, count_ones(near) - tests);
+    uint32_t test_at = args->room_size - atomic_claim_u32(&args->tally.at->leaves, tests);
     for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
         if (near >> slot & 1) {
             args->room.at[branch_at++] = pairing_with(pairing, side, opened.node, slot);

@@ -18,6 +18,24 @@ PORTABLE uint32_t atomic_add_u32(uint32_t *at, uint32_t value) {
     return ON_GPU_OR_CPU(atomicAdd(at, value), __atomic_fetch_add(at, value, __ATOMIC_RELAXED));
 }
 
+// Claims `count` places, below 2^31, from a counter that many threads share, and gives the first. A GPU
+// serves one word about once a nanosecond, so the lanes that come here together make one claim between them.
+PORTABLE uint32_t atomic_claim_u32(uint32_t *at, uint32_t count) {
+#ifdef __CUDA_ARCH__
+    const uint32_t lanes = __activemask(), earlier = (1U << threadIdx.x % 32) - 1;
+    uint32_t before = 0, total = 0;
+    for (uint32_t bit = 0; __any_sync(lanes, count >> bit); bit++) {
+        const uint32_t set = __ballot_sync(lanes, count >> bit & 1);
+        before += __popc(set & earlier) << bit;
+        total += __popc(set) << bit;
+    }
+    const uint32_t first = total > 0 && !(lanes & earlier) ? atomicAdd(at, total) : 0;
+    return __shfl_sync(lanes, first, __ffs(lanes) - 1) + before;
+#else
+    return count > 0 ? atomic_add_u32(at, count) : 0;
+#endif
+}
+
 PORTABLE uint32_t atomic_or_u32(uint32_t *at, uint32_t value) {
     return ON_GPU_OR_CPU(atomicOr(at, value), __atomic_fetch_or(at, value, __ATOMIC_RELAXED));
 }

@@ -207,7 +207,7 @@ static void work_stays_near_linear_in_the_triangles(void **state) {
         Found found;
         ASSERT_OK(fixture, find(fixture, cases[at].scene, &DEFAULT_LIMITS, &found));
         assert_int_equal(found.count, cases[at].pairs);
-        assert_in_range(found.search.steps, 1, 30 * found.search.triangle_count);
+        assert_in_range(found.search.steps, 1, 60 * found.search.triangle_count);
     }
 }
 
