@@ -29,6 +29,7 @@ typedef struct HeightfieldSpec {
 
 typedef enum HeightfieldStage {
     HEIGHTFIELD_SAMPLING,
+    HEIGHTFIELD_SKETCHING, // a head start for the inside of a locked border
     HEIGHTFIELD_OUTLINING, // inserting the required samples
     HEIGHTFIELD_REFINING,
     HEIGHTFIELD_REFINED,

@@ -44,13 +44,17 @@ static double gross_error(const Heightfield *field) {
 }
 
 static Scan scan_of(const Heightfield *field) {
-    return (Scan){
+    Scan scan = {
         .grid = field->grid,
         .faces = field->faces,
         .face_count = field->face_count,
         .tolerance = field->tolerance,
         .gross_error = gross_error(field),
     };
+    if (field->stage == HEIGHTFIELD_SKETCHING) {
+        scan.grid.roles.at = NULL;
+    }
+    return scan;
 }
 
 Scan heightfield_plan_scan(const Heightfield *field, Stream *stream, bool kept_only, uint32_t *patch_count) {
@@ -85,6 +89,10 @@ static void start_with_two_faces(Heightfield *field, Stream *stream) {
     make_room(field, stream, COUNT_OF(faces));
     UPLOAD(stream, field->faces, faces, COUNT_OF(faces));
     field->face_count = COUNT_OF(faces);
+}
+
+static void enter_stage(Heightfield *field, Stream *stream, HeightfieldStage stage) {
+    field->stage = stage;
     uint32_t patches;
     const Scan scan = heightfield_plan_scan(field, stream, false, &patches);
     launch_heightfield_scan(stream, patches, &scan);
@@ -152,7 +160,7 @@ static void insert(Heightfield *field, Stream *stream, DeviceWinners winners, Ou
     launch_heightfield_scan(stream, outcome.patches, &scan);
 }
 
-// ---- The two stages
+// ---- The stages
 
 static uint64_t triangle_limit(const Heightfield *field) {
     return min_u64(field->spec.limit, MAX_FACES / 2);
@@ -164,6 +172,27 @@ static bool fail_past_limit(const Heightfield *field, Error *error) {
                 triangle_limit(field),
                 field->stage == HEIGHTFIELD_OUTLINING ? "its outline alone needs them"
                                                       : "raise tolerance, or give max_triangles");
+}
+
+static uint32_t perimeter(const Heightfield *field) {
+    return 2 * (field->spec.x.count + field->spec.y.count);
+}
+
+// Inside a locked border and nothing else, the first vertices would have cavities as long as the border, each
+// walked by one thread. So some come before the border, where there is surely room for both.
+static bool wants_sketch(const Heightfield *field) {
+    const uint64_t room =
+        min_u64(triangle_limit(field), field->spec.budget ? field->spec.budget : UINT64_MAX);
+    return field->spec.lock_border && !field->grid.has_holes && room / 8 > perimeter(field);
+}
+
+static void sketch(Heightfield *field, Stream *stream, Outcome *outcome) {
+    Contest contest;
+    *outcome = hold_contest(field, stream, 1, &contest);
+    insert(field, stream, contest.winners, *outcome);
+    if (outcome->winners == 0 || field->face_count > perimeter(field) / 4) {
+        enter_stage(field, stream, HEIGHTFIELD_OUTLINING);
+    }
 }
 
 static bool finish_outline(Heightfield *field, Stream *stream, Error *error) {
@@ -245,6 +274,18 @@ static bool refine(Heightfield *field, Stream *stream, Outcome *outcome, Error *
     return true;
 }
 
+static bool run_round(Heightfield *field, Stream *stream, Outcome *outcome, Error *error) {
+    switch (field->stage) {
+    case HEIGHTFIELD_SKETCHING:
+        sketch(field, stream, outcome);
+        return true;
+    case HEIGHTFIELD_OUTLINING:
+        return outline(field, stream, outcome, error);
+    default:
+        return refine(field, stream, outcome, error);
+    }
+}
+
 bool heightfield_advance(Heightfield *field, Stream *stream, Error *error) {
     if (field->stage == HEIGHTFIELD_SAMPLING) {
         if (!heightfield_sample(field, stream, error)) {
@@ -252,7 +293,7 @@ bool heightfield_advance(Heightfield *field, Stream *stream, Error *error) {
         }
         if (field->sampled == sample_count(&field->spec)) {
             start_with_two_faces(field, stream);
-            field->stage = HEIGHTFIELD_OUTLINING;
+            enter_stage(field, stream, wants_sketch(field) ? HEIGHTFIELD_SKETCHING : HEIGHTFIELD_OUTLINING);
         }
         return stream_ok(stream, error);
     }
@@ -260,8 +301,7 @@ bool heightfield_advance(Heightfield *field, Stream *stream, Error *error) {
     for (uint64_t work = 0; work < slice && field->stage != HEIGHTFIELD_REFINED; field->rounds++) {
         const ScratchMark mark = stream_mark(stream);
         Outcome outcome;
-        const bool ok =
-            (field->stage == HEIGHTFIELD_OUTLINING ? outline : refine)(field, stream, &outcome, error);
+        const bool ok = run_round(field, stream, &outcome, error);
         stream_release(stream, mark);
         if (!stream_ok(stream, error) || !ok) {
             return false;
