@@ -87,10 +87,16 @@ def test_the_default_tolerance_is_a_thousandth_of_the_range(api):
 def test_it_stops_at_tolerance_or_max_triangles_whichever_comes_first(api):
     heights = hills()
     vertices, faces, max_error = mesh_of(api, npy(heights), tolerance=3, max_triangles=300)
-    assert len(faces) in (299, 300)
+    assert 297 <= len(faces) <= 300
     assert 3 < max_error == pytest.approx(worst_error(vertices, faces, heights))
     _, faces, max_error = mesh_of(api, npy(heights), tolerance=20, max_triangles=5000)
     assert len(faces) < 500 and 15 < max_error <= 20
+
+
+def test_a_larger_budget_does_not_end_on_a_worse_error(api):
+    heights = np.random.default_rng(3).normal(size=(200, 200)).cumsum(axis=0).cumsum(axis=1)
+    errors = [mesh_of(api, npy(heights), max_triangles=budget)[2] for budget in range(3000, 6000, 300)]
+    assert np.all(errors <= 1.15 * np.minimum.accumulate(errors))
 
 
 # ---- Formulas
@@ -309,4 +315,4 @@ def test_a_plus_lost_in_a_query_string_is_explained(api):
 def test_a_mesh_past_the_triangle_limit_is_refused_with_the_limit(start_daemon):
     api = start_daemon(max_triangles=1000).api
     api.post(ROUTE, npy(hills()), tolerance=0).problem(422, "1000", "max_triangles")
-    assert len(mesh_of(api, npy(hills()), max_triangles=1000)[1]) in (999, 1000)
+    assert 990 <= len(mesh_of(api, npy(hills()), max_triangles=1000)[1]) <= 1000

@@ -233,9 +233,10 @@ static void a_budget_is_used_up_but_never_exceeded(void **state) {
     for (uint64_t seed = 0; seed < 24; seed++) {
         HeightfieldSpec spec = raster_spec(*state, 60, 45, HILLS, seed % 2 ? 0.003 : 0, seed);
         spec.base = seed % 4 >= 2;
-        spec.budget = 901 + 37 * seed;
+        spec.lock_border = seed % 3 == 0;
+        spec.budget = 1101 + 37 * seed;
         const Made made = make(*state, &spec);
-        assert_in_range(made.mesh.triangle_count, spec.budget - 3, spec.budget);
+        assert_in_range(made.mesh.triangle_count, spec.budget - spec.budget / 100, spec.budget);
         assert_true(spec.base > 0 ||
                     fabs(worst_error(&spec, &made, made.vertices) - made.mesh.max_error) < 1e-9);
     }

@@ -49,7 +49,8 @@ typedef struct Heightfield {
     uint32_t face_count, face_capacity;
     uint64_t triangle_count; // of the mesh, once it is outlined
     uint32_t rounds;
-    uint64_t bar; // under a budget: bids below it have no chance yet, and sit the round out
+    uint64_t bar;   // under a budget: bids below it have no chance yet, and sit the round out
+    double calmest; // near a budget's end: the lowest grade that the best bid has had
 } Heightfield;
 
 // In scratch memory.

@@ -13,6 +13,7 @@ enum {
     WORK_PER_PATCH = 16,
     ROUNDS_PER_SLICE = 16,
     SHARES_OF_BUDGET = 32,
+    MOST_UNSPENT = 32, // triangles of a budget
     GROSS_ERROR_IN_TOLERANCES = 256,
 };
 
@@ -127,18 +128,19 @@ static Outcome hold_contest(const Heightfield *field, Stream *stream, uint64_t l
     return confirm(stream, contest, most_hopefuls);
 }
 
-// Confirms the best `count` of the winners again, without the rest. `runner_up` is a bid well behind them.
-static Outcome keep_best(Stream *stream, const Contest *contest, Outcome outcome, uint32_t count,
-                         uint64_t *runner_up) {
+// Makes the winners hopefuls again, best first. Returns the complements of their bids.
+static DeviceU64 rank_winners(Stream *stream, const Contest *contest, uint32_t count) {
     Ranking ranking = {.faces = contest->faces, .winners = contest->winners};
     DeviceU64 sorted_keys;
-    SCRATCH_NEW(stream, ranking.keys, outcome.winners);
-    SCRATCH_NEW(stream, ranking.values, outcome.winners);
-    SCRATCH_NEW(stream, sorted_keys, outcome.winners);
-    launch_heightfield_rank(stream, outcome.winners, &ranking);
-    stream_sort_u64(stream, ranking.keys, ranking.values, sorted_keys, contest->hopefuls, outcome.winners,
-                    64);
-    *runner_up = ~stream_read_u64(stream, sorted_keys, min_u32(2 * count + 8, outcome.winners - 1));
+    SCRATCH_NEW(stream, ranking.keys, count);
+    SCRATCH_NEW(stream, ranking.values, count);
+    SCRATCH_NEW(stream, sorted_keys, count);
+    launch_heightfield_rank(stream, count, &ranking);
+    stream_sort_u64(stream, ranking.keys, ranking.values, sorted_keys, contest->hopefuls, count, 64);
+    return sorted_keys;
+}
+
+static Outcome confirm_first(Stream *stream, const Contest *contest, uint32_t count) {
     const uint64_t tallies[TALLIES] = {[TALLY_HOPEFULS] = count};
     UPLOAD(stream, contest->tallies, tallies, TALLIES);
     return confirm(stream, contest, count);
@@ -236,14 +238,30 @@ static uint64_t cost_of(const Heightfield *field, Outcome outcome) {
            on_border * (underside == UNDERSIDE_NONE ? 1 : 4);
 }
 
-// A budget should go to the worst errors, and an insertion often uncovers a worse one than it mends. So a
-// round may spend only a share of what is left, and the last few insertions are made one at a time.
-static uint32_t most_winners(const Heightfield *field) {
-    if (!field->spec.budget) {
-        return UINT32_MAX;
-    }
+// Whether this is a good place to stop short of the budget. About every other insertion uncovers a worse
+// error than it mends, so the very last one could leave max_error twice what it was just before.
+static bool is_calm_end(Heightfield *field, uint64_t best_bid) {
+    const double grade = f64_of_bits(lowest_bid_for(f64_of_bits(best_bid)));
+    const bool calm = grade <= field->calmest;
+    field->calmest = field->calmest > 0 ? min_f64(grade, field->calmest) : grade;
+    const uint64_t budget = field->spec.budget;
+    return calm && budget - field->triangle_count <= min_u64(MOST_UNSPENT, budget / 100);
+}
+
+// A budget should go to the worst errors, those yet to be uncovered too. So a round may spend only a share of
+// what is left, and the last few insertions are made one at a time.
+static Outcome ration(Heightfield *field, Stream *stream, const Contest *contest, Outcome outcome) {
     const uint64_t affordable = (field->spec.budget - field->triangle_count) / dearest_insertion(field);
-    return (uint32_t)min_u64(divide_up(affordable, SHARES_OF_BUDGET), UINT32_MAX);
+    const uint64_t share = divide_up(affordable, SHARES_OF_BUDGET);
+    if (outcome.winners > share) {
+        const DeviceU64 ranked = rank_winners(stream, contest, outcome.winners);
+        const bool ends = share == 1 && is_calm_end(field, ~stream_read_u64(stream, ranked, 0)) &&
+                          outcome.winners > affordable;
+        field->bar = ~stream_read_u64(stream, ranked, min_u64(2 * share + 8, outcome.winners - 1));
+        outcome = confirm_first(stream, contest, ends ? 0 : (uint32_t)share);
+    }
+    field->bar = lowest_bid_for(f64_of_bits(field->bar) * BAR_DECAY);
+    return outcome;
 }
 
 // No more is known of the end than that the faces grow by a steady factor until near it.
@@ -258,10 +276,9 @@ static bool refine(Heightfield *field, Stream *stream, Outcome *outcome, Error *
         field->bar = 0;
         return true;
     }
-    if (outcome->winners > most_winners(field)) {
-        *outcome = keep_best(stream, &contest, *outcome, most_winners(field), &field->bar);
+    if (field->spec.budget) {
+        *outcome = ration(field, stream, &contest, *outcome);
     }
-    field->bar = lowest_bid_for(f64_of_bits(field->bar) * BAR_DECAY);
     if (outcome->winners == 0) {
         field->stage = HEIGHTFIELD_REFINED;
         return true;
