@@ -35,8 +35,9 @@ PORTABLE uint32_t band_size(const Band *band) {
 // False where a tile sticks out of the band.
 PORTABLE bool band_pixel(const Band *band, uint32_t index, Pixel *pixel) {
     const uint32_t tile = index / TILE_SIZE, within = index % TILE_SIZE, across = band_tiles_across(band);
-    pixel->x = (int32_t)(tile % across * TILE_WIDTH + within % TILE_WIDTH);
-    pixel->y = band->top + (int32_t)(tile / across * TILE_HEIGHT + within / TILE_WIDTH);
+    // A tile is four quarters of 4 x 2, for warps that spend several lanes on a pixel.
+    pixel->x = (int32_t)(tile % across * TILE_WIDTH + (within & 3) + (within >> 2 & 4));
+    pixel->y = band->top + (int32_t)(tile / across * TILE_HEIGHT + (within >> 2 & 3));
     return pixel->x < band->width && pixel->y < band->bottom;
 }
 

@@ -47,6 +47,7 @@ typedef struct Drawing {
     DeviceVec2 sample_places; // from the pixel's centre, unless there is only one
     uint32_t scouts;          // how many of them every pixel takes
     float sample_spacing;     // in pixels
+    DeviceVec2 outline_places;
     Vec3 plain_color, backdrop;
 
     Lights lights;

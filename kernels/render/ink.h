@@ -37,29 +37,30 @@ PORTABLE bool is_near_line(const Drawing *drawing, Pixel pixel, int32_t stride) 
     return near;
 }
 
+PORTABLE bool crosses_line(const Drawing *drawing, Pixel pixel, uint32_t number) {
+    const Vec2 place = drawing->outline_places.at[number];
+    const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
+    const Hit hit = band_trace(&drawing->band, ray);
+    const Spot spot = drawing_spot(drawing, ray, &hit);
+    return line_between(&drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)], &spot);
+}
+
+PORTABLE void store_outline(const Drawing *drawing, Pixel pixel, uint32_t crossings) {
+    drawing->outlines.at[band_offset(&drawing->band, pixel)] =
+        min_f32((float)crossings * (2.2F / (float)OUTLINE_RAYS), 0.95F);
+}
+
 PORTABLE void trace_outlines(const Drawing *drawing, uint32_t index) {
-    const Band *band = &drawing->band;
     Pixel pixel;
-    if (!band_pixel(band, index, &pixel)) {
+    if (!band_pixel(&drawing->band, index, &pixel)) {
         return;
     }
-    const Spot centre = drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
     const bool near_line = is_near_line(drawing, pixel, 1);
-    uint32_t across_line = 0;
-    Vec2 heading = {1, 0};
+    uint32_t crossings = 0;
     for (uint32_t number = 0; number < OUTLINE_RAYS && near_line; number++) {
-        const float radius = OUTLINE_RADIUS * sqrtf(((float)number + 0.5F) / (float)OUTLINE_RAYS);
-        const ViewRay ray = view_ray(&band->view, fmaf(heading.x, radius, (float)pixel.x),
-                                     fmaf(heading.y, radius, (float)pixel.y));
-        const Hit hit = band_trace(band, ray);
-        const Spot spot = drawing_spot(drawing, ray, &hit);
-        across_line += line_between(&centre, &spot);
-        const float cosine = -0.73736888F, sine = 0.67549029F; // of the golden angle
-        const Vec2 next = {heading.x * cosine - heading.y * sine, heading.x * sine + heading.y * cosine};
-        heading = next;
+        crossings += crosses_line(drawing, pixel, number);
     }
-    drawing->outlines.at[band_offset(band, pixel)] =
-        min_f32((float)across_line * (2.2F / (float)OUTLINE_RAYS), 0.95F);
+    store_outline(drawing, pixel, crossings);
 }
 
 // Lines fade as they crowd, down to an even tone where single ones can no longer be told apart.

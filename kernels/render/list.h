@@ -15,7 +15,7 @@ TUNED_KERNEL(find_spots, Drawing)
 TUNED_KERNEL(sample_exposure, Drawing)
 KERNEL(blend_exposure, Drawing)
 KERNEL(widen_exposure, Drawing)
-KERNEL(trace_outlines, Drawing)
+TUNED_KERNEL(trace_outlines, Drawing)
 TUNED_KERNEL(draw_pixels, Drawing)
 
 TUNED_KERNEL(trace_passes, Passes)

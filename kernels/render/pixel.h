@@ -31,10 +31,43 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
                  : light;
 }
 
-PORTABLE bool lights_differ(Vec3 darkest, Vec3 brightest) {
-    const Vec3 low = vec3(sqrtf(darkest.x), sqrtf(darkest.y), sqrtf(darkest.z));
-    const Vec3 high = vec3(sqrtf(brightest.x), sqrtf(brightest.y), sqrtf(brightest.z));
-    return vec3_largest(vec3_sub(high, low)) > SCOUT_TOLERANCE;
+// A pixel's samples so far. Light is in fixed point, so their order is no matter.
+#define FULL_LIGHT 0x1p22F
+typedef struct PixelTally {
+    uint32_t hits;
+    uint32_t sums[3], darkest[3], brightest[3];
+} PixelTally;
+
+PORTABLE PixelTally pixel_tally_of_nothing(void) {
+    const PixelTally tally = {0, {0, 0, 0}, {UINT32_MAX, UINT32_MAX, UINT32_MAX}, {0, 0, 0}};
+    return tally;
+}
+
+// False for a miss.
+PORTABLE bool take_sample(const Drawing *drawing, Pixel pixel, uint32_t sample, uint32_t levels[3]) {
+    const Vec2 centre = {0, 0};
+    const Vec2 place = drawing->style.samples > 1 ? drawing->sample_places.at[sample] : centre;
+    const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
+    const Hit hit = band_trace(&drawing->band, ray);
+    if (hit.instance == NO_HIT) {
+        return false;
+    }
+    const Vec3 light = hit_light(drawing, pixel, ray, &hit);
+    for (int channel = 0; channel < 3; channel++) {
+        levels[channel] = (uint32_t)(clamp_f32(vec3_axis(light, channel), 0, 1) * FULL_LIGHT);
+    }
+    return true;
+}
+
+// Given the scouts' tally. A wire or a slit may slip between them, so neighbours' spots are asked too.
+PORTABLE bool needs_all_samples(const Drawing *drawing, Pixel pixel, const PixelTally *tally) {
+    bool differ = tally->hits > 0 && tally->hits < drawing->scouts;
+    for (int channel = 0; channel < 3 && tally->hits > 0; channel++) {
+        differ |= sqrtf((float)tally->brightest[channel] / FULL_LIGHT) -
+                      sqrtf((float)tally->darkest[channel] / FULL_LIGHT) >
+                  SCOUT_TOLERANCE;
+    }
+    return differ || (drawing->spots.at && is_near_line(drawing, pixel, 2));
 }
 
 // The mean light of the samples that hit, and their share of all.
@@ -42,33 +75,6 @@ typedef struct Coverage {
     Vec3 light;
     float share;
 } Coverage;
-
-PORTABLE Coverage sample_pixel(const Drawing *drawing, Pixel pixel) {
-    const Band *band = &drawing->band;
-    Vec3 sum = vec3(0, 0, 0), darkest = vec3(1, 1, 1), brightest = sum;
-    uint32_t taken = 0, hits = 0;
-    // A wire or a slit may slip between the scouts.
-    const uint32_t scouts =
-        drawing->spots.at && is_near_line(drawing, pixel, 2) ? drawing->style.samples : drawing->scouts;
-    for (; taken < drawing->style.samples; taken++) {
-        if (taken == scouts && (hits == 0 || (hits == taken && !lights_differ(darkest, brightest)))) {
-            break;
-        }
-        const Vec2 centre = {0, 0};
-        const Vec2 place = drawing->style.samples > 1 ? drawing->sample_places.at[taken] : centre;
-        const ViewRay ray = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-        const Hit hit = band_trace(band, ray);
-        if (hit.instance != NO_HIT) {
-            const Vec3 light = vec3_max(hit_light(drawing, pixel, ray, &hit), vec3(0, 0, 0));
-            sum = vec3_add(sum, light);
-            darkest = vec3_min(light, darkest);
-            brightest = vec3_max(light, brightest);
-            hits++;
-        }
-    }
-    const Coverage coverage = {vec3_scale(sum, 1 / (float)max_u32(hits, 1)), (float)hits / (float)taken};
-    return coverage;
-}
 
 PORTABLE Coverage with_ink(Coverage coverage, float ink) {
     const float share = fmaf(ink, 1 - coverage.share, coverage.share);
@@ -87,17 +93,38 @@ PORTABLE Color over_background(const Drawing *drawing, Coverage coverage) {
     return color_of_linear(mixed, opaque ? 255 : (uint8_t)fmaf(min_f32(coverage.share, 1), 255, 0.5F));
 }
 
+PORTABLE void finish_pixel(const Drawing *drawing, Pixel pixel, const PixelTally *tally, uint32_t taken) {
+    const size_t offset = band_offset(&drawing->band, pixel);
+    const Vec3 sum = vec3((float)tally->sums[0], (float)tally->sums[1], (float)tally->sums[2]);
+    Coverage coverage = {vec3_scale(sum, 1 / (FULL_LIGHT * (float)max_u32(tally->hits, 1))),
+                         (float)tally->hits / (float)taken};
+    if (drawing->style.edges == EDGES_OUTLINE) {
+        coverage = with_ink(coverage, drawing->outlines.at[offset]);
+    } else if (drawing->style.shading == SHADING_STUDIO && tally->hits > 0) {
+        coverage.light = with_glint(coverage.light, crease_glint(drawing, pixel));
+    }
+    drawing->pixels.at[offset] = over_background(drawing, coverage);
+}
+
 PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {
     Pixel pixel;
     if (!band_pixel(&drawing->band, index, &pixel)) {
         return;
     }
-    const size_t offset = band_offset(&drawing->band, pixel);
-    Coverage coverage = sample_pixel(drawing, pixel);
-    if (drawing->style.edges == EDGES_OUTLINE) {
-        coverage = with_ink(coverage, drawing->outlines.at[offset]);
-    } else if (drawing->style.shading == SHADING_STUDIO && coverage.share > 0) {
-        coverage.light = with_glint(coverage.light, crease_glint(drawing, pixel));
+    PixelTally tally = pixel_tally_of_nothing();
+    uint32_t taken = 0;
+    for (; taken < drawing->style.samples &&
+           (taken != drawing->scouts || needs_all_samples(drawing, pixel, &tally));
+         taken++) {
+        uint32_t levels[3];
+        if (take_sample(drawing, pixel, taken, levels)) {
+            tally.hits++;
+            for (int channel = 0; channel < 3; channel++) {
+                tally.sums[channel] += levels[channel];
+                tally.darkest[channel] = min_u32(levels[channel], tally.darkest[channel]);
+                tally.brightest[channel] = max_u32(levels[channel], tally.brightest[channel]);
+            }
+        }
     }
-    drawing->pixels.at[offset] = over_background(drawing, coverage);
+    finish_pixel(drawing, pixel, &tally, taken);
 }

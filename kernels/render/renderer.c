@@ -79,6 +79,17 @@ static SinCos spiral_point(uint32_t number, uint32_t count, uint32_t block, doub
     return sincos_degrees(number * GOLDEN_DEGREES + gap_degrees * (block * 3 % 4) / 4);
 }
 
+static void lay_out_outline_rays(Drawing *drawing, Stream *stream, Arena *arena) {
+    Vec2 places[OUTLINE_RAYS];
+    for (uint32_t number = 0; number < OUTLINE_RAYS; number++) {
+        const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
+        const double radius = OUTLINE_RADIUS * sqrt((number + 0.5) / OUTLINE_RAYS);
+        places[number] = (Vec2){(float)(radius * turn.cos), (float)(radius * turn.sin)};
+    }
+    ARENA_NEW(stream, arena, drawing->outline_places, OUTLINE_RAYS);
+    UPLOAD(stream, drawing->outline_places, places, OUTLINE_RAYS);
+}
+
 static LightSample sky_sample(uint32_t number, uint32_t count, uint32_t block) {
     double share;
     const SinCos turn = spiral_point(number, count, block, &share);
@@ -130,6 +141,9 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style
                          .ring_rows = band_rows + 2 * SPOT_LEAD};
     if (style->samples > 1) {
         lay_out_pixel_samples(drawing, stream, arena);
+    }
+    if (style->edges == EDGES_OUTLINE) {
+        lay_out_outline_rays(drawing, stream, arena);
     }
     if (mesh_count == 1) {
         drawing->lone_look = looks[0];

@@ -1,6 +1,17 @@
 #include "server/jobs/camera.h"
 
+#include <float.h>
+
 #include "kernels/render/reach.h"
+
+// Sums, so that a NaN fails too.
+static bool check_range(const Framing *framing, Error *error) {
+    const Camera camera = camera_resolve(&framing->shot, &framing->reach, 0);
+    return fabs(camera.eye.x) + fabs(camera.eye.y) + fabs(camera.eye.z) + camera.fx < FLT_MAX ||
+           FAIL(error, ERROR_INVALID,
+                "camera: fitting this lens to geometry of this size goes beyond float32; check the lens, or "
+                "scale the geometry");
+}
 
 bool job_frame(Job *job, Stream *stream, const Stage *stage, const CameraSpec *requested, uint32_t width,
                uint32_t height, bool turning, Framing *framing, Error *error) {
@@ -16,7 +27,8 @@ bool job_frame(Job *job, Stream *stream, const Stage *stage, const CameraSpec *r
     ReachProbe probe;
     return camera_check_shot(shot, error) &&
            (!camera_probe(shot, &probe) ||
-            stage_measure_reach(stream, job->pool, stage, geometry, &probe, &framing->reach, error));
+            stage_measure_reach(stream, job->pool, stage, geometry, &probe, &framing->reach, error)) &&
+           check_range(framing, error);
 }
 
 View stage_view(const Stage *stage, const Camera *camera) {

@@ -109,7 +109,11 @@ static bool wants(const Render *render, Pass pass) {
 
 // Of a picture.
 static Pass only_pass(const Render *render) {
-    return (Pass)(bit_width_u32(render->passes) - 1);
+    Pass pass = PASS_COLOR;
+    while (pass < PASS_TRIANGLE && !wants(render, pass)) {
+        pass++;
+    }
+    return pass;
 }
 
 // ---- Decoding.

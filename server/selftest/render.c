@@ -49,6 +49,8 @@ static const SelftestRequest REQUESTS[] = {
     {.target = SMALL "&samples=4&split=parts" ALL_PASSES, .write_body = selftest_write_ring},
     {.target = SMALL "&shading=flat&frames=3&camera.distance=1000&camera.fov=0.2",
      .write_body = selftest_write_ring},
+    {.target = SMALL "&samples=2&edges=true", .write_body = selftest_write_ring},
+    {.target = SMALL "&samples=1" RING_COPIES, .write_body = selftest_write_ring},
     {.target = SMALL "&passes=depth", .write_body = selftest_write_ring},
     {.target = SMALL "&passes=normal" RING_COPIES, .write_body = selftest_write_ring},
     {.target = SMALL "&passes=triangle", .write_body = selftest_write_ring},

@@ -156,3 +156,7 @@ def test_a_requests_camera_replaces_its_scenes(api):
 )
 def test_bad_cameras(api, camera, words):
     render(api, box(), camera=camera).problem(400, *words)
+
+
+def test_a_fit_beyond_float32_is_refused(api):
+    render(api, box((1e-40, 1e-40, 1e-40)), camera={"projection": "orthographic"}).problem(400, "camera", "float32")
