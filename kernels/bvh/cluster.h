@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernels/bvh/branch.h"
+#include "kernels/bvh/morton.h"
 #include "kernels/device/atomics.h"
 
 enum {
@@ -29,15 +30,10 @@ typedef struct Keying {
     DeviceU32 items;
 } Keying;
 
-// The low 21 bits of a coordinate's cell, moved three apart.
-PORTABLE uint64_t morton_spread(const Keying *args, float low, float high, float corner) {
+// Those that one axis of a box's centre gives.
+PORTABLE uint64_t key_bits(const Keying *args, float low, float high, float corner) {
     const double offset = ((double)low + high) / 2 - corner;
-    uint64_t bits = (uint32_t)clamp_f64(offset * args->cells_per_unit, 0, 0x1FFFFF);
-    bits = (bits | bits << 32) & 0x001F00000000FFFF;
-    bits = (bits | bits << 16) & 0x001F0000FF0000FF;
-    bits = (bits | bits << 8) & 0x100F00F00F00F00F;
-    bits = (bits | bits << 4) & 0x10C30C30C30C30C3;
-    return (bits | bits << 2) & 0x1249249249249249;
+    return morton_spread((uint32_t)clamp_f64(offset * args->cells_per_unit, 0, 0x1FFFFF));
 }
 
 PORTABLE void tree_key(const Keying *args, uint32_t item) {
@@ -49,9 +45,9 @@ PORTABLE void tree_key(const Keying *args, uint32_t item) {
         end = after ? end : middle;
     }
     const Box box = args->boxes.at[item];
-    const uint64_t morton = morton_spread(args, box.min.x, box.max.x, args->corner.x) << 2 |
-                            morton_spread(args, box.min.y, box.max.y, args->corner.y) << 1 |
-                            morton_spread(args, box.min.z, box.max.z, args->corner.z);
+    const uint64_t morton = key_bits(args, box.min.x, box.max.x, args->corner.x) << 2 |
+                            key_bits(args, box.min.y, box.max.y, args->corner.y) << 1 |
+                            key_bits(args, box.min.z, box.max.z, args->corner.z);
     args->keys.at[item] = (uint64_t)group << args->group_shift | morton >> (KEY_BITS - args->group_shift);
     args->items.at[item] = item;
 }

@@ -13,14 +13,8 @@ typedef struct Volley {
     Stage stage;
     WorkMeter meter;
     RaySource source;
-    // Set by intersect.c.
-    DeviceU32 order;  // in which to take the rays; NULL for as they come
-    DeviceU32 cursor; // a word for a tuned kernel to share the rays out with
+    DeviceU32 cursor; // set by intersect.c: a word with which a GPU's warps share the rays out
 } Volley;
-
-PORTABLE uint32_t ordered_index(DeviceU32 order, uint32_t place) {
-    return order.at ? order.at[place] : place;
-}
 
 PORTABLE LedRay volley_ray(const Volley *volley, uint32_t index) {
     return source_ray(&volley->source, &volley->stage, index);
@@ -67,9 +61,8 @@ typedef struct Closest {
     uint32_t index;
 } Closest;
 
-PORTABLE Ray closest_start(const void *casting, uint32_t place, void *state) {
+PORTABLE Ray closest_start(const void *casting, uint32_t index, void *state) {
     const Volley *volley = &((const Casting *)casting)->volley;
-    const uint32_t index = ordered_index(volley->order, place);
     const LedRay led = volley_ray(volley, index);
     const Closest closest = {hit_none(), led.lead, index};
     *(Closest *)state = closest;
@@ -81,9 +74,9 @@ PORTABLE void closest_finish(const void *casting, const void *state) {
     hit_store(&((const Casting *)casting)->hits, closest->index, &closest->hit, closest->lead);
 }
 
-PORTABLE void rays_closest(const Casting *args, uint32_t place) {
+PORTABLE void rays_closest(const Casting *args, uint32_t index) {
     Closest state;
-    ray_traverse(&args->volley.stage, &args->volley.meter, closest_start(args, place, &state), keep_closest,
+    ray_traverse(&args->volley.stage, &args->volley.meter, closest_start(args, index, &state), keep_closest,
                  &state);
     closest_finish(args, &state);
 }
@@ -123,11 +116,11 @@ typedef struct Tally {
     bool goes_on; // after the first
 } Tally;
 
-PORTABLE Ray tally_start(const void *counting, uint32_t place, void *state) {
+PORTABLE Ray tally_start(const void *counting, uint32_t index, void *state) {
     const Counting *args = (const Counting *)counting;
-    const Tally tally = {ordered_index(args->volley.order, place), 0, !args->any.at};
+    const Tally tally = {index, 0, !args->any.at};
     *(Tally *)state = tally;
-    return volley_ray(&args->volley, tally.index).ray;
+    return volley_ray(&args->volley, index).ray;
 }
 
 PORTABLE bool tally_crossing(void *state, const Hit *hit, float *t_max) {
@@ -147,9 +140,9 @@ PORTABLE void tally_finish(const void *counting, const void *state) {
     }
 }
 
-PORTABLE void rays_count(const Counting *args, uint32_t place) {
+PORTABLE void rays_count(const Counting *args, uint32_t index) {
     Tally state;
-    ray_traverse(&args->volley.stage, &args->volley.meter, tally_start(args, place, &state), tally_crossing,
+    ray_traverse(&args->volley.stage, &args->volley.meter, tally_start(args, index, &state), tally_crossing,
                  &state);
     tally_finish(args, &state);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "kernels/rays/list.h"
-#include "kernels/rays/rows.h"
 
 Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_t pose_count,
                    const double *elevations, uint32_t beams, uint32_t steps) {
@@ -17,13 +16,10 @@ Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_
     return aiming.lidar;
 }
 
-// The rays of a camera or a lidar are in good order as they are.
-static Volley marshal(Stream *stream, const Volley *given) {
+// The rays of a camera or a lidar go by tiles instead.
+static Volley with_cursor(Stream *stream, const Volley *given) {
     Volley volley = *given;
-    const RaySource *source = &volley.source;
-    if (source->kind == SOURCE_LIST && source->count >= FEWEST_SHARED_RAYS) {
-        volley.order =
-            rows_order_rays(stream, stream_scratch(stream), &volley.stage, source->list, source->count);
+    if (volley.source.kind == SOURCE_LIST && volley.source.count >= FEWEST_SHARED_RAYS) {
         SCRATCH_NEW(stream, volley.cursor, 1);
     }
     return volley;
@@ -51,7 +47,7 @@ static void describe(Stream *stream, const Casting *casting, uint32_t rows) {
 
 void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *hits) {
     const uint32_t count = volley->source.count;
-    Casting casting = {.volley = marshal(stream, volley)};
+    Casting casting = {.volley = with_cursor(stream, volley)};
     casting.hits = with_working_columns(stream, *hits, count);
     launch_rays_closest(stream, count, &casting);
     describe(stream, &casting, count);
@@ -59,12 +55,12 @@ void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *h
 
 void intersect_any(Stream *stream, const Volley *volley, DeviceU8 hit) {
     launch_rays_count(stream, volley->source.count,
-                      &(Counting){.volley = marshal(stream, volley), .any = hit});
+                      &(Counting){.volley = with_cursor(stream, volley), .any = hit});
 }
 
 void intersect_count(Stream *stream, const Volley *volley, DeviceU32 counts) {
     launch_rays_count(stream, volley->source.count,
-                      &(Counting){.volley = marshal(stream, volley), .counts = counts});
+                      &(Counting){.volley = with_cursor(stream, volley), .counts = counts});
 }
 
 bool intersect_plan_all(Stream *stream, Volley *volley, uint32_t most_rows, CrossingPlan *plan,

@@ -12,7 +12,6 @@
 
 KERNEL(lidar_aim, LidarAiming)
 KERNEL(order_points, Ordering)
-KERNEL(order_rays, Ordering)
 
 TWICE_TUNED_KERNEL(rays_closest, Casting)
 TWICE_TUNED_KERNEL(rays_count, Counting)

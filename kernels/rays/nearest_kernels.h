@@ -2,6 +2,7 @@
 
 #include "kernels/rays/casting.h"
 #include "kernels/rays/inside.h"
+#include "kernels/rays/ordering.h"
 #include "kernels/rays/proximity.h"
 
 // One slice of points. Any column may be NULL.
@@ -9,7 +10,7 @@ typedef struct Seeking {
     Stage stage;
     WorkMeter meter;
     Rows points;
-    DeviceU32 order; // as a Volley's
+    DeviceU32 order; // set by nearest_find
     bool one_solid;  // see Ballot
     DeviceF32 distance;
     DeviceDVec3 point;

@@ -11,6 +11,8 @@
 #include "kernels/rays/closest_point.h"
 #include "kernels/rays/slab_ray.h"
 
+enum { LEAVES_IN_A_ROUND = 4 };
+
 // A point as one tree sees it. A gap of g along an axis of the tree is at least g * weight in the stage.
 typedef struct Probe {
     Vec3 point, padding, weights;
@@ -23,16 +25,16 @@ typedef struct Nearness {
 } Nearness;
 
 typedef struct Search {
-    DVec3 point; // in stage space
-    double unit; // of the boxes' distances, so that their squares stay in range
-    float bound; // a little over the best square, in those units
+    DVec3 point;     // in stage space
+    double per_unit; // scales the distances in float32, so that their squares stay in range
+    float bound;     // a little over the best distance, so scaled
     Nearness best;
     uint32_t steps;
 } Search;
 
 PORTABLE Probe probe_of_top(const Search *search) {
     const Vec3 point = dvec3_narrow(search->point);
-    const float padding = 0x1p-22F * vec3_largest(point), weight = (float)(1 / search->unit);
+    const float padding = 0x1p-22F * vec3_largest(point), weight = (float)search->per_unit;
     const Probe probe = {point, {padding, padding, padding}, {weight, weight, weight}};
     return probe;
 }
@@ -61,7 +63,7 @@ PORTABLE Probe probe_of_instance(const Search *search, const Placement *placemen
     const Probe probe = {placement_direction_to_mesh(placement, relative),
                          {padding_of_row(inverse[0], relative), padding_of_row(inverse[1], relative),
                           padding_of_row(inverse[2], relative)},
-                         dvec3_narrow(dvec3_scale(lengths, kept / search->unit))};
+                         dvec3_narrow(dvec3_scale(lengths, kept * search->per_unit))};
     return probe;
 }
 
@@ -128,7 +130,7 @@ PORTABLE LeafGroup descent_step(Descent *descent, Visit stack[TREE_DEPTH], const
     uint32_t within = 0, nearest = UINT32_MAX;
     UNROLLED
     for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
-        const bool open = (waiting & slot_bits(slot)) != 0 && squares[slot] <= bound;
+        const bool open = (waiting & slot_bits(slot)) != 0 && squares[slot] <= bound * bound;
         within |= open ? slot_bits(slot) : 0;
         nearest = min_u32(nearest, open ? (bits_of_f32(squares[slot]) & ~7U) | slot : UINT32_MAX);
     }
@@ -145,16 +147,38 @@ PORTABLE LeafGroup descent_step(Descent *descent, Visit stack[TREE_DEPTH], const
     return leaf_group(&node, taken);
 }
 
-PORTABLE bool descent_goes_on(const Descent *descent, const WorkMeter *meter, Search *search) {
-    return (descent->visit.contents || descent->depth > 0) && work_step(meter, &search->steps);
+PORTABLE bool descent_goes_on(const Descent *descent) {
+    return descent->visit.contents || descent->depth > 0;
 }
 
-PORTABLE void search_triangle(Search *search, const Transform *to_point, const Leaf *leaf,
+PORTABLE Vec3 probe_offset(const Probe *probe, Vec3 point) {
+    const Vec3 gap = vec3_sub(point, probe->point);
+    return vec3(gap.x * probe->weights.x, gap.y * probe->weights.y, gap.z * probe->weights.z);
+}
+
+// Whether all its corners lie beyond the bound in the direction of its centre. From afar that is a much
+// closer test than its box's, and it spares most triangles the cost of float64.
+PORTABLE bool triangle_is_beyond(const Probe *probe, const Leaf *leaf, float bound) {
+    const Corners corners = leaf_corners(leaf);
+    const Vec3 a = probe_offset(probe, corners.a), b = probe_offset(probe, corners.b),
+               c = probe_offset(probe, corners.c);
+    const Vec3 way = vec3_add(vec3_add(a, b), c);
+    const float least = sooner(sooner(vec3_dot(way, a), vec3_dot(way, b)), vec3_dot(way, c));
+    const float radius = bound + vec3_dot(probe->padding, probe->weights) +
+                         0x1p-20F * later(later(largest_of(a), largest_of(b)), largest_of(c));
+    return least > 0x1p-60F && least * least > radius * radius * vec3_dot(way, way);
+}
+
+PORTABLE DVec3 corner_offset(const Search *search, const Placement *placement, Vec3 corner) {
+    return dvec3_sub(placement_point_to_stage(placement, corner), search->point);
+}
+
+PORTABLE void search_triangle(Search *search, const Placement *placement, const Leaf *leaf,
                               uint32_t instance) {
     const Corners corners = leaf_corners(leaf);
-    const DVec3 offset = triangle_closest_point(transform_point(to_point, vec3_widen(corners.a)),
-                                                transform_point(to_point, vec3_widen(corners.b)),
-                                                transform_point(to_point, vec3_widen(corners.c)));
+    const DVec3 offset = triangle_closest_point(corner_offset(search, placement, corners.a),
+                                                corner_offset(search, placement, corners.b),
+                                                corner_offset(search, placement, corners.c));
     const Nearness found = {offset, dvec3_dot(offset, offset), instance, leaf_triangle(leaf)},
                    *best = &search->best;
     if (found.square != best->square       ? found.square < best->square
@@ -162,21 +186,29 @@ PORTABLE void search_triangle(Search *search, const Transform *to_point, const L
                                            : found.triangle < best->triangle) {
         search->best = found;
         // The first term covers float32's rounding of a box's distance, the second float64's of a triangle's.
-        search->bound = (float)(found.square / (search->unit * search->unit)) * (1 + 0x1p-18F) + 0x1p-80F;
+        search->bound =
+            sqrtf((float)(found.square * search->per_unit * search->per_unit)) * (1 + 0x1p-19F) + 0x1p-40F;
     }
 }
 
+// Each round has a like amount of each kind of work, which keeps a GPU's lanes together.
 PORTABLE void search_instance(Search *search, const Placement *placement, uint32_t instance,
                               const WorkMeter *meter) {
-    Transform to_point = placement->to_stage;
-    to_point.offset = dvec3_sub(to_point.offset, search->point);
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
-    while (descent_goes_on(&descent, meter, search)) {
-        LeafGroup leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
-                                        search->best.instance == NO_HIT);
-        while (leaves.waiting) {
-            search_triangle(search, &to_point, &placement->leaves.at[leaf_group_take(&leaves)], instance);
+    LeafGroup leaves = {0, 0, 0};
+    while ((leaves.waiting || descent_goes_on(&descent)) && work_step(meter, &search->steps)) {
+        if (!leaves.waiting) {
+            leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                  search->best.instance == NO_HIT);
+        }
+        const Leaf *near = NULL;
+        for (int tried = 0; tried < LEAVES_IN_A_ROUND && leaves.waiting && !near; tried++) {
+            const Leaf *leaf = &placement->leaves.at[leaf_group_take(&leaves)];
+            near = triangle_is_beyond(&descent.probe, leaf, search->bound) ? NULL : leaf;
+        }
+        if (near) {
+            search_triangle(search, placement, near, instance);
         }
     }
 }
@@ -184,7 +216,7 @@ PORTABLE void search_instance(Search *search, const Placement *placement, uint32
 // For a point in stage space. The instance is NO_HIT if the stage is empty.
 PORTABLE Nearness stage_nearest(const Stage *stage, const WorkMeter *meter, DVec3 point) {
     Search search = {point,
-                     max_f64(stage_reach(stage) + dvec3_largest(point), 0x1p-60),
+                     1 / max_f64(stage_reach(stage) + dvec3_largest(point), 0x1p-60),
                      INFINITY,
                      {{0, 0, 0}, INFINITY, NO_HIT, NO_HIT},
                      0};
@@ -196,7 +228,7 @@ PORTABLE Nearness stage_nearest(const Stage *stage, const WorkMeter *meter, DVec
     }
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(0, probe_of_top(&search));
-    while (descent_goes_on(&descent, meter, &search)) {
+    while (descent_goes_on(&descent) && work_step(meter, &search.steps)) {
         LeafGroup leaves = descent_step(&descent, stack, stage->top_nodes.at, search.bound, true);
         while (leaves.waiting) {
             const uint32_t instance = stage->top_leaves.at[leaf_group_take(&leaves)];

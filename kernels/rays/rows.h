@@ -7,6 +7,5 @@
 // Rows `first` to `first + count` of a two-dimensional array of float32 or float64, in scratch memory.
 Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t count);
 
-// An order in which neighbours come together, in `arena`; NULL if they are too few for that to pay.
-DeviceU32 rows_order_points(Stream *stream, Arena *arena, const Stage *stage, Rows points, uint32_t count);
-DeviceU32 rows_order_rays(Stream *stream, Arena *arena, const Stage *stage, Rows rays, uint32_t count);
+// An order in which neighbours come together, in scratch memory; NULL if they are too few for that to pay.
+DeviceU32 rows_order(Stream *stream, const Stage *stage, Rows points, uint32_t count);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/rays/casting.h"
+#include "kernels/rays/ordering.h"
 
 // How near a surface a point must be to lie on it, as a share of the coordinates that were rounded.
 #define ON_SURFACE 0x1p-20F

@@ -34,8 +34,7 @@ static void open_block(Visibility *visibility, Stream *stream) {
     if (visibility->normals.data) {
         preparing.normals = rows_upload(stream, &visibility->normals, first, count);
     }
-    preparing.order = rows_order_points(stream, stream_scratch(stream), &visibility->sighting.stage,
-                                        preparing.points, count);
+    preparing.order = rows_order(stream, &visibility->sighting.stage, preparing.points, count);
     launch_sight_prepare(stream, count, &preparing);
 }
 

@@ -8,24 +8,17 @@
 #include "kernels/device/cuda/launch.cuh"
 #include "kernels/rays/traverse.h"
 
-#ifndef T_BLOCKS
-#define T_BLOCKS 7
-#endif
-#ifndef T_REFILL
-#define T_REFILL 8
-#endif
-#ifndef T_QUORUM
-#define T_QUORUM 6
-#endif
-
 namespace {
 
 constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 128;
 constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH;
 
+// In lanes of a full warp. Both are on a wide plateau.
+constexpr uint32_t IDLE_TO_REFILL = 10, LEAF_QUORUM = 10;
+
 // Of a multiprocessor. It sets how many registers a thread may have.
 constexpr uint32_t resident_blocks(bool has_top) {
-    return has_top ? 5 : T_BLOCKS;
+    return has_top ? 5 : 6;
 }
 
 // The part of a kernel's arguments that has the stage and the meter.
@@ -94,14 +87,14 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
             unfinished = true;
             steps = 0;
         }
-        const uint32_t fewest_walking = more ? WARP - T_REFILL + 1 : 1;
+        const uint32_t fewest_walking = more ? WARP - IDLE_TO_REFILL + 1 : 1;
         for (uint32_t walkers; (walkers = count_ones(__ballot_sync(ALL_LANES, walking))) >= fewest_walking;) {
             if (walking && !walk.leaf_group.waiting) {
                 walk_open_node(&walk, walk_take_node(&walk, stack, &stage, HAS_TOP), &stage, HAS_TOP);
             }
             // Fewer lanes have a leaf than a node, so they wait for company.
             const bool has_leaf = walking && walk.leaf_group.waiting;
-            if (count_ones(__ballot_sync(ALL_LANES, has_leaf)) * WARP >= T_QUORUM * walkers && has_leaf) {
+            if (count_ones(__ballot_sync(ALL_LANES, has_leaf)) * WARP >= LEAF_QUORUM * walkers && has_leaf) {
                 Hit hit;
                 walking = !walk_open_leaf(&walk, stack, &stage, HAS_TOP, &hit) ||
                           Query::visit(&state, &hit, &walk.ray.t_max);

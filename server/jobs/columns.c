@@ -2,11 +2,8 @@
 
 #include <ctype.h>
 
-enum {
-    COLUMN_ALIGNMENT = 128,
-    // Up to this size, waiting for the device costs more than copying twice.
-    SMALL_SLICE_BYTES = 16 << 10,
-};
+// Up to this size, waiting for the device costs more than copying twice.
+enum { SMALL_SLICE_BYTES = 16 << 10 };
 
 static bool is_chosen(const Columns *columns, uint32_t column) {
     return columns->chosen >> column & 1;
@@ -71,11 +68,14 @@ bool columns_answer(const Columns *columns, Job *job, uint32_t rank, const size_
 
 ColumnSlice columns_slice(const Columns *columns, const Job *job, Stream *stream, uint32_t rows) {
     ColumnSlice slice = {.rows = rows};
-    size_t offsets[MOST_COLUMNS];
-    for (uint32_t column = 0; column < MOST_COLUMNS; column++) {
-        offsets[column] = divide_up(slice.block_size, COLUMN_ALIGNMENT) * COLUMN_ALIGNMENT;
-        if (is_chosen(columns, column)) {
-            slice.block_size = offsets[column] + rows * row_size(&job->kind->fields[column]);
+    // The widest types come first, so that all are aligned with no gaps.
+    size_t offsets[MOST_COLUMNS] = {0};
+    for (size_t width = sizeof(double); width > 0; width /= 2) {
+        for (uint32_t column = 0; column < MOST_COLUMNS; column++) {
+            if (is_chosen(columns, column) && dtype_size(job->kind->fields[column].dtype) == width) {
+                offsets[column] = slice.block_size;
+                slice.block_size += rows * row_size(&job->kind->fields[column]);
+            }
         }
     }
     slice.block = stream_allocate(stream, stream_scratch(stream), slice.block_size, 1);

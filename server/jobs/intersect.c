@@ -91,6 +91,7 @@ static bool decode(Job *job, Error *error) {
         return false;
     }
     job->device_estimate += job_slices_estimate(job, request->count);
+    job->slow_encode = job->result.format == FORMAT_PLY;
     return columns_reserve(&self->columns, job, self->mode == MODE_ALL ? 0 : request->count, error);
 }
 

@@ -5,31 +5,27 @@
 #include "kernels/values/maths.h"
 #include "protocol/npy.h"
 
-enum { MANY_RAYS = 20000, MANY_POINTS = 4500, RAYS_TO_SORT = 1 << 20 };
+enum { MANY_RAYS = 20000, MANY_POINTS = 4500 };
 
-// Random rows within `spread` of zero. A quarter are made of round numbers, to meet corners and edges.
-static void write_rows(Output *body, size_t rows, size_t length, float spread) {
+// Random rows within 2 of zero. A quarter are made of round numbers, to meet corners and edges.
+static void write_rows(Output *body, size_t rows, size_t length) {
     float *values = pool_alloc(body->pool, rows * length, sizeof *values, &body->error);
     if (!values) {
         return;
     }
     for (size_t at = 0; at < rows * length; at++) {
-        const float value = spread * (2 * random_unit(length, at) - 1);
+        const float value = 4 * random_unit(length, at) - 2;
         values[at] = at / length % 4 != 0 ? value : rintf(value) + (at % length == 3 ? 0.5F : 0);
     }
     npy_write(&(Array){DTYPE_FLOAT32, 2, {rows, length}, values}, body, &body->error);
 }
 
 static void write_rays(Output *body) {
-    write_rows(body, MANY_RAYS, 6, 2);
-}
-
-static void write_rays_to_sort(Output *body) {
-    write_rows(body, RAYS_TO_SORT, 6, 8);
+    write_rows(body, MANY_RAYS, 6);
 }
 
 static void write_points(Output *body) {
-    write_rows(body, MANY_POINTS, 3, 2);
+    write_rows(body, MANY_POINTS, 3);
 }
 
 // It is stored, so that a body can hold rays. Its id is the SHA-256 of the text.
@@ -57,7 +53,7 @@ static const SelftestRequest INTERSECT_REQUESTS[] = {
     {.target = "/v1/meshes", .text = OCTAHEDRON_FILE},
     {.target = "/v1/intersect?" OCTAHEDRON ALL_OF_A_HIT, .write_body = write_rays},
     {.target = "/v1/intersect?" OCTAHEDRON COPIES ALL_OF_A_HIT, .write_body = write_rays},
-    {.target = "/v1/intersect?mode=any&" OCTAHEDRON, .write_body = write_rays_to_sort},
+    {.target = "/v1/intersect?mode=any&" OCTAHEDRON, .write_body = write_rays},
     {.target = "/v1/intersect?mode=all&" OCTAHEDRON COPIES, .write_body = write_rays},
     {0},
 };

@@ -96,8 +96,7 @@ static bool race_embree(Bench *bench, const Trial *trial, const float *rays, con
 static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float *rays, const char *kind,
                       double target) {
     Stream *stream = bench->stream;
-    trial->volley =
-        (Volley){trial->subject.stage, stream_work_meter(stream, UINT64_MAX), source, {NULL}, {NULL}};
+    trial->volley = (Volley){trial->subject.stage, stream_work_meter(stream, UINT64_MAX), source, {NULL}};
     SCRATCH_NEW(stream, trial->hits.t, source.count);
     SCRATCH_NEW(stream, trial->hits.triangle, source.count);
     SCRATCH_NEW(stream, trial->hits.uv, source.count);

@@ -1,7 +1,12 @@
 #include "tests/peers/embree_peer.h"
 
-#include <embree3/rtcore.h>
 #include <stdio.h>
+
+#if __has_include(<embree4/rtcore.h>)
+#include <embree4/rtcore.h>
+#else
+#include <embree3/rtcore.h>
+#endif
 
 #include "kernels/device/cpu/team.h"
 #include "kernels/values/clock.h"
@@ -69,16 +74,24 @@ typedef struct Batch {
     uint32_t *triangles;
 } Batch;
 
-static void cast_some(const void *args, uint32_t begin, uint32_t end) {
-    const Batch *batch = args;
+static void cast_one(RTCScene scene, struct RTCRayHit *query) {
+#if RTC_VERSION_MAJOR >= 4
+    rtcIntersect1(scene, query, NULL);
+#else
     struct RTCIntersectContext context;
     rtcInitIntersectContext(&context);
+    rtcIntersect1(scene, &context, query);
+#endif
+}
+
+static void cast_some(const void *args, uint32_t begin, uint32_t end) {
+    const Batch *batch = args;
     for (size_t index = begin; index < end; index++) {
         const float *row = (const float *)batch->input + 6 * index;
         struct RTCRayHit query = {
             .ray = {row[0], row[1], row[2], .dir_x = row[3], row[4], row[5], .tfar = INFINITY, .mask = ~0U},
             .hit = {.primID = NO_HIT, .geomID = RTC_INVALID_GEOMETRY_ID}};
-        rtcIntersect1(batch->embree->scene, &context, &query);
+        cast_one(batch->embree->scene, &query);
         batch->reals[index] = query.ray.tfar;
         batch->triangles[index] = query.hit.primID;
     }

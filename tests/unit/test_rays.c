@@ -348,27 +348,6 @@ static void no_answer_depends_on_the_tree(void **state) {
     assert_same_hits(&usual.all, &split.all);
 }
 
-static void the_order_of_a_long_list_changes_nothing(void **state) {
-    Fixture *fixture = *state;
-    enum { RAYS = 1 << 20, KINDS = 1000 };
-    const Stage stage = whole(fixture, shape_ball(fixture, 3, 1, 0.1F));
-    const WorldRay *few = random_rays(fixture, KINDS, 3);
-    const Hits expected = cast(fixture, stage, few, KINDS).closest;
-    WorldRay *many = fixture_alloc(fixture, RAYS, sizeof *many);
-    for (uint32_t ray = 0; ray < RAYS; ray++) {
-        many[ray] = few[ray % KINDS];
-    }
-    const Volley volley = volley_of(fixture, &stage, many, RAYS, UINT64_MAX);
-    HitColumns columns = {0};
-    SCRATCH_NEW(fixture->stream, columns.t, RAYS);
-    intersect_closest(fixture->stream, &volley, &columns);
-    float *t;
-    FETCH(fixture, t, columns.t, RAYS);
-    for (uint32_t first = 0; first < RAYS; first += KINDS) {
-        assert_memory_equal(t + first, expected.t, min_u32(KINDS, RAYS - first) * sizeof *t);
-    }
-}
-
 static void coincident_triangles_give_every_row_or_spend_the_budget(void **state) {
     Fixture *fixture = *state;
     enum { TRIANGLES = 30000, RAYS = 4 };
@@ -405,7 +384,6 @@ int main(void) {
         UNIT_TEST(closest_hits_agree_with_embree),
         UNIT_TEST(no_ray_escapes_a_closed_mesh),
         UNIT_TEST(no_answer_depends_on_the_tree),
-        UNIT_TEST(the_order_of_a_long_list_changes_nothing),
         UNIT_TEST(coincident_triangles_give_every_row_or_spend_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
