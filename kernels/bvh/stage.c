@@ -13,6 +13,10 @@ static bool set_bounds(Stage *stage, DBox bounds, Error *error) {
         return FAIL(error, ERROR_INVALID, "once transformed, the geometry must span less than %g",
                     TREE_REACH);
     }
+    if (!(dvec3_largest(stage->origin) <= FARTHEST_POINT)) {
+        return FAIL(error, ERROR_INVALID, "once transformed, the geometry must lie within %g of zero",
+                    FARTHEST_POINT);
+    }
     stage->bounds = (Box){dvec3_narrow(bounds.min), dvec3_narrow(bounds.max)};
     return true;
 }

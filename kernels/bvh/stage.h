@@ -9,6 +9,9 @@
 
 BEGIN_C
 
+// The most that a world coordinate may be, of a stage or of what is asked of it: within float32's range.
+#define FARTHEST_POINT 1e30
+
 // An instance.
 typedef struct Placement {
     // From stage space to the mesh's: p -> inverse * (p - offset), by rows.

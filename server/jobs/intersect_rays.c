@@ -7,7 +7,6 @@
 #include "protocol/camera.h"
 #include "protocol/placement.h"
 #include "server/jobs/camera.h"
-#include "server/jobs/stage.h"
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };
 

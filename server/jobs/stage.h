@@ -14,6 +14,3 @@ WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks);
 // The device estimate of a job that takes this many rays or points through its stage. Slices shrink with the
 // device's memory, so it counts a small one.
 size_t job_slices_estimate(const Job *job, uint64_t items);
-
-// The most that a coordinate of a ray's origin or of a point may be, so that it stays in float32's range.
-#define FARTHEST_POINT 1e30

@@ -262,6 +262,8 @@ LIDAR = {"poses": np.eye(4), "elevations": [0], "steps": 4}
         ({"rays": [[*DOWN, 0, 1]], "t_max": 1}, 400, "own t range"),
         ({"rays": [DOWN], "mode": "any", "fields": "t"}, 400, "mode any"),
         ({"rays": [DOWN], "mode": "count", "format": "ply"}, 400, "closest or all"),
+        ({"rays": [DOWN], "transform": {"translate": [1e29, 0, 0], "scale": 1e28}}, 400, "must scale"),
+        ({"rays": [DOWN], "transform": {"translate": [1e300, 0, 0]}}, 400, "1e+30"),
         ({"width": 20000}, 400, "max-image-side"),
         ({"camera": {"eye": [1, 1, 1], "target": [1, 1, 1]}}, 400, "eye"),
         ({"lidar": {"poses": np.eye(4), "steps": 4}}, 400, "lidar.elevations"),

@@ -21,6 +21,8 @@ typedef struct Trial {
     Embree *embree;
 
     TreeSource source;
+    Geometry scene;
+    Arena top;
     Volley volley;
     HitColumns hits;
 } Trial;
@@ -147,7 +149,8 @@ static bool time_primary(Bench *bench, Trial *trial) {
 // The same rays on the host's cores, which Embree has too.
 static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
     Bench own = {.quick = bench->quick, .times = bench->times};
-    Trial again = {.subject = {trial->subject.mesh, trial->subject.name}, .embree = trial->embree};
+    Trial again = {.subject = {.mesh = trial->subject.mesh, .name = trial->subject.name},
+                   .embree = trial->embree};
     own.device = device_open_cpu(&(DeviceOptions){0}, &own.error);
     own.stream = own.device ? stream_open(own.device, &own.error) : NULL;
     const bool ok = own.stream && subject_stage(&own, &again.subject) &&
@@ -215,6 +218,49 @@ static bool run_pipes(Bench *bench, Trial *trial) {
     return bench_pipes(bench, bench->quick ? 100 : 4096, &trial->subject.mesh) && run_trial(bench, trial);
 }
 
+static bool place(Bench *bench, void *context) {
+    Trial *trial = context;
+    arena_clear(&trial->top);
+    return stage_build(bench->stream, &trial->top, &bench->pool, &trial->scene, &trial->subject.tree,
+                       &trial->subject.stage, &bench->error);
+}
+
+// Copies of the model, turned every way, and so far apart that most rays pass a few before they hit one.
+static bool run_scene(Bench *bench, Trial *trial) {
+    const uint32_t count = bench->quick ? 100 : 100000, rays = bench->quick    ? 1 << 12
+                                                               : on_gpu(bench) ? 1 << 22
+                                                                               : 1 << 17;
+    Subject *subject = &trial->subject;
+    Instance *instances = pool_alloc(&bench->pool, count, sizeof *instances, &bench->error);
+    if (!instances || !bench_model(bench, &subject->mesh, &subject->name) || !subject_stage(bench, subject)) {
+        return false;
+    }
+    const float side =
+        2 * cbrtf((float)count) * vec3_largest(vec3_sub(subject->mesh.bounds.max, subject->mesh.bounds.min));
+    const Box bounds = {{0, 0, 0}, {side, side, side}};
+    for (uint32_t index = 0; index < count; index++) {
+        instances[index] =
+            (Instance){.transform = transform_rotation(vec3_widen(random_direction(8, index)), index)};
+        instances[index].transform.offset = vec3_widen(random_point_in(bounds, 9, index));
+    }
+    const Mesh *mesh = &subject->mesh;
+    trial->scene =
+        (Geometry){.mesh_count = 1, .instance_count = count, .meshes = &mesh, .instances = instances};
+    const double seconds = bench_time(bench, place, trial);
+    char name[TEXT_SIZE / 2], work[TEXT_SIZE], note[TEXT_SIZE];
+    snprintf(name, sizeof name, "%u instances of %s", count, subject->name);
+    snprintf(work, sizeof work, "Top tree, %s", name);
+    snprintf(note, sizeof note, "upload included; %zu bytes each on the device", trial->top.bytes / count);
+    subject->name = name;
+    const float *rows = seconds >= 0 ? random_rays(bench, bounds, rays) : NULL;
+    if (rows) {
+        bench_report(bench, (BenchRow){work, seconds * 1e3, "ms", .note = note});
+    }
+    const bool ok = rows && time_list(bench, trial, rows, rays, "Random", 0);
+    arena_clear(&trial->top);
+    return ok;
+}
+
 static bool run_growth(Bench *bench, Trial *trial) {
     const int largest = bench->quick ? 5 : on_gpu(bench) && device_memory_limit(bench->device) > 30e9 ? 8 : 7;
     bool ok = true;
@@ -233,8 +279,8 @@ static bool run(Bench *bench) {
         const char *name;
         bool (*run)(Bench *bench, Trial *trial);
     } WORKLOADS[] = {
-        {"model", run_model}, {"big", run_big},       {"apartment", run_apartment},
-        {"thin", run_pipes},  {"growth", run_growth},
+        {"model", run_model}, {"big", run_big},     {"apartment", run_apartment},
+        {"thin", run_pipes},  {"scene", run_scene}, {"growth", run_growth},
     };
     bool ok = true;
     for (size_t at = 0; ok && at < COUNT_OF(WORKLOADS); at++) {

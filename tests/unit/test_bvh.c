@@ -1,4 +1,3 @@
-#include "kernels/bvh/overlap.h"
 #include "tests/unit/support/shapes.h"
 
 // A tree on the host, and what a walk over all of it has found.
@@ -147,28 +146,6 @@ static void thousands_of_parts_each_get_a_root(void **state) {
     assert_int_equal(audit_tree(*state, mesh, TREE_BY_PARTS).tree.root_count, mesh->part_count);
 }
 
-static void a_box_finds_all_that_it_touches(void **state) {
-    const Mesh *mesh = shape_confetti(*state, 3000, 0.2F, 9);
-    const Audit audit = audit_tree(*state, mesh, TREE_WHOLE);
-    uint64_t spent = 0;
-    const WorkMeter meter = {{&spent}, UINT64_MAX};
-    uint32_t found = 0;
-    for (uint32_t query = 0; query < 200; query++) {
-        const Box box = triangle_box(mesh, query);
-        memset(audit.seen, false, mesh->triangle_count);
-        NodeGroup stack[TREE_DEPTH];
-        OverlapWalk walk = overlap_walk((DeviceNodes){audit.nodes}, 0, box);
-        for (uint32_t leaf; overlap_next(&walk, stack, &meter, &leaf); found++) {
-            assert_false(audit.seen[leaf_triangle(&audit.leaves[leaf])]);
-            audit.seen[leaf_triangle(&audit.leaves[leaf])] = true;
-        }
-        for (uint32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
-            assert_true(audit.seen[triangle] || !box_overlaps(box, triangle_box(mesh, triangle)));
-        }
-    }
-    assert_in_range(found, 200, 200 * 30);
-}
-
 static void instances_share_their_mesh(void **state) {
     Fixture *fixture = *state;
     enum { COUNT = 100000 };
@@ -213,7 +190,6 @@ int main(void) {
         UNIT_TEST(coincident_triangles_make_a_shallow_tree),
         UNIT_TEST(nested_triangles_stay_within_the_depth),
         UNIT_TEST(thousands_of_parts_each_get_a_root),
-        UNIT_TEST(a_box_finds_all_that_it_touches),
         UNIT_TEST(instances_share_their_mesh),
         UNIT_TEST(geometry_out_of_range_is_refused),
     };

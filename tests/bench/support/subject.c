@@ -15,11 +15,11 @@ bool subject_stage(Bench *bench, Subject *subject) {
                                .instance_count = 1,
                                .meshes = &mesh,
                                .instances = &(Instance){.transform = transform_identity()}};
-    Tree tree;
     return pool_defer(&bench->pool, clear_arena, &subject->arena, &bench->error) &&
-           tree_build(bench->stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
-           stage_build(bench->stream, &subject->arena, &bench->pool, &geometry, &tree, &subject->stage,
-                       &bench->error);
+           tree_build(bench->stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &subject->tree,
+                      &bench->error) &&
+           stage_build(bench->stream, &subject->arena, &bench->pool, &geometry, &subject->tree,
+                       &subject->stage, &bench->error);
 }
 
 bool subject_read_apartment(Bench *bench, Subject *subject) {

@@ -8,6 +8,7 @@ typedef struct Subject {
     Mesh mesh;
     const char *name;
     Arena arena;
+    Tree tree;
     Stage stage;
 } Subject;
 
