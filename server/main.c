@@ -49,9 +49,8 @@ static bool print_devices(const Settings *settings, Error *error) {
 }
 
 static bool print_settings(const Settings *settings, Error *error) {
-    (void)error;
     settings_print(settings, false, stdout);
-    return true;
+    return daemon_check(settings, error);
 }
 
 static bool print_openapi(const Settings *settings, Error *error) {

@@ -4,6 +4,7 @@
 
 #include "kernels/values/clock.h"
 #include "server/log.h"
+#include "server/metrics/metrics.h"
 
 void request_init(Request *request, Service *service) {
     *request = (Request){
@@ -36,6 +37,7 @@ void request_fail(Request *request, const Error *error) {
         log_line(LOG_LEVEL_ERROR, "%s %.200s: %s", request->method, request->target, error->detail);
     }
     request->task.error = *error;
+    metrics_note_error(request->service->metrics, error->code);
     request->reply.body.pool = &request->problem_pool;
     reply_problem(&request->reply, error);
     if (error->code == ERROR_METHOD) {

@@ -6,6 +6,7 @@
 #include "kernels/values/clock.h"
 #include "server/backlog/backlog.h"
 #include "server/log.h"
+#include "server/metrics/metrics.h"
 
 enum { TENDINGS_BEFORE_TRIM = 40 };
 
@@ -51,7 +52,9 @@ static bool start(Service *service, Error *error) {
         return false;
     }
     heap_set_reclaimer(service->heap, cache_evict, service->store.items);
-    service->sessions = sessions_create(settings, &service->devices, service->options.seed, error);
+    service->metrics = metrics_create(&service->router, &service->pool, error);
+    service->sessions =
+        service->metrics ? sessions_create(settings, &service->devices, service->options.seed, error) : NULL;
     service->backlog = service->sessions ? backlog_create(service, error) : NULL;
     const QueueOptions queue = {
         .devices = &service->devices,

@@ -6,6 +6,7 @@
 #include "server/store/store.h"
 
 typedef struct Backlog Backlog;
+typedef struct Metrics Metrics;
 
 typedef struct ServiceOptions {
     const Settings *settings;
@@ -29,6 +30,7 @@ typedef struct Service {
     Sessions *sessions;
     Queue *queue;
     Backlog *backlog;
+    Metrics *metrics;
     atomic_bool lost;
     uint64_t submitted_at_last_tending;
     unsigned idle_tendings;

@@ -9,12 +9,17 @@
 
 typedef char SettingText[PATH_MAX];
 
+typedef enum LoggedRequests { LOG_ALL_REQUESTS, LOG_FAILED_REQUESTS, LOG_NO_REQUESTS } LoggedRequests;
+
 // The table in settings_table.c says what each one means.
 typedef struct Settings {
     SettingText listen, state_dir, device;
-    uint64_t log_level; // a LogLevel
+    uint64_t log_level;    // a LogLevel
+    uint64_t log_requests; // a LoggedRequests
+    SettingText token_file, allowed_hosts, allowed_origins, tls_cert, tls_key;
+    uint64_t allow_anonymous;
     uint64_t workers, cpu_threads, host_threads, http_threads;
-    uint64_t max_connections, idle_timeout;
+    uint64_t max_connections, idle_timeout, min_rate;
     uint64_t max_queue, job_timeout, hang_timeout, drain_timeout;
     uint64_t host_memory, device_memory;
     uint64_t store_quota, max_async_jobs, result_ttl;

@@ -4,15 +4,35 @@
 #define ROW(key, member, kind) .name = (key), .offset = offsetof(Settings, member), .type = SETTING_##kind
 #define LIMIT(key, member, kind) ROW(key, member, kind), .is_limit = true
 
+static const char *const TRUTHS[] = {"false", "true", NULL};
+static const char *const LOGGED_REQUESTS[] = {"all", "failed", "none", NULL};
+
 const Setting SETTINGS[] = {
-    {ROW("listen", listen, TEXT),
-     .help = "HOST:PORT, with an IPv6 host in brackets. Port 0 takes any free one."},
+    {ROW("listen", listen, TEXT), .help = "HOST:PORT, with an IPv6 host in brackets. Port 0 takes any free "
+                                          "one. Sockets that systemd hands over are used in its place."},
     {ROW("state-dir", state_dir, TEXT), .help = "Where meshes, arrays, scenes and jobs are kept. Empty for "
                                                 "systemd's $STATE_DIRECTORY, or else ~/.local/state/facetd."},
     {ROW("device", device, TEXT),
      .help = "auto (the fastest GPU, or the CPU if there is none), cpu, all, or GPU numbers with commas."},
     {ROW("log-level", log_level, CHOICE), .choices = LOG_LEVEL_NAMES,
      .help = "error, warning, info or debug."},
+    {ROW("log-requests", log_requests, CHOICE), .choices = LOGGED_REQUESTS,
+     .help = "Which requests get a line, at level info: all, failed or none."},
+
+    {ROW("token-file", token_file, TEXT),
+     .help = "A file with a line for each bearer token: TOKEN [read|run|admin]. SIGHUP reads it again. "
+             "Without one, every client is an admin."},
+    {ROW("allow-anonymous", allow_anonymous, CHOICE), .choices = TRUTHS,
+     .help = "true to listen beyond loopback with no token-file."},
+    {ROW("allowed-hosts", allowed_hosts, TEXT),
+     .help = "Names by which clients may call the daemon, with commas, or *. Addresses and localhost always "
+             "pass, and so does any name if this is empty and there is a token-file."},
+    {ROW("allowed-origins", allowed_origins, TEXT),
+     .help = "Other sites whose pages may call the daemon or show its pictures, such as https://example.com, "
+             "with commas, or *."},
+    {ROW("tls-cert", tls_cert, TEXT),
+     .help = "A PEM certificate chain. With tls-key, the daemon speaks only HTTPS."},
+    {ROW("tls-key", tls_key, TEXT), .help = "Its PEM private key."},
 
     {ROW("workers", workers, COUNT), .lowest = 1, .highest = 64,
      .help = "Jobs that run at once on each device."},
@@ -25,9 +45,13 @@ const Setting SETTINGS[] = {
      .help = "Threads that serve sockets; 0 to follow the cores."},
 
     {LIMIT("max-connections", max_connections, COUNT), .lowest = 8, .highest = 1000000,
-     .help = "Open connections."},
+     .help = "Open connections. Past this, idle and slow ones are closed to make room; if there are none, "
+             "new ones get a 429."},
     {ROW("idle-timeout", idle_timeout, SECONDS), .lowest = 1, .highest = 86400,
-     .help = "A connection that is silent for this long is closed."},
+     .help = "A connection is closed if it is silent for this long, takes this long over a request's "
+             "headers, or falls this far behind min-rate."},
+    {ROW("min-rate", min_rate, BYTES), .lowest = 1,
+     .help = "Bytes a second at which a body must be sent, and a reply read."},
     {LIMIT("max-queue", max_queue, COUNT), .lowest = 1, .help = "Requests that wait or run. More get a 429."},
     {LIMIT("job-timeout", job_timeout, SECONDS), .lowest = 1,
      .help = "The deadline of a synchronous job that gives no `timeout`."},
@@ -86,6 +110,7 @@ void settings_default(Settings *settings) {
         .workers = 4,
         .max_connections = 8192,
         .idle_timeout = 60,
+        .min_rate = 4 << 10,
         .max_queue = 1024,
         .job_timeout = 600,
         .hang_timeout = 120,

@@ -1,102 +1,57 @@
 #include "server/http/exchange.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 
 #include "kernels/values/clock.h"
-#include "server/request.h"
 
 enum {
     // A body's memory is taken as its bytes arrive, so a length that is only claimed costs little.
     FIRST_ROOM = 64 << 10,
-    SECOND_ROOM = 64 << 20,
+    SECOND_ROOM = 1 << 20,
+    THIRD_ROOM = 64 << 20,
     // Many clients read no reply until they have sent all. So this much of a refused body is read and
     // dropped.
     MOST_DROPPED = 64 << 20,
 };
 
-typedef enum ExchangeState {
-    EXCHANGE_OPENED,
-    EXCHANGE_RECEIVING,
-    EXCHANGE_REFUSED,
-    EXCHANGE_QUEUED,
-    EXCHANGE_ANSWERED
-} ExchangeState;
-
-typedef struct Exchange {
-    Request request; // first, so that the queue's callbacks find the exchange
-    Http *http;
-    struct MHD_Connection *connection;
-    int socket;
-    _Atomic ExchangeState state;
-    uint64_t promised; // Content-Length, or 0
-    uint64_t dropped;
-    uint8_t *body;
-    size_t room;
-    char target[]; // as it came: the library's own copy has been unescaped
-} Exchange;
-
-void *exchange_open(void *untyped, const char *target, struct MHD_Connection *connection) {
+void *exchange_open(void *untyped, const char *target, struct MHD_Connection *handle) {
     Http *http = untyped;
-    Exchange *exchange = calloc(1, sizeof *exchange + strlen(target) + 1);
+    Connection *connection =
+        MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    Exchange *exchange = connection ? calloc(1, sizeof *exchange + strlen(target) + 1) : NULL;
     if (exchange) {
         request_init(&exchange->request, http->service);
         exchange->http = http;
+        exchange->handle = handle;
         exchange->connection = connection;
+        exchange->opened = exchange->request.received;
         memcpy(exchange->target, target, strlen(target) + 1);
         http->exchanges++;
     }
     return exchange;
 }
 
-void exchange_close(void *http, struct MHD_Connection *connection, void **state,
+void exchange_close(void *untyped, struct MHD_Connection *handle, void **state,
                     enum MHD_RequestTerminationCode reason) {
-    (void)connection, (void)reason;
+    (void)handle;
+    Http *http = untyped;
     Exchange *exchange = *state;
     *state = NULL;
+    if (!exchange) {
+        return;
+    }
     // Reading the state also orders this thread after the one that answered.
-    if (exchange && exchange->state != EXCHANGE_QUEUED) {
+    const ExchangeState last = exchange->state;
+    connections_expect_request(&http->connections, exchange->connection);
+    exchange_record(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    http->owed -= last >= EXCHANGE_QUEUED;
+    http->exchanges--;
+    if (last != EXCHANGE_QUEUED && last != EXCHANGE_FORSAKEN) {
         request_clear(&exchange->request);
         free(exchange);
-        ((Http *)http)->exchanges--;
     }
-}
-
-static const char *header(const Exchange *exchange, const char *name) {
-    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
-}
-
-// ---- Sending.
-
-static struct MHD_Response *response_of(const Output *body, Pool *pool) {
-    if (body->spooled) {
-        const int file = fcntl(body->file, F_DUPFD_CLOEXEC, 0);
-        return file < 0 ? NULL : MHD_create_response_from_fd64(body->size, file);
-    }
-    struct MHD_IoVec *pieces = pool_alloc(pool, body->piece_count, sizeof *pieces, &(Error){0});
-    for (size_t piece = 0; pieces && piece < body->piece_count; piece++) {
-        pieces[piece] = (struct MHD_IoVec){body->pieces[piece].data, body->pieces[piece].size};
-    }
-    return pieces ? MHD_create_response_from_iovec(pieces, (unsigned)body->piece_count, NULL, NULL) : NULL;
-}
-
-static enum MHD_Result send_reply(Exchange *exchange) {
-    const Reply *reply = &exchange->request.reply;
-    struct MHD_Response *response = response_of(&reply->body, &exchange->request.problem_pool);
-    if (!response) {
-        return MHD_NO;
-    }
-    if (reply->media_type) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->media_type);
-    }
-    for (const Header *own = reply->headers; own < reply->headers + reply->header_count; own++) {
-        MHD_add_response_header(response, own->name, own->value);
-    }
-    const enum MHD_Result queued = MHD_queue_response(exchange->connection, reply->status, response);
-    MHD_destroy_response(response);
-    return queued;
 }
 
 // ---- Receiving.
@@ -116,23 +71,69 @@ static bool check_size(const Exchange *exchange, uint64_t size, Error *error) {
                 limit);
 }
 
-static enum MHD_Result begin(Exchange *exchange, const char *method) {
+// A browser asks first whether another site's page may send a request. It brings no token to that.
+static bool is_preflight(const Exchange *exchange) {
+    return strcmp(exchange->method, "OPTIONS") == 0 && exchange->shared_with &&
+           exchange_header(exchange, "Access-Control-Request-Method");
+}
+
+static bool admit(Exchange *exchange, Error *error) {
     Request *request = &exchange->request;
-    const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    Http *http = exchange->http;
+    const Caller caller = {
+        .authorization = exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
+        .host = exchange_header(exchange, MHD_HTTP_HEADER_HOST),
+        .origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN),
+        .referrer = exchange_header(exchange, MHD_HTTP_HEADER_REFERER),
+        .fetch_site = exchange_header(exchange, "Sec-Fetch-Site"),
+        .fetch_user = exchange_header(exchange, "Sec-Fetch-User"),
+    };
+    exchange->shared_with = access_shares_with(http->access, caller.origin) ? caller.origin : NULL;
+    exchange->preflight = is_preflight(exchange);
+    exchange->last = connections_is_surplus(&http->connections, exchange->connection);
+    if (exchange->preflight) {
+        request->reply.status = 204;
+        return true;
+    }
+    // Access comes first: a stranger is not even told which routes there are.
+    const bool routed = request_route(request, exchange->method, exchange->target, error);
+    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, error) || !routed ||
+        !check_size(exchange, exchange->promised, error)) {
+        return false;
+    }
+    if (request->route->lane && exchange->last) {
+        return FAIL(error, ERROR_BUSY, "all %zu connections are in use (max-connections)",
+                    http->connections.limit);
+    }
+    return exchange->promised <= FIRST_ROOM || !request->route->lane ||
+           queue_has_room(request->service->queue, error);
+}
+
+static enum MHD_Result begin(Exchange *exchange, const char *method) {
+    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
     exchange->promised = length ? strtoull(length, NULL, 10) : 0;
+    exchange->method = method;
     exchange->state = EXCHANGE_RECEIVING;
+    exchange_name(exchange);
+    connection_expect_body(exchange->connection);
     Error error;
-    if (request_route(request, method, exchange->target, &error) &&
-        check_size(exchange, exchange->promised, &error) &&
-        (exchange->promised <= FIRST_ROOM || !request->route->lane ||
-         queue_has_room(request->service->queue, &error))) {
+    if (admit(exchange, &error)) {
         return MHD_YES;
     }
     refuse(exchange, &error);
     // A reply on the first call closes the connection, and the body is never asked for.
-    return exchange->promised > MOST_DROPPED || header(exchange, MHD_HTTP_HEADER_EXPECT)
-               ? send_reply(exchange)
+    return exchange->promised > MOST_DROPPED || exchange_header(exchange, MHD_HTTP_HEADER_EXPECT)
+               ? exchange_send(exchange)
                : MHD_YES;
+}
+
+static size_t room_for(const Exchange *exchange, size_t needed) {
+    if (exchange->promised < needed) {
+        return min_u64(max_u64(FIRST_ROOM, 2 * needed), exchange->http->service->settings->limits.max_upload);
+    }
+    return min_u64(exchange->promised, needed <= FIRST_ROOM    ? FIRST_ROOM
+                                       : needed <= SECOND_ROOM ? SECOND_ROOM
+                                                               : max_u64(2 * needed, THIRD_ROOM));
 }
 
 static bool keep(Exchange *exchange, const char *data, size_t size, Error *error) {
@@ -142,13 +143,9 @@ static bool keep(Exchange *exchange, const char *data, size_t size, Error *error
         return false;
     }
     if (needed > exchange->room) {
-        const bool promise_holds = exchange->promised >= needed;
-        const size_t next =
-            needed <= FIRST_ROOM ? FIRST_ROOM : max_u64(2 * needed, promise_holds ? SECOND_ROOM : 0);
-        const size_t room =
-            min_u64(next, promise_holds ? exchange->promised : request->service->settings->limits.max_upload);
+        const size_t room = room_for(exchange, needed);
         // A new block can be one that the heap has kept warm, which saves more than a small copy costs.
-        const bool afresh = exchange->room <= FIRST_ROOM;
+        const bool afresh = exchange->room <= SECOND_ROOM;
         uint8_t *body = pool_resize(&request->pool, afresh ? NULL : exchange->body, room, 1, error);
         if (!body) {
             return false;
@@ -166,7 +163,10 @@ static bool keep(Exchange *exchange, const char *data, size_t size, Error *error
 }
 
 static enum MHD_Result receive(Exchange *exchange, const char *data, size_t size) {
-    if (exchange->state == EXCHANGE_REFUSED || !route_takes_body(exchange->request.route)) {
+    exchange->bytes_in += size;
+    connections_credit(&exchange->http->connections, exchange->connection, size);
+    if (exchange->state == EXCHANGE_REFUSED || exchange->preflight ||
+        !route_takes_body(exchange->request.route)) {
         exchange->dropped += size;
         return exchange->dropped <= max_u64(MOST_DROPPED, exchange->promised) ? MHD_YES : MHD_NO;
     }
@@ -179,13 +179,22 @@ static enum MHD_Result receive(Exchange *exchange, const char *data, size_t size
 
 // ---- Waiting.
 
-static void resume(Request *request) {
-    Exchange *exchange = (Exchange *)request;
+// Whoever moves the exchange on from the queue resumes its connection, which happens once.
+static void resume_as(Exchange *exchange, ExchangeState state) {
     Http *http = exchange->http;
-    struct MHD_Connection *connection = exchange->connection;
-    exchange->state = EXCHANGE_ANSWERED;
-    MHD_resume_connection(connection);
-    http->suspended--;
+    struct MHD_Connection *handle = exchange->handle;
+    if (atomic_compare_exchange_strong(&exchange->state, &(ExchangeState){EXCHANGE_QUEUED}, state)) {
+        MHD_resume_connection(handle);
+        http->suspended--;
+    }
+}
+
+static void resume(Request *request) {
+    resume_as((Exchange *)request, EXCHANGE_ANSWERED);
+}
+
+void exchange_forsake(void *exchange) {
+    resume_as(exchange, EXCHANGE_FORSAKEN);
 }
 
 // The library does not watch a connection that is suspended.
@@ -196,36 +205,37 @@ static bool has_hung_up(Task *task) {
 
 static enum MHD_Result dispatch(Exchange *exchange) {
     Request *request = &exchange->request;
-    const char *preferences = header(exchange, "Prefer");
-    request->content_type = header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    request->if_none_match = header(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH);
-    request->idempotency_key = header(exchange, "Idempotency-Key");
+    const char *preferences = exchange_header(exchange, "Prefer");
+    request->content_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
+    request->if_none_match = exchange_header(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH);
+    request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
     request->respond_async = preferences && strcasestr(preferences, "respond-async");
     request->received = clock_now();
     if (!request->route->lane) {
         request_answer(request);
-        return send_reply(exchange);
+        return exchange_send(exchange);
     }
     exchange->http->suspended++;
     if (exchange->http->stopping) {
         exchange->http->suspended--;
         refuse(exchange, &(Error){ERROR_NOT_READY, "the daemon is stopping"});
-        return send_reply(exchange);
+        return exchange_send(exchange);
     }
-    exchange->socket =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    exchange->state = EXCHANGE_QUEUED;
+    exchange->socket = exchange->connection->socket;
+    exchange->http->owed++;
     request->done = resume;
     request->task.abandoned = has_hung_up;
-    MHD_suspend_connection(exchange->connection);
+    MHD_suspend_connection(exchange->handle);
+    exchange->state = EXCHANGE_QUEUED;
+    connection_await_reply(exchange->connection, exchange);
     request_start(request);
     return MHD_YES;
 }
 
-enum MHD_Result exchange_advance(void *http, struct MHD_Connection *connection, const char *path,
+enum MHD_Result exchange_advance(void *http, struct MHD_Connection *handle, const char *path,
                                  const char *method, const char *version, const char *upload,
                                  size_t *upload_size, void **state) {
-    (void)http, (void)connection, (void)path, (void)version;
+    (void)http, (void)handle, (void)path, (void)version;
     Exchange *exchange = *state;
     if (!exchange) {
         return MHD_NO;
@@ -238,8 +248,8 @@ enum MHD_Result exchange_advance(void *http, struct MHD_Connection *connection, 
         *upload_size = 0;
         return receive(exchange, upload, size);
     }
-    if (exchange->state == EXCHANGE_RECEIVING) {
+    if (exchange->state == EXCHANGE_RECEIVING && !exchange->preflight) {
         return dispatch(exchange);
     }
-    return exchange->state == EXCHANGE_QUEUED ? MHD_YES : send_reply(exchange);
+    return exchange->state == EXCHANGE_QUEUED ? MHD_YES : exchange_send(exchange);
 }

@@ -1,21 +1,89 @@
-// One request and its reply on a connection: libmicrohttpd's callbacks. Private to this folder.
+// One request and its reply on a connection. Private to this folder.
 #pragma once
 
 #include <microhttpd.h>
 
+#include "server/http/acceptor.h"
 #include "server/http/http.h"
+#include "server/request.h"
+
+enum { LONGEST_REQUEST_ID = 64 };
 
 struct Http {
     Service *service;
+    const Access *access;
     struct MHD_Daemon *daemon;
+    Connections connections;
+    Acceptor acceptor;
+    uint32_t id_prefix; // sets this process's request ids apart from others'
+    _Atomic uint64_t ids;
     atomic_size_t exchanges; // begun and not yet completed
+    atomic_size_t owed;      // those of them that went to the queue
     atomic_size_t suspended;
+    atomic_bool parting;  // each reply closes its connection
     atomic_bool stopping; // no connection may be suspended any more
 };
 
-void *exchange_open(void *http, const char *target, struct MHD_Connection *connection);
-enum MHD_Result exchange_advance(void *http, struct MHD_Connection *connection, const char *path,
+typedef enum ExchangeState {
+    EXCHANGE_OPENED,
+    EXCHANGE_RECEIVING,
+    EXCHANGE_REFUSED,
+    EXCHANGE_QUEUED,
+    EXCHANGE_ANSWERED,
+    EXCHANGE_FORSAKEN, // a worker that hangs has the request, so it is answered without being touched or
+                       // freed
+} ExchangeState;
+
+typedef struct Exchange {
+    Request request; // first, so that the queue's callbacks find the exchange
+    Http *http;
+    struct MHD_Connection *handle;
+    Connection *connection;
+    int socket;
+    _Atomic ExchangeState state;
+    const char *method;      // NULL until the headers are in
+    const char *shared_with; // the Origin, if CORS lets it read the reply
+    bool preflight;
+    bool last;         // on its connection
+    uint64_t promised; // Content-Length, or 0
+    uint64_t dropped;
+    uint8_t *body;
+    size_t room;
+
+    // For the log and the metrics.
+    char id[LONGEST_REQUEST_ID + 1];
+    double opened;
+    unsigned status; // 0 until there is a reply
+    ErrorCode problem;
+    uint64_t bytes_in, bytes_out;
+
+    char target[]; // as it came: the library's own copy has been unescaped
+} Exchange;
+
+static inline const char *exchange_header(const Exchange *exchange, const char *name) {
+    return MHD_lookup_connection_value(exchange->handle, MHD_HEADER_KIND, name);
+}
+
+// ---- exchange.c: libmicrohttpd's callbacks, which admit, receive and wait.
+
+void *exchange_open(void *http, const char *target, struct MHD_Connection *handle);
+enum MHD_Result exchange_advance(void *http, struct MHD_Connection *handle, const char *path,
                                  const char *method, const char *version, const char *upload,
                                  size_t *upload_size, void **state);
-void exchange_close(void *http, struct MHD_Connection *connection, void **state,
+void exchange_close(void *http, struct MHD_Connection *handle, void **state,
                     enum MHD_RequestTerminationCode reason);
+
+// From any thread, before the process exits: answers an exchange whose job may never end.
+void exchange_forsake(void *exchange);
+
+// ---- response.c
+
+enum MHD_Result exchange_send(Exchange *exchange);
+
+// ---- record.c
+
+// Gives it the id that the client or a proxy chose, or a new one.
+void exchange_name(Exchange *exchange);
+
+// Its line in the log, and its share of the metrics.
+void exchange_record(const Exchange *exchange, bool completed);

@@ -138,9 +138,11 @@ QueueCounts queue_counts(Queue *queue) {
     }
     const double now = clock_now();
     for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
-        if (thread->lane == LANE_DEVICE && thread->busy_since > 0) {
-            counts.running_on[thread->device]++;
+        if (thread->busy_since > 0) {
             counts.longest_burst = max_f64(counts.longest_burst, now - thread->busy_since);
+        }
+        if (thread->busy_since > 0 && thread->lane == LANE_DEVICE) {
+            counts.running_on[thread->device]++;
         }
     }
     pthread_mutex_unlock(&queue->lock);

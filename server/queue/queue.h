@@ -54,7 +54,7 @@ typedef struct QueueCounts {
     bool open;
     size_t capacity, waiting, running;
     uint64_t submitted, ended;
-    double longest_burst; // seconds so far, among those that are running on a device
+    double longest_burst; // seconds so far, among those that are running on a device or the host
     size_t running_on[MAX_DEVICES];
 } QueueCounts;
 QueueCounts queue_counts(Queue *queue);

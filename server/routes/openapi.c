@@ -4,6 +4,7 @@
 
 #include "protocol/problem.h"
 #include "protocol/schema.h"
+#include "server/access/tokens.h"
 #include "server/request.h"
 #include "server/runner/form.h"
 
@@ -156,11 +157,9 @@ static json_t *describe_reply(json_t *schemas, const Route *route, unsigned stat
 }
 
 static json_t *describe_operation(json_t *schemas, const Route *route) {
-    static const char *const ROLES[] = {
-        [ROLE_ANYONE] = "anyone", [ROLE_READ] = "read", [ROLE_RUN] = "run", [ROLE_ADMIN] = "admin"};
     json_t *operation =
         json_pack("{ss ss ss* ss}", "operationId", route->operation, "summary", route->summary, "description",
-                  route->description, "x-role", ROLES[route->role]);
+                  route->description, "x-role", ROLE_NAMES[route->role]);
     add_inputs(operation, schemas, route);
     json_t *replies = json_object();
     for (size_t index = 0; index < COUNT_OF(route->statuses) && route->statuses[index]; index++) {

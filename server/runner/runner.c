@@ -2,6 +2,7 @@
 
 #include "kernels/values/clock.h"
 #include "protocol/query.h"
+#include "server/metrics/metrics.h"
 #include "server/runner/run.h"
 
 // Writing this many values takes about as long as handing a job to another thread; and about a millisecond.
@@ -275,6 +276,9 @@ static void conclude(Request *request) {
     attempt_let_go(&run->attempt);
     if (!request->task.error.code && !request_is_deferred(request)) {
         add_headers(run, request, &(Error){0});
+    }
+    if (!request_is_deferred(request)) {
+        metrics_note_job(request->service->metrics, request);
     }
 }
 

@@ -1,0 +1,19 @@
+// Bearer tokens and their roles, from a file of lines `TOKEN [read|run|admin]`. Only hashes are kept.
+#pragma once
+
+#include "server/routes/route.h"
+
+typedef struct Tokens Tokens;
+
+// By Role, and then NULL.
+extern const char *const ROLE_NAMES[];
+
+// `path` must outlast them. A file with no token is an error here, since it is most likely a mistake.
+Tokens *tokens_open(const char *path, Error *error);
+void tokens_close(Tokens *tokens);
+
+// Reads the file again, which may now be empty. On failure the tokens stay as they were.
+bool tokens_reload(Tokens *tokens, size_t *count, Error *error);
+
+// ROLE_ANYONE for a token that is not known. Its time says nothing of how near a guess was.
+Role tokens_role(Tokens *tokens, Bytes token);

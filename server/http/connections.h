@@ -1,0 +1,56 @@
+// The open connections, and the rule that keeps slow ones from starving the rest.
+//
+// Each connection has paid for its place up to some moment. Finishing a request pays up to now; the bytes of
+// a body or a reply pay for the time that they would take at min-rate; while its job runs it owes nothing.
+// One that is idle-timeout behind is closed. When there are too many, one that is a second behind makes way.
+#pragma once
+
+#include <netinet/in.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "server/metrics/metrics.h"
+
+typedef struct Connection {
+    TAILQ_ENTRY(Connection) link;
+    int socket;
+    char client[INET6_ADDRSTRLEN];
+    _Atomic double paid_until; // by clock_now
+    _Atomic(void *) awaited;   // the exchange whose job it waits for, or NULL
+    bool surplus;              // it came when there was no room
+    bool closed;               // by us; the library has yet to notice
+} Connection;
+
+typedef struct Connections {
+    size_t limit;
+    double patience, min_rate;
+    ConnectionCounts *counts;
+    pthread_mutex_t lock;
+    TAILQ_HEAD(, Connection) all;
+} Connections;
+
+void connections_init(Connections *connections, const Settings *settings, size_t limit,
+                      ConnectionCounts *counts);
+
+// NULL without memory. A connection is removed before its socket is closed.
+Connection *connections_add(Connections *connections, int socket, const struct sockaddr *client);
+void connections_remove(Connections *connections, Connection *connection);
+
+// Closes those that are too far behind. Call it a few times a second.
+void connections_sweep(Connections *connections);
+
+// Whether any client has been sending, or about to, within that time.
+bool connections_any_lively(Connections *connections, double seconds);
+
+// Calls `visit` with each `awaited`. It may have been answered a moment ago, but cannot be freed meanwhile.
+void connections_visit_awaited(Connections *connections, void (*visit)(void *awaited));
+
+// ---- For the connection's own thread, in the order of a request.
+
+bool connections_is_surplus(Connections *connections, Connection *connection);
+void connection_expect_body(Connection *connection);
+void connections_credit(const Connections *connections, Connection *connection, size_t bytes);
+void connection_await_reply(Connection *connection, void *awaited);
+void connections_expect_reading(const Connections *connections, Connection *connection, size_t bytes);
+void connections_expect_request(Connections *connections, Connection *connection);
