@@ -108,7 +108,7 @@ static void replay(Slot *slot) {
     task->terms.priority = entry->priority;
     task->terms.deadline =
         entry->deadline > 0 ? max_f64(clock_now() + entry->deadline - clock_calendar(), 1e-9) : 0;
-    task->terms.alone = entry->suspect;
+    task->terms.suspect = entry->suspect;
     request_await(request);
 }
 

@@ -65,9 +65,11 @@ static void leave_device(Queue *queue, Task *task) {
     lane->started_count--;
     lane->claimed -= counted_claim(lane, task);
     lane->exclusive = false;
+    queue->on_devices--;
+    queue->quarantine = false;
     task->queue.device = ANY_DEVICE;
     if (first_in(&queue->fresh)) {
-        pthread_cond_signal(&lane->work);
+        wake_devices(queue);
     }
 }
 
@@ -140,10 +142,14 @@ static bool better_placed_elsewhere(const Queue *queue, const DeviceLane *lane, 
 static Task *first_fresh(const Queue *queue, int device) {
     const DeviceLane *lane = &queue->devices[device];
     bool only_small = false;
-    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !lane->exclusive; priority--) {
+    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !lane->exclusive && !queue->quarantine;
+         priority--) {
         Task *task;
         TAILQ_FOREACH (task, &queue->fresh.by_priority[priority], queue.in_list) {
             const TaskTerms *terms = &task->queue.terms;
+            if (terms->suspect && queue->on_devices > 0) {
+                return NULL;
+            }
             if (terms->device == ANY_DEVICE
                     ? terms->claim > lane->limit || better_placed_elsewhere(queue, lane, task)
                     : terms->device != device) {
@@ -175,6 +181,8 @@ static Task *take_for_device(Queue *queue, int device) {
         lane->started_count++;
         lane->claimed += counted_claim(lane, fresh);
         lane->exclusive = fresh->queue.terms.alone;
+        queue->on_devices++;
+        queue->quarantine = fresh->queue.terms.suspect;
     }
     Task *task = leave(fresh ? fresh : started);
     if (task && (first_in(&queue->fresh) || first_in(&lane->started))) {
@@ -231,12 +239,10 @@ void lanes_lose_device(Queue *queue, int device, const Error *why) {
     error_set(&bystander, ERROR_NOT_READY, "the daemon is restarting after a fault of its device; try again");
     Task *task;
     TAILQ_FOREACH (task, &queue->all, queue.among_all) {
-        const bool was_there = task->queue.device == device;
-        if (was_there) {
-            queue->options.blame(queue->options.context, task->tag,
-                                 queue->devices[device].started_count == 1);
+        if (task->queue.device != ANY_DEVICE) {
+            queue->options.blame(queue->options.context, task->tag, queue->on_devices == 1);
         }
-        lanes_stop(queue, task, was_there ? why : &bystander);
+        lanes_stop(queue, task, task->queue.device == device ? why : &bystander);
     }
     queue->options.lost(queue->options.context, why);
 }

@@ -14,8 +14,9 @@ typedef struct QueueOptions {
     size_t capacity;
     unsigned workers, host_threads;
     double hang_timeout;
-    // A device is lost. Called for each task that had started on it, with the queue locked; `alone` if no
-    // other had. The tasks then end with ERROR_DEVICE_FAULT, and all others with ERROR_NOT_READY.
+    // A device is lost. Called for each task that had started on any device, with the queue locked; `alone`
+    // if no other had. Those on that device then end with ERROR_DEVICE_FAULT, and all others with
+    // ERROR_NOT_READY.
     void (*blame)(void *context, const char *tag, bool alone);
     void (*lost)(void *context, const Error *why); // once, after the blame
     void *context;

@@ -42,6 +42,8 @@ struct Queue {
     Line fresh; // tasks that want a device and have not started on one
     DeviceLane devices[MAX_DEVICES];
     size_t counted, running;
+    size_t on_devices; // tasks that have started on one
+    bool quarantine;   // one of them is a suspect
     uint64_t submitted, ended;
     bool open, lost, stopping;
     size_t thread_count;

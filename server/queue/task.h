@@ -36,6 +36,7 @@ typedef struct TaskTerms {
     int device;   // where it must run, or ANY_DEVICE; once it is on a device, that one
     size_t claim; // device memory that must be free of others' claims before it starts
     bool alone;   // it needs the device to itself
+    bool suspect; // of a fault: it needs all devices to itself, since CUDA's sticky errors reach them all
 } TaskTerms;
 
 struct Task {

@@ -41,7 +41,8 @@ static void run_burst(Queue *queue, Thread *thread, Task *task) {
     pthread_mutex_unlock(&queue->lock);
     const Lane next = task->run(task, thread->stream);
     pthread_mutex_lock(&queue->lock);
-    if (task->error.code == ERROR_DEVICE_FAULT) {
+    // On a host thread it is only the stored error of an earlier job, being reported.
+    if (task->error.code == ERROR_DEVICE_FAULT && thread->lane == LANE_DEVICE) {
         lanes_lose_device(queue, thread->device, &task->error);
     }
     thread->busy_since = 0;

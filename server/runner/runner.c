@@ -215,6 +215,10 @@ static Lane after_failure(Run *run, Error *error) {
     }
     error->code = error->code == ERROR_DEVICE_MEMORY ? ERROR_MEMORY_LIMIT : error->code;
     request->task.error = *error;
+    // Now, since the next job may be let in before this one has been ended.
+    if (!request->session) {
+        leave_device(&run->attempt);
+    }
     return LANE_NONE;
 }
 
