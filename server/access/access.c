@@ -50,7 +50,7 @@ void access_reload(Access *access) {
     if (!access->tokens) {
         log_line(LOG_LEVEL_INFO, "nothing to reload: there is no token-file");
     } else if (tokens_reload(access->tokens, &count, &error)) {
-        log_line(LOG_LEVEL_INFO, "reloaded %zu tokens", count);
+        log_line(LOG_LEVEL_INFO, "reloaded %zu token%s", count, count == 1 ? "" : "s");
     } else {
         log_line(LOG_LEVEL_ERROR, "keeping the earlier tokens: %s", error.detail);
     }
