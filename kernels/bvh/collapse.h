@@ -52,7 +52,7 @@ PORTABLE float slot_fit(Vec3 offset, uint32_t slot) {
 PORTABLE uint32_t assign_slots(const Children *children, uint32_t inner, Box bounds) {
     const Vec3 twice_centre = vec3_add(bounds.min, bounds.max);
     uint32_t assigned = UINT32_MAX, free_slots = NODE_INNER_BITS;
-    for (uint32_t waiting = (1U << children->count) - 1; waiting;) {
+    for (uint32_t waiting = (1U << children->count) - 1; waiting && free_slots;) {
         uint32_t child = bit_width_u32(waiting) - 1, slot = bit_width_u32(free_slots) - 1;
         float best = -INFINITY;
         for (uint32_t rest = waiting & inner; rest; rest &= rest - 1) {

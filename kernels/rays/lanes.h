@@ -99,10 +99,10 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_top) {
 static inline void lane_route(Lanes *lanes, Lane *lane, bool has_top) {
     LeafGroup leaves = lane->walk.leaf_group;
     const bool has_leaf = leaves.waiting != 0;
-    // Without a leaf, it asks for what is there already.
-    const uintptr_t leaf = (uintptr_t)lane->walk.leaves + leaf_group_take(&leaves) * sizeof(Leaf);
-    const uintptr_t wanted[] = {(uintptr_t)lane, leaf};
-    fetch_soon((const void *)wanted[has_leaf & (!has_top || lane->walk.leaves)], sizeof(Leaf));
+    if (!has_top || lane->walk.leaves) {
+        // Without a leaf it asks for the first, which soon is there already.
+        fetch_soon(&lane->walk.leaves[leaf_group_take(&leaves) * has_leaf], sizeof(Leaf));
+    }
     lane_join(&lanes->at_leaf, lane, has_leaf);
     lane_join(&lanes->resting, lane, !has_leaf);
 }

@@ -30,7 +30,7 @@ def unit_vectors(count: int) -> Any:
 
 def random_rays(bounds: Any, count: int) -> Any:
     origins = bounds.mean(0) + unit_vectors(count) * np.linalg.norm(bounds[1] - bounds[0]) / 2
-    return np.hstack([origins, np.random.default_rng(2).uniform(*bounds, (count, 3)) - origins])
+    return np.hstack([origins, np.random.default_rng(2).uniform(bounds[0], bounds[1], (count, 3)) - origins])
 
 
 def time_request(

@@ -101,19 +101,19 @@ void embree_cast(const Embree *embree, const float *rays, uint32_t count, float 
     team_run(embree->team, cast_some, &(Batch){embree, rays, t, triangles}, count);
 }
 
-static float square_to_edge(Vec3 from, Vec3 along) {
-    const float share = clamp_f32(-vec3_dot(from, along) / vec3_dot(along, along), 0, 1);
-    const Vec3 offset = vec3_add_scaled(from, along, share);
-    return vec3_dot(offset, offset);
+// Without fmaf, which is a slow call here.
+static float dot(Vec3 a, Vec3 b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
-// Embree leaves the triangle's distance to its caller. This is in float32, as in its own tutorial, and for a
-// processor with FMA, as Embree's own code is.
-#ifdef WITH_AVX2
-__attribute__((target_clones("fma", "default"), flatten))
-#endif
-static bool
-measure_triangle(struct RTCPointQueryFunctionArguments *args) {
+static float square_to_edge(Vec3 from, Vec3 along) {
+    const float share = clamp_f32(-dot(from, along) / dot(along, along), 0, 1);
+    const Vec3 offset = vec3_add(from, vec3_scale(along, share));
+    return dot(offset, offset);
+}
+
+// Embree leaves the triangle's distance to its caller. This one is in float32.
+static bool measure_triangle(struct RTCPointQueryFunctionArguments *args) {
     const Mesh *mesh = args->userPtr;
     struct RTCPointQuery *query = args->query;
     const uint32_t *corners = mesh->triangles[args->primID].corners;
@@ -122,10 +122,10 @@ measure_triangle(struct RTCPointQueryFunctionArguments *args) {
                b = vec3_sub(mesh->positions[corners[1]], point),
                c = vec3_sub(mesh->positions[corners[2]], point);
     const Vec3 ab = vec3_sub(b, a), bc = vec3_sub(c, b), ca = vec3_sub(a, c), normal = vec3_cross(ab, bc);
-    const bool over = vec3_dot(vec3_cross(a, ab), normal) > 0 && vec3_dot(vec3_cross(b, bc), normal) > 0 &&
-                      vec3_dot(vec3_cross(c, ca), normal) > 0;
+    const bool over = dot(vec3_cross(a, ab), normal) > 0 && dot(vec3_cross(b, bc), normal) > 0 &&
+                      dot(vec3_cross(c, ca), normal) > 0;
     const float distance =
-        over ? fabsf(vec3_dot(a, vec3_unit(normal)))
+        over ? fabsf(dot(a, normal)) / sqrtf(dot(normal, normal))
              : sqrtf(min_f32(min_f32(square_to_edge(a, ab), square_to_edge(b, bc)), square_to_edge(c, ca)));
     const bool nearer = distance < query->radius;
     query->radius = min_f32(distance, query->radius);
