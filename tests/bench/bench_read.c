@@ -9,7 +9,7 @@
 #include "protocol/zip_writer.h"
 #include "tests/bench/support/model.h"
 
-enum { MEMORY_STEP = 64 << 10 };
+enum { MEMORY_STEP = 64 << 10, FEW_TRIANGLES = 200000 };
 static const size_t BUDGET = (size_t)64 << 30;
 
 // ---- Text as other programs write it
@@ -77,16 +77,17 @@ typedef struct Workload {
     const char *member; // its name in a zip, if it is in one
     const char *assimp_hint;
     double target; // in MB/s
+    bool wordy;    // so only the first few triangles are taken
 } Workload;
 
 static const Workload WORKLOADS[] = {
     {"binary STL", .format = FORMAT_STL, .assimp_hint = "stl", .target = 1000},
     {"binary PLY", .format = FORMAT_PLY, .assimp_hint = "ply", .target = 1000},
-    {"text STL", .print = print_stl, .assimp_hint = "stl", .target = 200},
+    {"text STL", .print = print_stl, .assimp_hint = "stl", .target = 200, .wordy = true},
     {"text PLY", .print = print_ply, .assimp_hint = "ply", .target = 200},
     {"OBJ", .format = FORMAT_OBJ, .assimp_hint = "obj", .target = 200},
     {"OFF", .print = print_off, .assimp_hint = "off", .target = 200},
-    {"3MF, not compressed", .print = print_3mf, .member = "3D/3dmodel.model"},
+    {"3MF, not compressed", .print = print_3mf, .member = "3D/3dmodel.model", .wordy = true},
     {"GLB, in the child process", .format = FORMAT_GLB, .assimp_hint = "glb"},
 };
 
@@ -158,14 +159,15 @@ static double assimp_speed(Bytes file, const char *hint) {
 
 static bool measure(Bench *bench, const Workload *workload, const char *model_name, Reading *reading) {
     const double size = (double)reading->file.size, seconds = bench_time(bench, read_once, reading);
-    if (seconds < 0 || !measure_peak(bench, reading)) {
+    if (seconds < 0 || (workload->target > 0 && !measure_peak(bench, reading))) {
         return false;
     }
     const double peer =
         bench->peers && workload->assimp_hint ? assimp_speed(reading->file, workload->assimp_hint) : 0;
     char work[200], note[100];
     snprintf(work, sizeof work, "Read %s, %s", workload->name, model_name);
-    snprintf(note, sizeof note, "%.1f MB in %.1f ms", size / 1e6, seconds * 1e3);
+    snprintf(note, sizeof note, "%u triangles, %.1f MB, %.1f ms", reading->model->triangle_count, size / 1e6,
+             seconds * 1e3);
     bench_report(bench, (BenchRow){work, size / seconds / 1e6, "MB/s", workload->target,
                                    peer > 0 ? "Assimp" : NULL, peer, note});
     if (workload->target > 0) {
@@ -183,8 +185,11 @@ static bool run(Bench *bench) {
     for (const Workload *workload = WORKLOADS; ok && workload < WORKLOADS + COUNT_OF(WORKLOADS); workload++) {
         if (bench_wants(bench, workload->name)) {
             Pool pool = {0};
-            Reading reading = {.model = &model, .heap = heap_create(BUDGET, &bench->error)};
-            ok = reading.heap && make_file(workload, &model, &pool, &reading.file, &bench->error) &&
+            Mesh taken = model;
+            taken.triangle_count =
+                min_u32(model.triangle_count, workload->wordy ? FEW_TRIANGLES : UINT32_MAX);
+            Reading reading = {.model = &taken, .heap = heap_create(BUDGET, &bench->error)};
+            ok = reading.heap && make_file(workload, &taken, &pool, &reading.file, &bench->error) &&
                  measure(bench, workload, name, &reading);
             heap_destroy(reading.heap);
             pool_clear(&pool);
