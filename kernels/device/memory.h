@@ -4,11 +4,12 @@
 
 #include "kernels/values/mesh.h"
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are names of types
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define DEVICE_POINTER(Name, Element) \
     typedef struct Name {             \
         Element *at;                  \
     } Name
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEVICE_POINTER(DeviceU8, uint8_t);
 DEVICE_POINTER(DeviceU16, uint16_t);
