@@ -35,6 +35,7 @@ static bool place_lone(const Geometry *geometry, const Tree *trees, Stage *stage
     if (!placement_fits(&stage->lone)) {
         return fail_unfit(0, error);
     }
+    stage->distortion = placement_distortion(&stage->lone);
     return set_bounds(stage, placement_box(&stage->lone, mesh->triangle_count ? mesh->bounds : (Box){0}),
                       error);
 }

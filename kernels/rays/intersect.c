@@ -16,6 +16,14 @@ Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_
     return aiming.lidar;
 }
 
+uint32_t intersect_first_fault(Stream *stream, Rows list, uint32_t count) {
+    RayChecking checking = {.list = list};
+    SCRATCH_NEW(stream, checking.first_fault, 1);
+    DEVICE_FILL(stream, checking.first_fault, 0xFF, 1);
+    launch_rays_check(stream, count, &checking);
+    return stream_read_u32(stream, checking.first_fault, 0);
+}
+
 // The rays of a camera or a lidar go by tiles instead.
 static Volley with_cursor(Stream *stream, const Volley *given) {
     Volley volley = *given;

@@ -7,6 +7,9 @@
 Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_t pose_count,
                    const double *elevations, uint32_t beams, uint32_t steps);
 
+// The first row with a ray_fault, or UINT32_MAX. It waits for the stream.
+uint32_t intersect_first_fault(Stream *stream, Rows list, uint32_t count);
+
 // A row for each ray, in all the columns but `ray`.
 void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *hits);
 

@@ -10,6 +10,7 @@
 #include "kernels/rays/lanes.h"
 #endif
 
+KERNEL(rays_check, RayChecking)
 KERNEL(lidar_aim, LidarAiming)
 KERNEL(order_points, Ordering)
 

@@ -1,6 +1,7 @@
 // Where a job's rays come from: a list, or a camera or a lidar whose rays are made as they are needed.
 #pragma once
 
+#include "kernels/device/atomics.h"
 #include "kernels/rays/ray.h"
 #include "kernels/values/camera.h"
 
@@ -45,6 +46,47 @@ PORTABLE void lidar_aim(const LidarAiming *args, uint32_t index) {
 typedef enum SourceKind { SOURCE_LIST, SOURCE_CAMERA, SOURCE_LIDAR } SourceKind;
 
 enum { RAY_COLUMNS = 6, RANGED_RAY_COLUMNS = 8 };
+
+// Within these, a ray stays in float32's range under any transform that is taken.
+#define SHORTEST_DIRECTION 1e-20
+#define LONGEST_DIRECTION 1e20
+
+typedef enum RayFault {
+    RAY_SOUND,
+    RAY_BAD_ORIGIN,
+    RAY_NO_DIRECTION,
+    RAY_BAD_DIRECTION,
+    RAY_BAD_RANGE
+} RayFault;
+
+PORTABLE double taxicab_length(DVec3 v) {
+    return fabs(v.x) + fabs(v.y) + fabs(v.z);
+}
+
+// Each test also fails for a NaN.
+PORTABLE RayFault ray_fault(const Rows *list, uint32_t row) {
+    const double length = taxicab_length(rows_vector(list, row, 3));
+    if (!(taxicab_length(rows_vector(list, row, 0)) <= FARTHEST_POINT)) {
+        return RAY_BAD_ORIGIN;
+    }
+    if (!(length >= SHORTEST_DIRECTION && length <= LONGEST_DIRECTION)) {
+        return length == 0 ? RAY_NO_DIRECTION : RAY_BAD_DIRECTION;
+    }
+    const bool ranged = list->length == RANGED_RAY_COLUMNS;
+    return ranged && (isnan(rows_number(list, row, 6)) || isnan(rows_number(list, row, 7))) ? RAY_BAD_RANGE
+                                                                                            : RAY_SOUND;
+}
+
+typedef struct RayChecking {
+    Rows list;
+    DeviceU32 first_fault;
+} RayChecking;
+
+PORTABLE void rays_check(const RayChecking *args, uint32_t row) {
+    if (ray_fault(&args->list, row) != RAY_SOUND) {
+        atomic_min_u32(args->first_fault.at, row);
+    }
+}
 
 // One slice of a job's rays.
 typedef struct RaySource {

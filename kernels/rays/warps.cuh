@@ -16,9 +16,9 @@ constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH;
 // In lanes of a full warp. Both are on a wide plateau.
 constexpr uint32_t IDLE_TO_REFILL = 10, LEAF_QUORUM = 10;
 
-// Of a multiprocessor. It sets how many registers a thread may have.
-constexpr uint32_t resident_blocks(bool has_top) {
-    return has_top ? 5 : 6;
+// Of a multiprocessor: as many as leave a thread the registers that it needs.
+constexpr uint32_t resident_blocks(bool has_top, bool in_tiles) {
+    return has_top ? 5 : in_tiles ? 7 : 6;
 }
 
 // The part of a kernel's arguments that has the stage and the meter.
@@ -37,26 +37,50 @@ template <typename State_, auto start_, auto visit_, auto finish_> struct Query 
     static constexpr auto finish = finish_;
 };
 
+// Much of a picture is often background, whose rays are not worth setting a walk up for.
+__device__ __forceinline__ bool passes_by(const Stage &stage, const Ray &ray) {
+    const float padding =
+        4 * RAY_ROUNDING * stage.distortion * (largest_of(ray.origin) + stage_reach(&stage));
+    const Vec3 low = vec3_sub(stage.bounds.min, ray.origin), high = vec3_sub(stage.bounds.max, ray.origin);
+    float entry = ray.t_min, exit = ray.t_max;
+    for (int axis = 0; axis < 3; axis++) {
+        const float inverse = rough_reciprocal(vec3_axis(ray.direction, axis));
+        const float at_low = (vec3_axis(low, axis) - padding) * inverse,
+                    at_high = (vec3_axis(high, axis) + padding) * inverse;
+        entry = later(entry, sooner(at_low, at_high));
+        exit = sooner(exit, later(at_low, at_high));
+    }
+    return entry > exit;
+}
+
+// The middle first, where the long walks usually are, so that the short ones fill the wait for the last of
+// them.
+__device__ __forceinline__ uint32_t middle_out(uint32_t turn, uint32_t count) {
+    return turn % 2 ? count / 2 - 1 - turn / 2 : count / 2 + turn / 2;
+}
+
 // The rays are `count` in rows of `row_length`. A block takes tiles side by side.
 template <typename Query, bool HAS_TOP, typename Args>
-__global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
-    walk_in_tiles(const __grid_constant__ Args args, uint32_t count, uint32_t row_length,
-                  uint32_t tiles_across) {
+__global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
+    walk_in_tiles(const __grid_constant__ Args args, uint32_t count, uint32_t row_length, uint2 tiles) {
     const uint32_t tile = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const uint32_t column = tile % tiles_across * TILE_WIDTH + lane % TILE_WIDTH;
+    const uint32_t column = tile % tiles.x * TILE_WIDTH + lane % TILE_WIDTH;
     const uint64_t place =
-        (uint64_t)(tile / tiles_across * TILE_HEIGHT + lane / TILE_WIDTH) * row_length + column;
-    if (column >= row_length || place >= count) {
+        (uint64_t)(middle_out(tile / tiles.x, tiles.y) * TILE_HEIGHT + lane / TILE_WIDTH) * row_length +
+        column;
+    if (tile / tiles.x >= tiles.y || column >= row_length || place >= count) {
         return;
     }
     typename Query::State state;
-    walk_through(&ground(args).stage, HAS_TOP, &ground(args).meter,
-                 Query::start(&args, (uint32_t)place, &state), Query::visit, &state);
+    const Ray ray = Query::start(&args, (uint32_t)place, &state);
+    if (!passes_by(ground(args).stage, ray)) {
+        walk_through(&ground(args).stage, HAS_TOP, &ground(args).meter, ray, Query::visit, &state);
+    }
     Query::finish(&args, &state);
 }
 
 template <typename Query, bool HAS_TOP, typename Args>
-__global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP))
+__global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
     walk_in_turns(const __grid_constant__ Args args, uint32_t count, uint32_t *cursor) {
     const Stage &stage = ground(args).stage;
     NodeGroup stack[WALK_STACK];
@@ -110,7 +134,7 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
     const uint32_t count = launch->count;
     if (cursor.at) {
         const uint32_t blocks =
-            min_u32(cuda_blocks(count, BLOCK), launch->processors * resident_blocks(HAS_TOP));
+            min_u32(cuda_blocks(count, BLOCK), launch->processors * resident_blocks(HAS_TOP, false));
         cudaMemsetAsync(cursor.at, 0, sizeof *cursor.at, launch->stream);
         walk_in_turns<Query, HAS_TOP><<<blocks, BLOCK, 0, launch->stream>>>(args, count, cursor.at);
         return;
@@ -121,7 +145,7 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
                    down = cuda_blocks(divide_up(count, row_length), TILE_HEIGHT);
     walk_in_tiles<Query, HAS_TOP>
         <<<cuda_blocks((uint64_t)across * down * WARP, BLOCK), BLOCK, 0, launch->stream>>>(
-            args, count, row_length, across);
+            args, count, row_length, {across, down});
 }
 
 // In turns if there is a cursor, and else in tiles. `row_length` is 0 for rays that have no rows.

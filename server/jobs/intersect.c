@@ -149,8 +149,10 @@ static Step step(Job *job, Stream *stream, Error *error) {
             return STEP_FAILED;
         }
     }
-    Volley volley = {.stage = self->stage,
-                     .source = ray_request_slice(request, stream, self->rays_done, self->slice)};
+    Volley volley = {.stage = self->stage};
+    if (!ray_request_slice(request, stream, self->rays_done, self->slice, &volley.source, error)) {
+        return STEP_FAILED;
+    }
     volley.meter = job_walk_meter(job, stream, volley.source.count);
     ColumnSlice slice;
     if (self->mode != MODE_ALL) {

@@ -10,9 +10,8 @@
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };
 
-// Within these, a ray stays in float32's range under any transform that is taken.
-#define SHORTEST_DIRECTION 1e-20
-#define LONGEST_DIRECTION 1e20
+// A longer list is checked on the device, where reading it costs next to nothing.
+enum { MOST_CHECKED_ON_HOST = 1 << 14 };
 
 const Param LIDAR_PARAMS[] = {
     {PARAM(LidarSpec, poses, ARRAY), .shape = "P,4,4|4,4", .element = AS_FLOAT64, .required = true,
@@ -25,47 +24,32 @@ const Param LIDAR_PARAMS[] = {
     {0},
 };
 
-// What is wrong with a ray, or NULL. Each test also fails for a NaN.
-static inline const char *ray_fault(const double *ray) {
-    if (!(fabs(ray[0]) + fabs(ray[1]) + fabs(ray[2]) <= FARTHEST_POINT)) {
-        return "its origin must be finite, and within 1e30";
+static bool check_row(const Array *rays, uint32_t row, Error *error) {
+    static const char *const FAULTS[] = {
+        [RAY_BAD_ORIGIN] = "its origin must be finite, and within 1e30",
+        [RAY_NO_DIRECTION] = "its direction is zero",
+        [RAY_BAD_DIRECTION] = "its direction must be finite, and 1e-20 to 1e20 long",
+        [RAY_BAD_RANGE] = "its t range may be infinite, but not NaN",
+    };
+    double ray[RANGED_RAY_COLUMNS] = {0};
+    for (size_t column = 0; column < rays->shape[1]; column++) {
+        ray[column] = array_get(rays, row * rays->shape[1] + column);
     }
-    const double length = fabs(ray[3]) + fabs(ray[4]) + fabs(ray[5]);
-    if (!(length >= SHORTEST_DIRECTION && length <= LONGEST_DIRECTION)) {
-        return length == 0 ? "its direction is zero" : "its direction must be finite, and 1e-20 to 1e20 long";
-    }
-    return isunordered(ray[6], ray[7]) ? "its t range may be infinite, but not NaN" : NULL;
-}
-
-static inline double ray_number(const Array *rays, bool wide, size_t at) {
-    return wide ? ((const double *)rays->data)[at] : ((const float *)rays->data)[at];
-}
-
-// It is inlined for each type, since this loop is a good part of a large job's time.
-static inline __attribute__((always_inline)) bool check_rows(const Array *rays, bool wide, Error *error) {
-    const size_t length = rays->shape[1];
-    for (size_t row = 0; row < rays->shape[0]; row++) {
-        double ray[RANGED_RAY_COLUMNS];
-        UNROLLED
-        for (size_t column = 0; column < RANGED_RAY_COLUMNS; column++) {
-            const bool present = column < RAY_COLUMNS || length == RANGED_RAY_COLUMNS;
-            ray[column] = present ? ray_number(rays, wide, row * length + column) : 0;
-        }
-        const char *fault = ray_fault(ray);
-        if (fault) {
-            return FAIL(error, ERROR_INVALID, "rays: row %zu is (%g, %g, %g) along (%g, %g, %g): %s", row,
-                        ray[0], ray[1], ray[2], ray[3], ray[4], ray[5], fault);
-        }
-    }
-    return true;
+    const RayFault fault = ray_fault(&(Rows){.wide = {ray}, .length = RANGED_RAY_COLUMNS}, 0);
+    return fault == RAY_SOUND ||
+           FAIL(error, ERROR_INVALID, "rays: row %u is (%g, %g, %g) along (%g, %g, %g): %s", row, ray[0],
+                ray[1], ray[2], ray[3], ray[4], ray[5], FAULTS[fault]);
 }
 
 static bool check_list(RayRequest *request, Error *error) {
-    const Array *rays = &request->rays;
+    const size_t count = request->shape[0] = request->rays.shape[0];
     request->source.kind = SOURCE_LIST;
     request->rank = 1;
-    request->shape[0] = rays->shape[0];
-    return rays->dtype == DTYPE_FLOAT64 ? check_rows(rays, true, error) : check_rows(rays, false, error);
+    bool ok = true;
+    for (uint32_t row = 0; ok && row < count && count <= MOST_CHECKED_ON_HOST; row++) {
+        ok = check_row(&request->rays, row, error);
+    }
+    return ok;
 }
 
 static bool check_camera(RayRequest *request, const Limits *limits, Error *error) {
@@ -156,12 +140,17 @@ bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stag
     return true;
 }
 
-RaySource ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most) {
-    RaySource slice = request->source;
-    slice.first = first;
-    slice.count = min_u32(most, request->count - first);
-    if (slice.kind == SOURCE_LIST) {
-        slice.list = rows_upload(stream, &request->rays, first, slice.count);
+bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most,
+                       RaySource *slice, Error *error) {
+    *slice = request->source;
+    slice->first = first;
+    slice->count = min_u32(most, request->count - first);
+    if (slice->kind != SOURCE_LIST) {
+        return true;
     }
-    return slice;
+    slice->list = rows_upload(stream, &request->rays, first, slice->count);
+    const uint32_t row = request->count > MOST_CHECKED_ON_HOST
+                             ? intersect_first_fault(stream, slice->list, slice->count)
+                             : UINT32_MAX;
+    return stream_ok(stream, error) && (row == UINT32_MAX || check_row(&request->rays, first + row, error));
 }

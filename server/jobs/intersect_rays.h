@@ -32,5 +32,7 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error);
 // For the first step.
 bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stage *stage, Error *error);
 
-// Up to `most` rays from `first` on. A list of them is in scratch memory.
-RaySource ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most);
+// Up to `most` rays from `first` on. A list of them is in scratch memory, and may yet prove to have a bad
+// row.
+bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most,
+                       RaySource *slice, Error *error);

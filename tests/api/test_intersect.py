@@ -243,9 +243,10 @@ def test_nothing_to_cast_or_to_hit(api, square):
     ],
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_bad_ray_is_named_by_its_row(api, square, bad, word, dtype):
-    rays = np.array([[*DOWN, 0, 9]] * 1234 + [bad] * 2, dtype)
-    api.post(ROUTE, npy(rays), mesh=square).problem(400, "rays: row 1234 ", word)
+@pytest.mark.parametrize("row", [12, 40000])
+def test_a_bad_ray_is_named_by_its_row(api, square, bad, word, dtype, row):
+    rays = np.repeat(np.array([[*DOWN, 0, 9], bad], dtype), [row, 200], 0)
+    api.post(ROUTE, npy(rays), mesh=square).problem(400, f"rays: row {row} ", word)
 
 
 LIDAR = {"poses": np.eye(4), "elevations": [0], "steps": 4}
