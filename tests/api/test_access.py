@@ -3,13 +3,12 @@
 import http.client
 import re
 import signal
-import ssl
 import subprocess
 
 import pytest
 
-from support.client import Client
 from support.daemon import BUILD
+from support.tls import make_certificate, secure_client
 from support.watching import eventually
 
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
@@ -203,24 +202,10 @@ def test_an_origin_that_could_never_match_is_refused(origin):
 # ---- TLS
 
 
-def make_certificate(directory, name):
-    certificate, key = directory / f"{name}.crt", directory / f"{name}.key"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        ["openssl", "req", *options.split(), "-out", certificate, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
-    return certificate, key
-
-
 def test_tls_carries_large_bodies_both_ways(start_daemon, api, tmp_path):
     certificate, key = make_certificate(tmp_path, "own")
     daemon = start_daemon(tls_cert=certificate, tls_key=key)
-    secure = Client(daemon.port)
-    secure.connection = http.client.HTTPSConnection(
-        "127.0.0.1", daemon.port, context=ssl.create_default_context(cafile=certificate)
-    )
+    secure = secure_client(daemon.port, certificate)
     body, query = (
         TRIANGLE + b"# padding\n" * 300_000,
         {"passes": "depth,normal", "format": "npz", "width": 400},

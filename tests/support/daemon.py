@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,8 @@ BUILD = Path(
     os.environ.get("FACETD_BUILD") or (ROOT if (ROOT / "facetd").exists() else ROOT / "build")
 ).resolve()
 DATA = Path(os.environ.get("FACETD_DATA") or ROOT.parent / "shared" / "data")
+# Passes the socket on stdin as systemd would.
+HAND_OVER = 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null'
 
 
 class Daemon:
@@ -29,12 +32,16 @@ class Daemon:
         program: Sequence[str | Path] = (),
         environment: Mapping[str, str] | None = None,
         check: Checker | None = None,
+        listening: socket.socket | None = None,
         **settings: Any,
     ):
         directory.mkdir(parents=True, exist_ok=True)
         self.state = directory / "state"
         self.log_path = directory / "log"
         self.program = list(program) or [BUILD / "facetd"]
+        self.listening = listening
+        if listening:
+            self.program = ["sh", "-c", HAND_OVER, "sh", *self.program]
         self.environment = {**os.environ, **(environment or {})}
         self.check = check
         self.settings = {"listen": "127.0.0.1:0", "state_dir": self.state, **settings}
@@ -45,7 +52,9 @@ class Daemon:
         self.settings.update(changes)
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
         with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen([*self.program, *flags], stderr=log, env=self.environment)
+            self.process = subprocess.Popen(
+                [*self.program, *flags], stdin=self.listening, stderr=log, env=self.environment
+            )
         deadline = time.monotonic() + 120
         while not (listening := re.search(r"listening on \S+:(\d+)", self.log())):
             if self.process.poll() is not None or time.monotonic() > deadline:
