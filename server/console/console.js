@@ -6,7 +6,7 @@ const DRAFT_MILLISECONDS = 50;
 const POLL_MILLISECONDS = 1000;
 const HOME = { azimuth: 35, elevation: 24, zoom: 1 };
 const SAMPLE = {
-  formula: "max(abs(sin(x)*cos(y) + sin(y)*cos(z) + sin(z)*cos(x)) - 0.3, sqrt(x*x + y*y + z*z) - 6)",
+  formula: "(sin(x)*cos(y) + sin(y)*cos(z) + sin(z)*cos(x))^2 + ((x*x + y*y + z*z) / 36)^12 / 8 - 0.125",
   domain: [-6.2, -6.2, -6.2, 6.2, 6.2, 6.2],
   resolution: 144,
   store: true,
@@ -153,7 +153,7 @@ async function load(name, doing, path, options) {
     $("welcome").hidden = true;
     $("command").hidden = false;
     notify(mesh.warnings.join("; "));
-    draw();
+    move({});
   } catch (problem) {
     if (thisLoad === newestLoad) notify(`${name}: ${problem.message}`, "bad");
   }
@@ -214,7 +214,7 @@ function showStatus({ version, devices, queue, memory, sessions, store }) {
     Meshes: count(store.meshes),
     Arrays: count(store.arrays),
     Scenes: count(store.scenes),
-    "Worlds and canvases": count(sessions),
+    "Worlds, canvases": count(sessions),
     Disk: bytes(store.bytes) + (store.quota ? ` of ${bytes(store.quota)}` : ""),
   }));
 }
