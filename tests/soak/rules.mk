@@ -1,0 +1,24 @@
+# `make soak` runs each long trial of docs/operations.md, and `make soak-NAME SOAK=--help` one of them.
+SOAKS := kills crowd memory restarts schema
+
+soak:
+	@for name in $(SOAKS) races; do $(MAKE) soak-$$name || exit; done
+
+soak-setup: test-setup
+	$(call install_packages,$(BENCH_PACKAGES))
+	$(call install_python,tests/soak/requirements.txt)
+
+$(SOAKS:%=soak-%): soak-%: soak-setup all
+	$(WITH_BUILD) $(PYTHON) -m soak.$* $(SOAK)
+
+# A daemon that has had a report exits with an error, which fails whatever started it.
+soak-races:
+	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread SANITIZE=thread CUDA=0 races
+
+races: all $(BUILD)/facetd-faulty
+	TSAN_OPTIONS=halt_on_error=1 $(WITH_BUILD) sh -ec ' \
+		$(PYTHON) -m pytest -q $(patsubst %,tests/api/test_%.py,access connections faults systemd watching); \
+		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
+		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
+
+.PHONY: soak soak-setup $(SOAKS:%=soak-%) soak-races races
