@@ -18,7 +18,7 @@ void connections_init(Connections *connections, const Settings *settings, size_t
     TAILQ_INIT(&connections->all);
 }
 
-static bool is_crowded(const Connections *connections) {
+bool connections_crowded(const Connections *connections) {
     return connections->counts->open > connections->limit;
 }
 
@@ -39,8 +39,8 @@ static bool can_make_way(const Connection *connection, double now) {
 
 // The oldest go first.
 static void make_room(Connections *connections, double now) {
-    for (Connection *connection = TAILQ_FIRST(&connections->all); connection && is_crowded(connections);
-         connection = TAILQ_NEXT(connection, link)) {
+    for (Connection *connection = TAILQ_FIRST(&connections->all);
+         connection && connections_crowded(connections); connection = TAILQ_NEXT(connection, link)) {
         if (can_make_way(connection, now)) {
             cut_off(connections, connection, &connections->counts->displaced);
         }
@@ -62,7 +62,7 @@ Connection *connections_add(Connections *connections, int socket, const struct s
     TAILQ_INSERT_TAIL(&connections->all, connection, link);
     connections->counts->open++;
     make_room(connections, now);
-    connection->surplus = is_crowded(connections);
+    connection->surplus = connections_crowded(connections);
     pthread_mutex_unlock(&connections->lock);
     return connection;
 }
@@ -113,7 +113,7 @@ void connections_visit_awaited(Connections *connections, void (*visit)(void *awa
 }
 
 bool connections_is_surplus(Connections *connections, Connection *connection) {
-    connection->surplus = connection->surplus && is_crowded(connections);
+    connection->surplus = connection->surplus && connections_crowded(connections);
     return connection->surplus;
 }
 

@@ -37,6 +37,8 @@ void connections_init(Connections *connections, const Settings *settings, size_t
 Connection *connections_add(Connections *connections, int socket, const struct sockaddr *client);
 void connections_remove(Connections *connections, Connection *connection);
 
+bool connections_crowded(const Connections *connections);
+
 // Closes those that are too far behind. Call it a few times a second.
 void connections_sweep(Connections *connections);
 

@@ -90,7 +90,7 @@ static bool admit(Exchange *exchange, Error *error) {
     };
     exchange->shared_with = access_shares_with(http->access, caller.origin) ? caller.origin : NULL;
     exchange->preflight = is_preflight(exchange);
-    exchange->last = connections_is_surplus(&http->connections, exchange->connection);
+    exchange->surplus = connections_is_surplus(&http->connections, exchange->connection);
     if (exchange->preflight) {
         request->reply.status = 204;
         return true;
@@ -101,7 +101,7 @@ static bool admit(Exchange *exchange, Error *error) {
         !check_size(exchange, exchange->promised, error)) {
         return false;
     }
-    if (request->route->lane && exchange->last) {
+    if (request->route->lane && exchange->surplus) {
         return FAIL(error, ERROR_BUSY, "all %zu connections are in use (max-connections)",
                     http->connections.limit);
     }

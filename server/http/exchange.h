@@ -44,7 +44,7 @@ typedef struct Exchange {
     const char *method;      // NULL until the headers are in
     const char *shared_with; // the Origin, if CORS lets it read the reply
     bool preflight;
-    bool last;         // on its connection
+    bool surplus;      // its connection came when there was no room
     uint64_t promised; // Content-Length, or 0
     uint64_t dropped;
     uint8_t *body;

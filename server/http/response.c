@@ -38,11 +38,13 @@ static enum MHD_Result send_reply(Exchange *exchange, const Reply *reply, Pool *
     }
     const Http *http = exchange->http;
     const char *origin = exchange->shared_with;
+    // In a crowd this gives others a turn, and is cleaner than closing the connection later, unannounced.
+    const bool is_last = exchange->surplus || http->parting || connections_crowded(&http->connections);
     const Header common[] = {
         {"Content-Type", reply->media_type},
         {"X-Request-Id", exchange->id},
         {"X-Content-Type-Options", "nosniff"},
-        {"Connection", exchange->last || http->parting ? "close" : NULL},
+        {"Connection", is_last ? "close" : NULL},
         {"WWW-Authenticate", reply->status == 401 ? "Bearer realm=\"facetd\"" : NULL},
         {"Vary", http->service->settings->allowed_origins[0] ? "Origin" : NULL},
         {"Access-Control-Allow-Origin", origin},

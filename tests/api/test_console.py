@@ -24,7 +24,8 @@ MODEL = "".join(
 DROP = """
 const dataTransfer = new DataTransfer();
 dataTransfer.items.add(new File([arguments[1]], arguments[0]));
-document.getElementById("stage").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+document.getElementById("stage").dispatchEvent(drop);
 """
 # The policy lets the page fetch no blob, so the picture is read back through a canvas.
 PIXELS = """
@@ -153,10 +154,11 @@ def test_it_asks_for_a_token_and_keeps_it_out_of_the_command(browser, start_daem
 ELSEWHERE = """
 const [url, mesh, model] = arguments, picture = new Image();
 picture.src = `${url}/v1/render?mesh=${mesh}&width=8&height=8`;
+const scene = JSON.stringify({ instances: [{ mesh }] });
 const outcome = (promise) => promise.then(() => true, () => false);
 return Promise.all([
   outcome(picture.decode()),
-  outcome(fetch(`${url}/v1/scenes/theirs`, { method: "PUT", body: JSON.stringify({ instances: [{ mesh }] }) })),
+  outcome(fetch(`${url}/v1/scenes/theirs`, { method: "PUT", body: scene })),
   fetch(`${url}/v1/meshes`, { method: "POST", mode: "no-cors", body: model + "# theirs" }).then(() => null),
 ]);
 """

@@ -1,5 +1,6 @@
 """Devices that run out of memory, crash and hang. On a GPU the crashes and hangs are real."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,6 +96,7 @@ def test_a_job_that_never_fits_fails_alone(start_faulty):
     api.get("/readyz").ok()
 
 
+@pytest.mark.skipif(not os.environ.get("TEST_FILL_GPU"), reason="it fills the GPU for all; set TEST_FILL_GPU")
 def test_a_real_gpu_that_is_out_of_memory_goes_on(start_faulty, api):
     device = api.get("/v1/status").json()["devices"][0]
     if device["kind"] != "cuda":
@@ -102,6 +104,7 @@ def test_a_real_gpu_that_is_out_of_memory_goes_on(start_faulty, api):
     total = device["memory"]["total"]
     faulty = start_faulty(device_memory=4 * total).api
     faulty.post("/v1/fault", bytes=2 * total).problem(422, "device memory")
+    start_faulty().api.post("/v1/fault", bytes=total // 2).ok()  # the attempt kept nothing from others
     assert cast(faulty, soup(faulty, 0)) == cast(api, soup(api, 0))
 
 

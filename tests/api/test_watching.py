@@ -85,8 +85,9 @@ def test_each_request_has_one_line_and_an_id(start_daemon):
     ids = [reply.headers["X-Request-Id"] for reply in (upload, chosen, unfit)]
     assert ids[1] == "trace-7" and " " not in ids[2] and ids[0] != ids[2]
     assert [re.sub(r"ms=\d+\.\d{3}", "ms", line) for line in request_lines(daemon)] == [
-        f"id={ids[0]} client=127.0.0.1 status=201 ms in={len(TRIANGLE)} out={len(upload.body)} POST /v1/meshes?ttl=5",
-        f"id=trace-7 client=127.0.0.1 status={chosen.status} error={chosen.problem(chosen.status)['code']} ms in=0 "
+        f"id={ids[0]} client=127.0.0.1 status=201 ms in={len(TRIANGLE)} "
+        f"out={len(upload.body)} POST /v1/meshes?ttl=5",
+        f"id=trace-7 client=127.0.0.1 status=404 error=not_found ms in=0 "
         f"out={len(chosen.body)} GET /v1/scenes/a%0Ab",
         f"id={ids[2]} client=127.0.0.1 status=200 ms in=0 out={len(unfit.body)} GET /healthz",
     ]

@@ -25,11 +25,11 @@ class Call:
     steady: bool = True  # its reply is the same bytes every time
     headers: str = ""
 
-    def wire(self, more_headers: str = "") -> bytes:
+    def wire(self) -> bytes:
         head = (
             f"{self.method} {self.target} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(self.body)}\r\n"
         )
-        return f"{head}{self.headers}{more_headers}\r\n".encode() + self.body
+        return f"{head}{self.headers}\r\n".encode() + self.body
 
 
 def options(description: str | None, **defaults: int) -> argparse.ArgumentParser:

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from support.client import Client
 
-OPTIONS = "-x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+OPTIONS = (
+    "-x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 "
+    "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+)
 
 
 def make_certificate(directory: Path, name: str) -> tuple[Path, Path]:

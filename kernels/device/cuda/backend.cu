@@ -109,6 +109,9 @@ void *allocate(Stream *stream, size_t bytes) {
         status = cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, lane->stream);
         cudaGetLastError();
     }
+    if (status == cudaErrorMemoryAllocation) {
+        cudaMemPoolTrimTo(gpu->pool, 0); // or the pool keeps all that the attempt could get
+    }
     return status != cudaErrorMemoryAllocation && check(&stream->error, status, "an allocation") ? memory
                                                                                                  : nullptr;
 }
