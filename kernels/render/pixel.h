@@ -31,8 +31,9 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
                  : light;
 }
 
-// A pixel's samples so far. Light is in fixed point, so their order is no matter.
+// Light is summed in fixed point, so that the order of samples does not matter.
 #define FULL_LIGHT 0x1p22F
+
 typedef struct PixelTally {
     uint32_t hits;
     uint32_t sums[3], darkest[3], brightest[3];

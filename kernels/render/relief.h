@@ -22,28 +22,26 @@ PORTABLE float step_shade(const Drawing *drawing, Pixel pixel, const Spot *spot)
     return sum / (float)(side * side);
 }
 
-// How far towards a neighbour an outer crease lies, from 0 to 1, and 1 if there is none. It is where the two
-// planes are equally deep.
-PORTABLE float crease_share(const Spot *spot, const Spot *other, Vec3 direction) {
+// The crease between two spots is where their planes are equally deep. The glint falls from 1 there to 0 a
+// pixel away, by the true distance, so the line has no stairs. It fades as either face turns edge-on.
+PORTABLE float glint_between(const Spot *spot, const Spot *other, Vec3 direction) {
     const Vec3 gap = vec3_sub(other->position, spot->position);
-    const float here = vec3_dot(gap, other->face) * -vec3_dot(direction, spot->face);
-    const float there = vec3_dot(gap, spot->face) * vec3_dot(direction, other->face);
-    const bool creased = vec3_dot(spot->normal, other->normal) < CREASE_COSINE && here >= 0 && there > 0 &&
-                         vec3_largest(gap) < 8 * spot->pixel_size;
-    return creased ? here / (here + there) : 1;
+    const float facing = -vec3_dot(direction, spot->face), other_facing = -vec3_dot(direction, other->face);
+    const float here = vec3_dot(gap, other->face) * facing, there = -vec3_dot(gap, spot->face) * other_facing;
+    const bool outer_crease = vec3_dot(spot->normal, other->normal) < CREASE_COSINE && here >= 0 && there > 0;
+    return outer_crease ? there / (here + there) * clamp_f32(6 * min_f32(facing, other_facing), 0, 1) : 0;
 }
 
-// From 1 on an outer crease to 0 a pixel away. It follows the true distance, so the line has no stairs.
 PORTABLE float crease_glint(const Drawing *drawing, Pixel pixel) {
     const Spot spot = drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
     const Vec3 direction = view_ray(&drawing->band.view, (float)pixel.x, (float)pixel.y).direction;
-    float nearest = 1;
+    float glint = 0;
     for (int32_t side = 1; side < 9 && spot.instance != NO_HIT; side += 2) {
         const Spot *other =
             &drawing->spots.at[ring_offset(drawing, pixel.x + side % 3 - 1, pixel.y + side / 3 - 1)];
         if (other->instance == spot.instance) {
-            nearest = min_f32(crease_share(&spot, other, direction), nearest);
+            glint = max_f32(glint_between(&spot, other, direction), glint);
         }
     }
-    return 1 - nearest;
+    return glint;
 }

@@ -159,4 +159,6 @@ def test_bad_cameras(api, camera, words):
 
 
 def test_a_fit_beyond_float32_is_refused(api):
-    render(api, box((1e-40, 1e-40, 1e-40)), camera={"projection": "orthographic"}).problem(400, "camera", "float32")
+    render(api, box((1e-40, 1e-40, 1e-40)), camera={"projection": "orthographic"}).problem(
+        400, "camera", "float32"
+    )
