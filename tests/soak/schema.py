@@ -10,29 +10,6 @@ from support.daemon import ROOT
 from support.watching import metrics
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-# A job that is given a microsecond as its `timeout` is rightly a 504, so that is left out. Half of the cases
-# are given geometry that exists, or hardly any would get as far as a device.
-HOOKS = """
-import itertools, schemathesis
-turns = itertools.count()
-
-@schemathesis.hook
-def before_call(context, case, kwargs):
-    parts = [part for part in (case.query, case.body) if isinstance(part, dict)]
-    for part in parts:
-        for level in (part, part.get("parameters")):
-            if isinstance(level, dict):
-                level.pop("timeout", None)
-    if case.path in %(paths)r and next(turns) %% 2:
-        for part in parts:
-            for name in ("mesh", "scene", "instances"):
-                part.pop(name, None)
-        case.query = {**(case.query or {}), "mesh": %(mesh)r}
-"""
-WITH_GEOMETRY = [
-    f"/v1/{name}"
-    for name in ("render", "intersect", "visibility", "nearest", "collide", "tessellate/subdivision")
-]
 # Small limits keep the largest valid jobs short.
 LIMITS = {
     "max_image_side": 64,
@@ -49,8 +26,7 @@ def main() -> None:
         prepare(daemon.api)
         mesh = daemon.api.get("/v1/meshes").json()["meshes"][0]["id"]
         folder = daemon.log_path.parent
-        (folder / "hooks.py").write_text(HOOKS % {"paths": WITH_GEOMETRY, "mesh": mesh})
-        command = [
+        command: list[str | Path] = [
             *(Path(sys.executable).with_name("schemathesis"), "run", ROOT / "protocol" / "openapi.json"),
             *(
                 f"--url={daemon.api.url}",
@@ -61,7 +37,14 @@ def main() -> None:
             *("--request-timeout=120", "--suppress-health-check=all", "--warnings=off", "--no-shrink"),
         ]
         verdict = subprocess.run(
-            command, cwd=folder, env={**daemon.environment, "SCHEMATHESIS_HOOKS": "hooks"}
+            command,
+            cwd=folder,
+            env={
+                **daemon.environment,
+                "SCHEMATHESIS_HOOKS": "soak.schema_hooks",
+                "SOAK_MESH": mesh,
+                "PYTHONPATH": str(ROOT / "tests"),
+            },
         )
         classes: Counter[str] = Counter()
         for name, count in metrics(daemon.api.another()).items():

@@ -52,8 +52,9 @@ class Daemon:
         self.settings.update(changes)
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
         with self.log_path.open("wb") as log:
+            socket_in = self.listening.fileno() if self.listening else None
             self.process = subprocess.Popen(
-                [*self.program, *flags], stdin=self.listening, stderr=log, env=self.environment
+                [*self.program, *flags], stdin=socket_in, stderr=log, env=self.environment
             )
         deadline = time.monotonic() + 120
         while not (listening := re.search(r"listening on \S+:(\d+)", self.log())):
