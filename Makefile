@@ -19,7 +19,7 @@ endif
 
 # ---- Flags. No contraction anywhere: every processor must round alike.
 
-PACKAGES := libmicrohttpd gnutls nettle jansson libpng libjpeg libdeflate zlib libzip expat sqlite3 libsystemd inih
+PACKAGES := libmicrohttpd gnutls nettle jansson libpng libjpeg libdeflate zlib libzip expat sqlite3 libsystemd inih libnats
 AVX2 := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),1)
 DEFINES := -I. -D_GNU_SOURCE -DFACETD_VERSION='"$(VERSION)"' $(if $(AVX2),-DWITH_AVX2) \
 	$(if $(filter 1,$(CUDA)),-DWITH_CUDA)

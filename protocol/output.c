@@ -11,7 +11,7 @@ enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 4 << 20, SMALLEST_LOAN = 16 << 10, SP
 
 static bool file_failure(Error *error) {
     const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-    return FAIL(error, full ? ERROR_STORAGE_FULL : ERROR_INTERNAL, "cannot write to the state directory: %s",
+    return FAIL(error, full ? ERROR_STORAGE_FULL : ERROR_INTERNAL, "cannot write a file: %s",
                 strerror(errno));
 }
 

@@ -1,21 +1,9 @@
 #include "protocol/schema.h"
 
-#include <stdlib.h>
-
 #include "protocol/camera.h"
 
 json_t *schema_reference(const char *name) {
     return json_pack("{ss+}", "$ref", "#/components/schemas/", name);
-}
-
-json_t *schema_from_text(const char *text) {
-    char *quoted = strdup(text);
-    for (char *quote = quoted; quote && (quote = strchr(quote, '\''));) {
-        *quote = '"';
-    }
-    json_t *schema = quoted ? json_loads(quoted, JSON_REJECT_DUPLICATES, NULL) : NULL;
-    free(quoted);
-    return schema;
 }
 
 static json_t *plain_number(double number) {

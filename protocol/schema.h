@@ -14,6 +14,3 @@ json_t *schema_of_param(const Param *param);
 json_t *schema_of_params(const Param *const *tables, size_t count);
 
 json_t *schema_of_fields(const Field *fields);
-
-// Parses JSON that has ' in place of ".
-json_t *schema_from_text(const char *text);

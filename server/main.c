@@ -4,6 +4,7 @@
 
 #include "server/daemon.h"
 #include "server/devices.h"
+#include "server/fleet/import.h"
 #include "server/log.h"
 #include "server/routes/openapi.h"
 #include "server/selftest/selftest.h"
@@ -17,6 +18,7 @@ static const char USAGE[] =
     "  facetd devices                                list the GPUs and the CPU\n"
     "  facetd selftest [--SETTING VALUE]...          compare every kernel between the GPU and the CPU\n"
     "  facetd check-config [--SETTING VALUE]...      check the settings and print them\n"
+    "  facetd import-state [--SETTING VALUE]...      copy what state-dir holds into a fleet\n"
     "  facetd default-config                         print a commented config file\n"
     "  facetd openapi                                print the API's reference\n"
     "  facetd --help | --version\n"
@@ -75,6 +77,7 @@ static const Command SERVE = {"", daemon_run, true};
 static const Command COMMANDS[] = {
     {"devices", print_devices, false},
     {"selftest", selftest_run, true},
+    {"import-state", fleet_import, true},
     {"check-config", print_settings, true},
     {"default-config", print_defaults, false},
     {"openapi", print_openapi, false},

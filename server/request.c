@@ -70,7 +70,8 @@ bool request_enter_session(Request *request, const SessionKind *kind, Error *err
 
 static bool find_array(void *context, const char *id, Array *array, Error *error) {
     Request *request = context;
-    const Item *item = store_hold(&request->service->store, (Key){ARRAYS, id}, &request->pool, error);
+    const Item *item =
+        store_hold(&request->service->store, (Key){ARRAYS, id}, request->received, &request->pool, error);
     if (item) {
         *array = item->array;
     }

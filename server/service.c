@@ -7,6 +7,7 @@
 #include "server/backlog/backlog.h"
 #include "server/log.h"
 #include "server/metrics/metrics.h"
+#include "server/store/embedded.h"
 
 enum { TENDINGS_BEFORE_TRIM = 40 };
 
@@ -43,12 +44,45 @@ static bool open_devices(Service *service, Error *error) {
     return ok;
 }
 
+static bool open_store(Service *service, Error *error) {
+    Store *store = &service->store;
+    *store = (Store){.heap = service->heap, .changed = forget_derived, .context = service};
+    if (!store_open(store, error)) {
+        return false;
+    }
+    if (service->settings->nats[0]) {
+        service->fleet = fleet_open(service->settings, store, error);
+    } else {
+        store->index = embedded_open(service->settings, error);
+    }
+    return store->index != NULL;
+}
+
+static void notice_job(void *service, const char *id, int64_t revision, bool ended) {
+    backlog_notice_change(((Service *)service)->backlog, id, revision, ended);
+}
+
+static void notice_work(void *service) {
+    backlog_notice_work(((Service *)service)->backlog);
+}
+
+static json_t *describe_node(void *context) {
+    const Service *service = context;
+    json_t *devices = json_array();
+    for (size_t device = 0; device < service->devices.count; device++) {
+        json_array_append_new(devices, json_string(device_info(service->devices.devices[device])->name));
+    }
+    const QueueCounts queue = queue_counts(service->queue);
+    return json_pack("{so sb sI sI so}", "devices", devices, "ready", queue.open, "waiting",
+                     (json_int_t)queue.waiting, "running", (json_int_t)queue.running, "jobs",
+                     backlog_describe(service->backlog));
+}
+
 static bool start(Service *service, Error *error) {
     const Settings *settings = service->settings;
     service->heap = heap_create(settings->host_memory, error);
-    service->store = (Store){.heap = service->heap, .changed = forget_derived, .context = service};
     if (!service->heap || !router_build(&service->router, &service->pool, error) ||
-        !store_open(&service->store, settings, error) || !open_devices(service, error)) {
+        !open_devices(service, error) || !open_store(service, error)) {
         return false;
     }
     heap_set_reclaimer(service->heap, cache_evict, service->store.items);
@@ -67,7 +101,10 @@ static bool start(Service *service, Error *error) {
         .context = service,
     };
     service->queue = service->backlog ? queue_start(&queue, error) : NULL;
-    return service->queue && backlog_start(service->backlog, error);
+    return service->queue && backlog_start(service->backlog, error) &&
+           (!service->fleet ||
+            fleet_start(service->fleet, &(FleetWatcher){notice_job, notice_work, describe_node, service},
+                        error));
 }
 
 Service *service_open(const ServiceOptions *options, Error *error) {
@@ -107,6 +144,9 @@ void service_tend(Service *service) {
     if (!store_expire(&service->store, &error) || !backlog_expire(service->backlog, &error)) {
         log_line(LOG_LEVEL_DEBUG, "cannot expire what is due: %s", error.detail);
     }
+    if (service->fleet && !fleet_collect(service->fleet, &error)) {
+        log_line(LOG_LEVEL_WARNING, "cannot collect the fleet's old files: %s", error.detail);
+    }
     sessions_expire(service->sessions);
     trim_when_idle(service);
 }
@@ -120,7 +160,7 @@ bool service_drain(Service *service, double seconds) {
     Error why;
     error_set(&why, ERROR_NOT_READY,
               "the daemon is stopping, and the job did not end in time (drain-timeout)");
-    queue_stop(service->queue, NULL, &why);
+    queue_stop(service->queue, &why);
     const bool stopped =
         queue_wait_empty(service->queue, service->lost ? LOST_DEVICE_PATIENCE : STOP_PATIENCE);
     backlog_settle(service->backlog, stopped);
@@ -131,6 +171,7 @@ void service_close(Service *service) {
     if (!service) {
         return;
     }
+    fleet_stop(service->fleet);
     queue_destroy(service->queue);
     backlog_destroy(service->backlog);
     sessions_destroy(service->sessions);

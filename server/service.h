@@ -1,6 +1,7 @@
 // All of facetd but its sockets: what a request (request.h) is run against.
 #pragma once
 
+#include "server/fleet/fleet.h"
 #include "server/routes/route.h"
 #include "server/sessions.h"
 #include "server/store/store.h"
@@ -27,6 +28,7 @@ typedef struct Service {
     Devices devices;
     Cache *derived[MAX_DEVICES]; // what each device has made of stored meshes
     Store store;
+    Fleet *fleet; // NULL for a node on its own
     Sessions *sessions;
     Queue *queue;
     Backlog *backlog;

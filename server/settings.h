@@ -25,6 +25,8 @@ typedef struct Settings {
     uint64_t store_quota, max_async_jobs, result_ttl;
     uint64_t max_sessions, session_memory, session_ttl;
     Limits limits;
+    SettingText nats, shared_dir, fleet, nats_credentials, nats_ca, nats_cert, nats_key;
+    uint64_t job_lease, fleet_grace;
 } Settings;
 
 typedef enum SettingType {

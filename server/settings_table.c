@@ -99,6 +99,22 @@ const Setting SETTINGS[] = {
      .help = "For the process that reads glTF, FBX and Collada."},
     {LIMIT("import-timeout", limits.import_timeout, SECONDS), .lowest = 1, .highest = 86400,
      .help = "For the same process."},
+
+    {ROW("nats", nats, TEXT), .help = "Makes this a node of a fleet: URLs of NATS servers, with commas. One "
+                                      "may have user:password@ or token@."},
+    {ROW("shared-dir", shared_dir, TEXT),
+     .help = "A directory that all the fleet's nodes see. It must exist."},
+    {ROW("fleet", fleet, TEXT),
+     .help = "The fleet's name, which starts those of its NATS streams and subjects."},
+    {ROW("nats-credentials", nats_credentials, TEXT), .help = "A NATS .creds file."},
+    {ROW("nats-ca", nats_ca, TEXT),
+     .help = "PEM file of the authorities that NATS's certificate may come from. It turns TLS on."},
+    {ROW("nats-cert", nats_cert, TEXT), .help = "PEM file of this node's certificate, if NATS asks for one."},
+    {ROW("nats-key", nats_key, TEXT), .help = "PEM file of its key."},
+    {ROW("job-lease", job_lease, SECONDS), .lowest = 1, .highest = 86400,
+     .help = "A node that is silent for this long loses its jobs to others. Give all nodes the same."},
+    {ROW("fleet-grace", fleet_grace, SECONDS), .lowest = 2,
+     .help = "How long the files and tombstones of what was deleted stay. Give all nodes the same."},
     {0},
 };
 
@@ -121,5 +137,8 @@ void settings_default(Settings *settings) {
         .max_sessions = 256,
         .session_ttl = 600,
         .limits = DEFAULT_LIMITS,
+        .fleet = "facetd",
+        .job_lease = 15,
+        .fleet_grace = 3600,
     };
 }

@@ -17,7 +17,7 @@ json_t *describe_job(const Service *service, const JobEntry *entry) {
 }
 
 bool find_job(Request *request, const char *id, JobEntry *entry, Error *error) {
-    return journal_get(request->service->store.journal, id, &request->pool, entry, error) &&
+    return journal_get(request->service->store.index, id, &request->pool, entry, error) &&
            (entry->id.text[0] ||
             FAIL(error, ERROR_NOT_FOUND, "there is no job \"%.80s\"; it may have expired (result-ttl)", id));
 }
@@ -31,7 +31,7 @@ bool answer_with_result(Request *request, const JobEntry *entry, Error *error) {
         *error = entry->error;
         return false;
     }
-    return (files_lend(request->service->store.files, &entry->result, &request->reply.body, error) ||
+    return (files_lend(request->service->store.index->files, &entry->result, &request->reply.body, error) ||
             FAIL_WITHIN(error, "the job's result")) &&
            stored_reply_read(entry->reply, &request->pool, &request->reply, error);
 }

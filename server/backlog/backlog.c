@@ -24,6 +24,7 @@ typedef struct Slot {
 
 struct Backlog {
     Service *service;
+    Index *index;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool closed;
@@ -40,6 +41,7 @@ Backlog *backlog_create(Service *service, Error *error) {
         return NULL;
     }
     backlog->service = service;
+    backlog->index = service->store.index;
     backlog->slot_count = count;
     pthread_mutex_init(&backlog->lock, NULL);
     condition_init(&backlog->changed);
@@ -52,6 +54,10 @@ Backlog *backlog_create(Service *service, Error *error) {
 
 void backlog_destroy(Backlog *backlog) {
     free(backlog);
+}
+
+static bool record(Backlog *backlog, const JobEntry *entry, Error *error) {
+    return backlog->index->keeper->update_job(backlog->index, entry, error);
 }
 
 // ---- A slot's thread.
@@ -74,8 +80,8 @@ static bool take(Slot *slot) {
     slot->cancelled = false;
     while (!backlog->closed && !slot->entry.id.text[0]) {
         Pool pool = {0};
-        const bool ok = journal_take(backlog->service->store.journal, slot->lowest_priority, &pool,
-                                     &slot->entry, &(Error){0});
+        const bool ok = backlog->index->keeper->take_job(backlog->index, slot->lowest_priority, &pool,
+                                                         &slot->entry, &(Error){0});
         pool_clear(&pool);
         if (!slot->entry.id.text[0]) {
             condition_wait_until(&backlog->changed, &backlog->lock, clock_now() + (ok ? 3600 : PAUSE));
@@ -95,7 +101,7 @@ static void replay(Slot *slot) {
     Task *task = &request->task;
     Bytes file;
     Error error;
-    if (!files_read(request->service->store.files, &entry->request, &request->pool, &file, &error) ||
+    if (!files_read(slot->backlog->index->files, &entry->request, &request->pool, &file, &error) ||
         !stored_request_read(file, request, &error)) {
         task->error = error;
         task->error.code = error.code == ERROR_NOT_FOUND ? ERROR_INTERNAL : error.code;
@@ -119,7 +125,7 @@ static bool will_pass(const Error *error) {
 
 static JobEntry outcome_of(Slot *slot) {
     Request *request = &slot->request;
-    Store *store = &request->service->store;
+    const Index *index = slot->backlog->index;
     JobEntry outcome = slot->entry;
     outcome.state = JOB_DONE;
     outcome.error = request->task.error;
@@ -127,7 +133,7 @@ static JobEntry outcome_of(Slot *slot) {
         outcome.reply = stored_reply_write(&request->reply, &request->problem_pool, &outcome.error);
     }
     if (outcome.error.code ||
-        !files_write(store->files, &request->reply.body, &outcome.result, &outcome.error)) {
+        !files_write(index->files, &request->reply.body, &outcome.result, &outcome.error)) {
         outcome.state = will_pass(&outcome.error) ? JOB_QUEUED : JOB_FAILED;
         outcome.reply = NULL;
     }
@@ -148,7 +154,7 @@ static bool run_job(Slot *slot) {
             request_clear(&slot->request);
             pause_awhile(backlog);
         }
-        while (!journal_update(service->store.journal, &outcome, &error) && pause_awhile(backlog)) {
+        while (!record(backlog, &outcome, &error) && pause_awhile(backlog)) {
             log_line(LOG_LEVEL_WARNING, "cannot record the end of job %s yet: %s", outcome.id.text,
                      error.detail);
         }
@@ -213,7 +219,7 @@ void backlog_settle(Backlog *backlog, bool emptied) {
         entry.state = slot->blame == BLAME_ALONE ? JOB_FAILED : JOB_QUEUED;
         error_set(&entry.error, ERROR_DEVICE_FAULT, "the device faulted or hung while it ran this job alone");
         Error error;
-        if (!journal_update(backlog->service->store.journal, &entry, &error)) {
+        if (!record(backlog, &entry, &error)) {
             log_line(LOG_LEVEL_ERROR, "cannot record the fault of job %s: %s", entry.id.text, error.detail);
         }
     }
@@ -221,38 +227,70 @@ void backlog_settle(Backlog *backlog, bool emptied) {
 
 bool backlog_add(Backlog *backlog, JobEntry *entry, const Output *request, const Keys *uses, Pool *pool,
                  Error *error) {
-    const Store *store = &backlog->service->store;
-    const size_t pending = journal_count_pending(store->journal);
+    Index *index = backlog->index;
+    const size_t pending = index->pending;
     if (pending >= backlog->service->settings->max_async_jobs) {
         return FAIL(error, ERROR_BUSY,
                     "%zu asynchronous jobs wait or run, which is the limit (max-async-jobs)", pending);
     }
-    if (!files_write(store->files, request, &entry->request, error)) {
+    if (!files_write(index->files, request, &entry->request, error)) {
         return false;
     }
-    if (!journal_add(store->journal, entry, uses, pool, error)) {
-        files_remove(store->files, &entry->request);
+    if (!index->keeper->add_job(index, entry, uses, pool, error)) {
+        files_remove(index->files, &entry->request);
         return false;
     }
     announce(backlog, false);
     return true;
 }
 
-static bool end_early(Backlog *backlog, JobEntry entry, JobState state, const Error *why, Error *error) {
-    entry.state = state;
-    entry.error = *why;
-    if (!journal_update(backlog->service->store.journal, &entry, error)) {
-        return false;
-    }
-    // The flag catches a job that has been taken but is not in the queue yet.
+// Stops the job if it runs here under an older claim. Takes hold the lock, so none is half made.
+static void stop_runs(Backlog *backlog, const char *id, int64_t claim) {
+    bool found = false;
     pthread_mutex_lock(&backlog->lock);
     for (Slot *slot = backlog->slots; slot < backlog->slots + backlog->slot_count; slot++) {
-        if (strcmp(slot->entry.request.text, entry.request.text) == 0) {
-            slot->cancelled = true;
+        if (strcmp(slot->entry.id.text, id) == 0 && slot->entry.claim < claim) {
+            slot->cancelled = found = true;
         }
     }
     pthread_mutex_unlock(&backlog->lock);
-    queue_stop(backlog->service->queue, entry.id.text, why);
+    if (found) {
+        queue_look_for_abandoned(backlog->service->queue);
+    }
+}
+
+void backlog_notice_change(Backlog *backlog, const char *id, int64_t revision, bool ended) {
+    stop_runs(backlog, id, revision);
+    if (ended) {
+        wake_waiters(backlog->service, id);
+    }
+}
+
+void backlog_notice_work(Backlog *backlog) {
+    announce(backlog, false);
+}
+
+json_t *backlog_describe(Backlog *backlog) {
+    json_t *running = json_object();
+    for (const Slot *slot = backlog->slots; slot < backlog->slots + backlog->slot_count; slot++) {
+        pthread_mutex_lock(&backlog->lock);
+        const Digest id = slot->entry.id;
+        pthread_mutex_unlock(&backlog->lock);
+        if (id.text[0]) {
+            json_object_set_new(running, id.text,
+                                json_real(max_f64(queue_progress(backlog->service->queue, id.text), 0)));
+        }
+    }
+    return running;
+}
+
+static bool end_early(Backlog *backlog, JobEntry entry, JobState state, const Error *why, Error *error) {
+    entry.state = state;
+    entry.error = *why;
+    if (!record(backlog, &entry, error)) {
+        return false;
+    }
+    stop_runs(backlog, entry.id.text, INT64_MAX);
     wake_waiters(backlog->service, entry.id.text);
     return true;
 }
@@ -263,21 +301,25 @@ bool backlog_cancel(Backlog *backlog, const JobEntry *entry, Error *error) {
 }
 
 double backlog_progress(Backlog *backlog, const JobEntry *entry) {
-    return entry->state == JOB_RUNNING ? max_f64(queue_progress(backlog->service->queue, entry->id.text), 0)
-                                       : entry->state == JOB_DONE;
+    if (entry->state != JOB_RUNNING) {
+        return entry->state == JOB_DONE;
+    }
+    const Service *service = backlog->service;
+    const double here = queue_progress(service->queue, entry->id.text);
+    return here >= 0 ? here : service->fleet ? fleet_progress(service->fleet, entry->id.text) : 0;
 }
 
 bool backlog_expire(Backlog *backlog, Error *error) {
-    Journal *journal = backlog->service->store.journal;
+    Index *index = backlog->index;
     const double now = clock_calendar();
     Pool pool = {0};
     JobEntries due;
-    bool ok = journal_list_overdue(journal, now, now - (double)backlog->service->settings->result_ttl, &pool,
+    bool ok = journal_list_overdue(index, now, now - (double)backlog->service->settings->result_ttl, &pool,
                                    &due, error);
-    for (size_t index = 0; ok && index < due.count; index++) {
-        const JobEntry *entry = &due.entries[index];
+    for (size_t at = 0; ok && at < due.count; at++) {
+        const JobEntry *entry = &due.entries[at];
         ok = job_has_ended(entry)
-                 ? journal_remove(journal, entry, error)
+                 ? index->keeper->remove_job(index, entry, error)
                  : end_early(backlog, *entry, JOB_FAILED,
                              &(Error){ERROR_DEADLINE, "the job did not start within its timeout"}, error);
     }

@@ -14,12 +14,19 @@ void backlog_close(Backlog *backlog);
 void backlog_settle(Backlog *backlog, bool emptied);
 void backlog_destroy(Backlog *backlog);
 
-// As journal_add, with the request's file still to be written.
+// As Keeper.add_job, with the request's file still to be written.
 bool backlog_add(Backlog *backlog, JobEntry *entry, const Output *request, const Keys *uses, Pool *pool,
                  Error *error);
 
 // Of a job that has not ended.
 bool backlog_cancel(Backlog *backlog, const JobEntry *entry, Error *error);
+
+// For a fleet: some node has changed a job, or there may be one to take.
+void backlog_notice_change(Backlog *backlog, const char *id, int64_t revision, bool ended);
+void backlog_notice_work(Backlog *backlog);
+
+// A new object with the progress of each job that runs here, by id.
+json_t *backlog_describe(Backlog *backlog);
 
 // From 0 to 1.
 double backlog_progress(Backlog *backlog, const JobEntry *entry);

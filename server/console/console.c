@@ -1,9 +1,6 @@
 // GET /: the console. Its three files are built into the program, and are sent as one page.
+#include "server/embed.h"
 #include "server/request.h"
-
-#define EMBED(name, path)                                                                    \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-    extern const char name[] // NOLINT(bugprone-macro-parentheses): it is a name
 
 EMBED(console_html, "server/console/console.html");
 EMBED(console_css, "server/console/console.css");
@@ -39,6 +36,4 @@ static const Route ROUTES[] = {
      .media_type = "text/html"},
     {0},
 };
-
-static const RouteGroup CONSOLE = {ROUTES, NULL};
-REGISTER_ROUTES(CONSOLE);
+REGISTER_ROUTES(ROUTES);

@@ -188,8 +188,7 @@ static void write_service(Page *page, const Service *service, const QueueCounts 
     single(page, "gauge", "queue_capacity", (double)queue->capacity, "The setting max-queue.");
     single(page, "gauge", "queue_longest_slice_seconds", queue->longest_burst,
            "How long the slowest thread has been on its present piece of work.");
-    single(page, "gauge", "async_jobs", (double)journal_count_pending(store->journal),
-           "Asynchronous jobs that wait or run.");
+    single(page, "gauge", "async_jobs", (double)store->index->pending, "Asynchronous jobs that wait or run.");
     single(page, "gauge", "sessions", (double)sessions_count(service->sessions), "Worlds and canvases.");
     single(page, "gauge", "host_memory_used_bytes", (double)heap_used(service->heap),
            "Held by requests, results and cached meshes.");
@@ -197,13 +196,14 @@ static void write_service(Page *page, const Service *service, const QueueCounts 
            "The setting host-memory.");
     single(page, "counter", "host_evictions_total", (double)cache_counts(store->items).evictions,
            "Stored items that were dropped from host memory to make room.");
-    single(page, "gauge", "store_used_bytes", (double)files_used(store->files), "Of the store's files.");
+    single(page, "gauge", "store_used_bytes", (double)files_used(store->index->files),
+           "Of the store's files.");
     single(page, "gauge", "store_quota_bytes", (double)service->settings->store_quota,
            "The setting store-quota; 0 for none.");
     family(page, "gauge", "store_items", "What is stored.");
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
         sample(page, "", labels("collection=\"%s\"", COLLECTION_NAMES[collection]).text,
-               (double)catalog_count(store->catalog, collection));
+               (double)store->index->counts[collection]);
     }
     single(page, "counter", "log_dropped_lines_total", (double)log_dropped_lines(),
            "Lines lost to a slow reader of the log.");
@@ -227,6 +227,4 @@ static const Route ROUTES[] = {
      .statuses = {200}, .media_type = "text/plain"},
     {0},
 };
-
-static const RouteGroup METRICS = {ROUTES, NULL};
-REGISTER_ROUTES(METRICS);
+REGISTER_ROUTES(ROUTES);

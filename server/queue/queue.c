@@ -68,13 +68,17 @@ bool queue_submit(Queue *queue, Task *task, Lane lane, Error *error) {
     return taken;
 }
 
-void queue_stop(Queue *queue, const char *tag, const Error *why) {
+void queue_look_for_abandoned(Queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->next_hang_ups = 0;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_stop(Queue *queue, const Error *why) {
     pthread_mutex_lock(&queue->lock);
     Task *task;
     TAILQ_FOREACH (task, &queue->all, queue.among_all) {
-        if (!tag || strcmp(task->tag, tag) == 0) {
-            lanes_stop(queue, task, why);
-        }
+        lanes_stop(queue, task, why);
     }
     pthread_mutex_unlock(&queue->lock);
 }

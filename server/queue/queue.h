@@ -36,8 +36,11 @@ bool queue_has_room(Queue *queue, Error *error);
 // Whether it would, if it were not full.
 bool queue_is_open(Queue *queue, Error *error);
 
-// Ends the tasks with this tag, or all if it is NULL, each at the end of its burst.
-void queue_stop(Queue *queue, const char *tag, const Error *why);
+// Asks the tasks now, and not only in a while, whether they are abandoned.
+void queue_look_for_abandoned(Queue *queue);
+
+// Ends all tasks, each at the end of its burst.
+void queue_stop(Queue *queue, const Error *why);
 
 // Ends the tasks with this tag that are parked, or as soon as they park, with no error.
 void queue_wake(Queue *queue, const char *tag);

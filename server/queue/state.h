@@ -45,6 +45,7 @@ struct Queue {
     size_t on_devices; // tasks that have started on one
     bool quarantine;   // one of them is a suspect
     uint64_t submitted, ended;
+    double next_hang_ups; // when the watcher next asks which tasks are abandoned
     bool open, lost, stopping;
     size_t thread_count;
     Thread threads[];

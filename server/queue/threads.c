@@ -84,10 +84,10 @@ static void watch_workers(Queue *queue, double now) {
 
 // Deadlines, clients that have gone, and devices that hang.
 static void watch(Queue *queue) {
-    for (double next_hang_ups = 0; !queue->stopping;) {
+    while (!queue->stopping) {
         const double now = clock_now();
-        const bool hang_ups = now >= next_hang_ups;
-        next_hang_ups = hang_ups ? now + HANG_UP_INTERVAL : next_hang_ups;
+        const bool hang_ups = now >= queue->next_hang_ups;
+        queue->next_hang_ups = hang_ups ? now + HANG_UP_INTERVAL : queue->next_hang_ups;
         Task *task;
         TAILQ_FOREACH (task, &queue->all, queue.among_all) {
             Error why;

@@ -28,7 +28,7 @@ static bool list(Request *request, Error *error) {
     const JobPage *asked = request->params;
     const size_t most = (size_t)asked->page.limit;
     JobEntries found;
-    if (!journal_list(request->service->store.journal, asked->state, asked->page.after, most + 1,
+    if (!journal_list(request->service->store.index, asked->state, asked->page.after, most + 1,
                       &request->pool, &found, error)) {
         return false;
     }
@@ -63,9 +63,10 @@ static bool get_result(Request *request, Error *error) {
 
 static bool cancel_or_drop(Request *request, Error *error) {
     JobEntry entry;
+    Index *index = request->service->store.index;
     request->reply.status = 204;
     return find_job(request, request->names[0], &entry, error) &&
-           (job_has_ended(&entry) ? journal_remove(request->service->store.journal, &entry, error)
+           (job_has_ended(&entry) ? index->keeper->remove_job(index, &entry, error)
                                   : backlog_cancel(request->service->backlog, &entry, error));
 }
 
@@ -81,17 +82,4 @@ static const Route ROUTES[] = {
      .lane = LANE_BULK, .handle = cancel_or_drop, .statuses = {204}},
     {0},
 };
-
-#define TIME "{'type': ['string', 'null'], 'format': 'date-time'}"
-
-static const RouteGroup JOBS = {
-    ROUTES,
-    "{'Job': {'type': 'object', 'required': ['id', 'state', 'progress'], 'properties': {'id': {'type': "
-    "'string'}, 'kind': {'type': 'string'},"
-    "   'state': {'enum': ['queued', 'running', 'done', 'failed', 'cancelled']}, 'priority': {'type': "
-    "'integer'}, 'progress': {'type': 'number', 'minimum': 0, 'maximum': 1},"
-    "   'created': " TIME ", 'started': " TIME ", 'finished': " TIME ", 'expires': " TIME ","
-    "   'error': {'anyOf': [{'$ref': '#/components/schemas/Problem'}, {'type': 'null'}]}}},"
-    " 'Jobs': " PAGE_SCHEMA("jobs", "Job") "}",
-};
-REGISTER_ROUTES(JOBS);
+REGISTER_ROUTES(ROUTES);

@@ -5,6 +5,7 @@
 #include "protocol/problem.h"
 #include "protocol/schema.h"
 #include "server/access/tokens.h"
+#include "server/embed.h"
 #include "server/request.h"
 #include "server/runner/form.h"
 
@@ -15,31 +16,14 @@ static const char INTRODUCTION[] =
     "may be gzipped or multipart. "
     "Errors are RFC 9457 problem documents. Version 1 only adds, so ignore fields that you do not know.";
 
-static const char COMMON_SCHEMAS[] =
-    "{'Color': {'type': 'string', 'pattern': '^#?[0-9a-fA-F]{6}$'},"
-    " 'ArrayValue': {'anyOf': [{'type': 'array'}, {'type': 'string'}], 'description': 'Nested lists of "
-    "numbers, or the id of an uploaded array.'}}";
-
-static const char COMMON_PARAMETERS[] =
-    "{'Prefer': {'name': 'Prefer', 'in': 'header', 'schema': {'type': 'string', 'enum': ['respond-async']}, "
-    "'description': 'Answer 202 at once, and run the job from the journal.'},"
-    " 'IdempotencyKey': {'name': 'Idempotency-Key', 'in': 'header', 'schema': {'type': 'string', "
-    "'minLength': 1, 'maxLength': 255},"
-    "   'description': 'Makes a repeated submission the same job, for as long as that is kept. The same key "
-    "with other input is a 422.'},"
-    " 'IfNoneMatch': {'name': 'If-None-Match', 'in': 'header', 'schema': {'type': 'string'}}}";
-
-static const char SESSION_PROPERTIES[] =
-    "{'name': {'type': 'string'}, 'device': {'type': 'integer', 'description': 'Its place among the devices "
-    "of /v1/status.'},"
-    " 'bytes': {'type': 'integer', 'description': 'Of device memory.'}, 'expires': {'type': 'string', "
-    "'format': 'date-time', 'description': 'If it stays idle.'}}";
+// What no table says.
+EMBED(components_json, "protocol/components.json");
 
 static json_t *component(const char *kind, const char *name) {
     return json_pack("{ss+++}", "$ref", "#/components/", kind, "/", name);
 }
 
-static json_t *problem_schema(void) {
+static json_t *problem_codes(void) {
     json_t *codes = json_array();
     for (ErrorCode code = ERROR_NONE + 1; code < ERROR_CODE_COUNT; code++) {
         if (problem_named(problem_name(code)) == code) {
@@ -47,16 +31,15 @@ static json_t *problem_schema(void) {
                                                    json_sprintf("Status %u.", problem_status(code))));
         }
     }
-    json_t *schema = schema_from_text(
-        "{'type': 'object', 'required': ['type', 'title', 'status', 'code', 'detail'], 'properties': "
-        "{'type': {'type': 'string'},"
-        " 'title': {'type': 'string'}, 'status': {'type': 'integer'}, 'detail': {'type': 'string'}}}");
-    json_object_set_new(json_object_get(schema, "properties"), "code", json_pack("{so}", "anyOf", codes));
-    return schema;
+    return json_pack("{so}", "anyOf", codes);
+}
+
+static json_t *properties_of(const json_t *schemas, const char *name) {
+    return json_object_get(json_object_get(schemas, name), "properties");
 }
 
 static void add_session_schemas(json_t *schemas, const SessionKind *kind) {
-    json_t *properties = schema_from_text(SESSION_PROPERTIES);
+    json_t *properties = json_deep_copy(properties_of(schemas, "Session"));
     json_object_update_new(properties, json_loads(kind->schema, 0, NULL));
     json_object_set_new(schemas, kind->noun,
                         json_pack("{ss so}", "type", "object", "properties", properties));
@@ -178,23 +161,11 @@ static json_t *describe_operation(json_t *schemas, const Route *route) {
     return operation;
 }
 
-static json_t *shared_schemas(void) {
-    json_t *schemas = schema_from_text(COMMON_SCHEMAS);
-    json_object_set_new(schemas, "Problem", problem_schema());
+static void add_shared_schemas(json_t *schemas) {
+    json_object_set_new(properties_of(schemas, "Problem"), "code", problem_codes());
     json_object_set_new(schemas, "Camera", schema_of_params((const Param *[]){CAMERA_PARAMS}, 1));
     json_object_set_new(schemas, "Transform", schema_of_params((const Param *[]){TRANSFORM_STEPS}, 1));
     json_object_set_new(schemas, "Instance", schema_of_params((const Param *[]){INSTANCE_PARAMS}, 1));
-    for (const RouteGroup *const *group = route_groups_begin; group < route_groups_end; group++) {
-        if ((*group)->schemas) {
-            json_object_update_new(schemas, schema_from_text((*group)->schemas));
-        }
-    }
-    return schemas;
-}
-
-static json_t *shared_reply(const char *description, const char *media_type, const char *schema) {
-    return json_pack("{ss s{s{so}}}", "description", description, "content", media_type, "schema",
-                     schema_reference(schema));
 }
 
 static json_t *describe_paths(const Router *router, json_t *schemas) {
@@ -216,15 +187,13 @@ static json_t *describe_paths(const Router *router, json_t *schemas) {
 }
 
 bool openapi_write(const Router *router, Output *output, Error *error) {
-    json_t *schemas = shared_schemas(), *paths = describe_paths(router, schemas);
-    json_t *document = json_pack(
-        "{ss s{ss ss ss} s[{s[]} {}] so s{s{s{ss ss}} so s{so so} so}}", "openapi", "3.1.0", "info", "title",
-        "facetd", "version", FACETD_VERSION, "description", INTRODUCTION, "security", "token", "paths", paths,
-        "components", "securitySchemes", "token", "type", "http", "scheme", "bearer", "parameters",
-        schema_from_text(COMMON_PARAMETERS), "responses", "Problem",
-        shared_reply("An error.", PROBLEM_MEDIA_TYPE, "Problem"), "Accepted",
-        shared_reply("The job is in the journal, at Location.", FORMAT_MEDIA_TYPES[FORMAT_JSON], "Job"),
-        "schemas", schemas);
+    json_t *components = json_loads(components_json, JSON_REJECT_DUPLICATES, NULL);
+    json_t *schemas = json_object_get(components, "schemas");
+    add_shared_schemas(schemas);
+    json_t *paths = describe_paths(router, schemas);
+    json_t *document = json_pack("{ss s{ss ss ss} s[{s[]} {}] so so}", "openapi", "3.1.0", "info", "title",
+                                 "facetd", "version", FACETD_VERSION, "description", INTRODUCTION, "security",
+                                 "token", "paths", paths, "components", components);
     json_write_indented_new(document, output);
     return output_ok(output, error);
 }
@@ -239,7 +208,4 @@ static const Route ROUTES[] = {
      .statuses = {200}, .schema = "OpenAPI"},
     {0},
 };
-
-static const RouteGroup OPENAPI = {ROUTES,
-                                   "{'OpenAPI': {'type': 'object', 'required': ['openapi', 'paths']}}"};
-REGISTER_ROUTES(OPENAPI);
+REGISTER_ROUTES(ROUTES);

@@ -29,7 +29,7 @@ bool list_records(Request *request, Error *error) {
     const Key after = {(Collection)request->route->collection, page->after};
     const size_t most = (size_t)page->limit;
     Records list;
-    if (!catalog_list(request->service->store.catalog, after, most + 1, &request->pool, &list, error)) {
+    if (!catalog_list(request->service->store.index, after, most + 1, &request->pool, &list, error)) {
         return false;
     }
     Output *body = &request->reply.body;

@@ -16,12 +16,6 @@ typedef struct Page {
     }
 extern const Param PAGE[];
 
-// The schema of a page, for RouteGroup.schemas.
-#define PAGE_SCHEMA(member, Item)                                                    \
-    "{'type': 'object', 'required': ['" member "', 'next'], 'properties': {'" member \
-    "': {'type': 'array', 'items': {'$ref': '#/components/schemas/" Item "'}},"      \
-    " 'next': {'type': ['string', 'null'], 'description': 'For `after`; null on the last page.'}}}"
-
 // As a row of parameters for a struct that has `double ttl`.
 #define TTL_PARAM(Struct)                                                                                 \
     {                                                                                                     \

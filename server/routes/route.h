@@ -32,7 +32,7 @@ typedef struct Route {
 
     // Its successful replies.
     unsigned statuses[3];
-    const char *schema;     // of a JSON body, by its name among the schemas; or NULL
+    const char *schema;     // of a JSON body, by its name in protocol/components.json; or NULL
     uint32_t formats;       // FORMAT_BITs of other bodies
     const char *media_type; // of one that is no Format; or NULL
 
@@ -44,13 +44,14 @@ typedef struct Route {
 
 #define ROUTE_PARAMS(table, Struct) .params = (table), .params_size = sizeof(Struct)
 
-typedef struct RouteGroup {
-    const Route *routes; // ends with {0}
-    const char *schemas; // JSON Schemas by name, as text with ' for "; or NULL
-} RouteGroup;
-
-#define REGISTER_ROUTES(group) REGISTER(route_groups, RouteGroup, group)
-REGISTRY(route_groups, RouteGroup);
+// Of a table that ends with {0}.
+#define REGISTER_ROUTES(table)                         \
+    static const RouteTable table_of_routes = {table}; \
+    REGISTER(route_tables, RouteTable, table_of_routes)
+typedef struct RouteTable {
+    const Route *routes;
+} RouteTable;
+REGISTRY(route_tables, RouteTable);
 
 // The registered routes, and those that follow from the kinds of job.
 typedef struct Router {

@@ -18,8 +18,8 @@ bool router_build(Router *router, Pool *pool, Error *error) {
         ok = add_job_routes(router, *kind, pool, error) &&
              (!(*kind)->session || add_session_routes(router, (*kind)->session, pool, error));
     }
-    for (const RouteGroup *const *group = route_groups_begin; group < route_groups_end; group++) {
-        for (const Route *route = (*group)->routes; ok && route->method; route++) {
+    for (const RouteTable *const *table = route_tables_begin; table < route_tables_end; table++) {
+        for (const Route *route = (*table)->routes; ok && route->method; route++) {
             ok = router_add(router, route, pool, error);
         }
     }

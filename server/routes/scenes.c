@@ -29,7 +29,8 @@ static bool put(Request *request, Error *error) {
 }
 
 static bool get(Request *request, Error *error) {
-    const Item *item = store_hold(&request->service->store, request_key(request), &request->pool, error);
+    const Item *item =
+        store_hold(&request->service->store, request_key(request), request->received, &request->pool, error);
     return item && scene_write_json(&item->scene, &request->reply.body, error) &&
            reply_written_json(&request->reply, 200, error);
 }
@@ -72,16 +73,4 @@ static const Route ROUTES[] = {
      .schema = "SceneSummary"},
     {0},
 };
-
-static const RouteGroup SCENE_ROUTES = {
-    ROUTES,
-    "{'Scene': {'type': 'object', 'required': ['instances'], 'properties': {'instances': {'type': 'array', "
-    "'items': {'type': 'object', 'description': 'An Instance.'}},"
-    "   'camera': {'type': 'object', 'description': 'A Camera, as it was given.'}}},"
-    " 'SceneSummary': {'type': 'object', 'required': ['name', 'instance_count', 'camera'], 'properties': "
-    "{'name': {'type': 'string'}, 'instance_count': {'type': 'integer'},"
-    "   'camera': {'type': ['object', 'null']}, 'bytes': {'type': 'integer', 'description': 'On the disk.'}, "
-    "'created': {'type': 'string', 'format': 'date-time'}}},"
-    " 'Scenes': " PAGE_SCHEMA("scenes", "SceneSummary") "}",
-};
-REGISTER_ROUTES(SCENE_ROUTES);
+REGISTER_ROUTES(ROUTES);

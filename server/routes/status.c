@@ -26,11 +26,11 @@ static json_t *describe_device(const Service *service, size_t index, const Queue
 
 static json_t *describe_store(const Service *service) {
     const Store *store = &service->store;
-    json_t *object = json_pack("{sI sI}", "bytes", (json_int_t)files_used(store->files), "quota",
+    json_t *object = json_pack("{sI sI}", "bytes", (json_int_t)files_used(store->index->files), "quota",
                                (json_int_t)service->settings->store_quota);
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
         json_object_set_new(object, COLLECTION_NAMES[collection],
-                            json_integer((json_int_t)catalog_count(store->catalog, collection)));
+                            json_integer((json_int_t)store->index->counts[collection]));
     }
     return object;
 }
@@ -57,17 +57,19 @@ static bool status(Request *request, Error *error) {
     for (size_t device = 0; device < service->devices.count; device++) {
         json_array_append_new(devices, describe_device(service, device, &queue));
     }
-    return reply_json(
-        &request->reply, 200,
-        json_pack("{ss sf sb so s{sI sI sI sI sI} s{sI sI} sI so so}", "version", FACETD_VERSION, "uptime",
-                  floor((clock_now() - service->started) * 8) / 8, "ready", queue.open, "devices", devices,
-                  "queue", "waiting", (json_int_t)queue.waiting, "running", (json_int_t)queue.running,
-                  "capacity", (json_int_t)queue.capacity, "ended", (json_int_t)queue.ended, "async",
-                  (json_int_t)journal_count_pending(service->store.journal), "memory", "limit",
-                  (json_int_t)heap_limit(service->heap), "used", (json_int_t)heap_used(service->heap),
-                  "sessions", (json_int_t)sessions_count(service->sessions), "store", describe_store(service),
-                  "limits", describe_limits(service->settings)),
-        error);
+    return reply_json(&request->reply, 200,
+                      json_pack("{ss sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so*}", "version",
+                                FACETD_VERSION, "uptime", floor((clock_now() - service->started) * 8) / 8,
+                                "ready", queue.open, "devices", devices, "queue", "waiting",
+                                (json_int_t)queue.waiting, "running", (json_int_t)queue.running, "capacity",
+                                (json_int_t)queue.capacity, "ended", (json_int_t)queue.ended, "async",
+                                (json_int_t)service->store.index->pending, "memory", "limit",
+                                (json_int_t)heap_limit(service->heap), "used",
+                                (json_int_t)heap_used(service->heap), "sessions",
+                                (json_int_t)sessions_count(service->sessions), "store",
+                                describe_store(service), "limits", describe_limits(service->settings),
+                                "fleet", service->fleet ? fleet_describe(service->fleet) : NULL),
+                      error);
 }
 
 static const Route ROUTES[] = {
@@ -80,138 +82,4 @@ static const Route ROUTES[] = {
      .handle = status, .statuses = {200}, .schema = "Status"},
     {0},
 };
-
-#define COUNT "{'type': 'integer'}"
-#define COUNT_OF_WHAT(what) "{'type': 'integer', 'description': '" what "'}"
-
-static const RouteGroup STATUS = {
-    ROUTES,
-    "{'Health': {'type': 'object', 'required': ['status'], 'properties': {'status': {'enum': ['alive', "
-    "'ready']}}},"
-    " 'Status': {'type': 'object', 'required': ['version', 'uptime', 'devices', 'queue', 'store', 'limits'], "
-    "'properties': {"
-    "  'version': {'type': 'string'}, 'uptime': {'type': 'number', 'description': 'Seconds.'}, 'ready': "
-    "{'type': 'boolean'},"
-    "  'devices': {'type': 'array', 'items': {'type': 'object', 'required': ['kind', 'name', 'memory'], "
-    "'properties': {"
-    "    'kind': {'enum': ['cuda', 'cpu']}, 'name': {'type': 'string'}, 'capability': {'type': 'string'},"
-    "    'memory': {'type': 'object', 'description': 'Bytes.', 'properties': {'total': " COUNT
-    ", 'limit': " COUNT ", 'used': " COUNT "}},"
-    "    'workers': " COUNT ", 'running': " COUNT ", 'cached': " COUNT_OF_WHAT(
-        "Trees and other data of stored meshes.") ", 'evictions': " COUNT "}}},"
-                                                  "  'queue': {'type': 'object', 'properties': "
-                                                  "{'waiting': " COUNT ", 'running': " COUNT
-                                                  ", 'capacity': " COUNT ","
-                                                  "    'ended': " COUNT_OF_WHAT("Requests since the start.") ", 'async': " COUNT_OF_WHAT(
-                                                      "Asynchronous jobs that have not ended.") "}},"
-                                                                                                "  'memory': "
-                                                                                                "{'type': "
-                                                                                                "'object', "
-                                                                                                "'description"
-                                                                                                "': 'Bytes "
-                                                                                                "of host "
-                                                                                                "memory.', "
-                                                                                                "'properties'"
-                                                                                                ": "
-                                                                                                "{'limit':"
-                                                                                                " " COUNT
-                                                                                                ", "
-                                                                                                "'used':"
-                                                                                                " " COUNT
-                                                                                                "}},"
-                                                                                                "  "
-                                                                                                "'sessions':"
-                                                                                                " " COUNT_OF_WHAT(
-                                                                                                    "Worlds "
-                                                                                                    "and "
-                                                                                                    "canvases"
-                                                                                                    ".") ","
-                                                                                                         "  "
-                                                                                                         "'st"
-                                                                                                         "ore"
-                                                                                                         "': "
-                                                                                                         "{'"
-                                                                                                         "typ"
-                                                                                                         "e':"
-                                                                                                         " '"
-                                                                                                         "obj"
-                                                                                                         "ect"
-                                                                                                         "', "
-                                                                                                         "'pr"
-                                                                                                         "ope"
-                                                                                                         "rti"
-                                                                                                         "es'"
-                                                                                                         ": "
-                                                                                                         "{'"
-                                                                                                         "byt"
-                                                                                                         "es'"
-                                                                                                         ":"
-                                                                                                         " " COUNT
-                                                                                                         ", "
-                                                                                                         "'qu"
-                                                                                                         "ota"
-                                                                                                         "':"
-                                                                                                         " " COUNT
-                                                                                                         ", "
-                                                                                                         "'me"
-                                                                                                         "she"
-                                                                                                         "s':"
-                                                                                                         " " COUNT
-                                                                                                         ", "
-                                                                                                         "'ar"
-                                                                                                         "ray"
-                                                                                                         "s':"
-                                                                                                         " " COUNT
-                                                                                                         ", "
-                                                                                                         "'sc"
-                                                                                                         "ene"
-                                                                                                         "s':"
-                                                                                                         " " COUNT
-                                                                                                         "}},"
-                                                                                                         "  "
-                                                                                                         "'li"
-                                                                                                         "mit"
-                                                                                                         "s':"
-                                                                                                         " {'"
-                                                                                                         "typ"
-                                                                                                         "e':"
-                                                                                                         " '"
-                                                                                                         "obj"
-                                                                                                         "ect"
-                                                                                                         "', "
-                                                                                                         "'de"
-                                                                                                         "scr"
-                                                                                                         "ipt"
-                                                                                                         "ion"
-                                                                                                         "': "
-                                                                                                         "'Se"
-                                                                                                         "tti"
-                                                                                                         "ngs"
-                                                                                                         ", "
-                                                                                                         "wit"
-                                                                                                         "h "
-                                                                                                         "_ "
-                                                                                                         "for"
-                                                                                                         " -,"
-                                                                                                         " in"
-                                                                                                         " by"
-                                                                                                         "tes"
-                                                                                                         " an"
-                                                                                                         "d "
-                                                                                                         "sec"
-                                                                                                         "ond"
-                                                                                                         "s.'"
-                                                                                                         ", "
-                                                                                                         "'ad"
-                                                                                                         "dit"
-                                                                                                         "ion"
-                                                                                                         "alP"
-                                                                                                         "rop"
-                                                                                                         "ert"
-                                                                                                         "ies"
-                                                                                                         "':"
-                                                                                                         " " COUNT
-                                                                                                         "}}}"
-                                                                                                         "}",
-};
-REGISTER_ROUTES(STATUS);
+REGISTER_ROUTES(ROUTES);

@@ -146,7 +146,7 @@ static bool get(Request *request, Error *error) {
                upload_write_record(&record, NULL, &request->reply.body, error) &&
                reply_written_json(&request->reply, 200, error);
     }
-    const Item *item = store_hold(store, key, &request->pool, error);
+    const Item *item = store_hold(store, key, request->received, &request->pool, error);
     request->reply.status = 200;
     request->reply.media_type = FORMAT_MEDIA_TYPES[format];
     return item && write_content(request, item, format, error);
@@ -183,33 +183,4 @@ static const Route ROUTES[] = {
      LANE_BULK, .handle = delete_record, .statuses = {204}, .collection = ARRAYS},
     {0},
 };
-
-#define KEPT                                                                                             \
-    "'id': {'type': 'string'}, 'bytes': {'type': 'integer', 'description': 'On the disk.'}, 'created': " \
-    "{'type': 'string', 'format': 'date-time'},"                                                         \
-    " 'expires': {'type': ['string', 'null'], 'format': 'date-time'}"
-
-static const RouteGroup UPLOADS = {
-    ROUTES,
-    "{'Mesh': {'type': 'object', 'required': ['id', 'vertices', 'triangles', 'bounds', 'area', 'volume', "
-    "'up', 'unit', 'parts', 'warnings'], 'properties': {" KEPT ","
-    "   'vertices': {'type': 'integer'}, 'triangles': {'type': 'integer'},"
-    "   'bounds': {'type': 'array', 'description': 'Min, then max.', 'items': {'type': 'array', 'items': "
-    "{'type': 'number'}}},"
-    "   'area': {'type': 'number'}, 'volume': {'type': 'number', 'description': 'Signed. It has a meaning if "
-    "the mesh is closed.'},"
-    "   'up': {'enum': ['x', 'y', 'z']}, 'unit': {'type': ['string', 'null'], 'description': 'As the file "
-    "names it.'},"
-    "   'parts': {'type': 'array', 'items': {'type': 'object', 'required': ['name', 'first_triangle', "
-    "'triangles'], 'properties':"
-    "     {'name': {'type': 'string'}, 'first_triangle': {'type': 'integer'}, 'triangles': {'type': "
-    "'integer'}}}},"
-    "   'max_error': {'type': 'number', 'description': 'Only in the reply to the height field that made "
-    "it.'},"
-    "   'warnings': {'type': 'array', 'items': {'type': 'string'}}}},"
-    " 'Array': {'type': 'object', 'required': ['id', 'shape', 'dtype'], 'properties': {" KEPT ","
-    "   'shape': {'type': 'array', 'items': {'type': 'integer'}}, 'dtype': {'type': 'string', 'description': "
-    "'As NumPy names it.'}}},"
-    " 'Meshes': " PAGE_SCHEMA("meshes", "Mesh") ", 'Arrays': " PAGE_SCHEMA("arrays", "Array") "}",
-};
-REGISTER_ROUTES(UPLOADS);
+REGISTER_ROUTES(ROUTES);

@@ -57,7 +57,7 @@ bool run_find_earlier(Run *run, bool *found, Error *error) {
     Request *request = run->attempt.request;
     JobEntry entry = {0};
     if (request->idempotency_key &&
-        !journal_get(request->service->store.journal, run->id.text, &request->pool, &entry, error)) {
+        !journal_get(request->service->store.index, run->id.text, &request->pool, &entry, error)) {
         return false;
     }
     *found = entry.id.text[0];

@@ -3,7 +3,8 @@
 #include "server/runner/run.h"
 
 static const Item *use(Attempt *attempt, Key key, Error *error) {
-    Item *item = store_hold(&attempt->request->service->store, key, &attempt->pool, error);
+    Item *item =
+        store_hold(&attempt->request->service->store, key, attempt->request->received, &attempt->pool, error);
     if (!item || !POOL_RESERVE(&attempt->pool, attempt->items, attempt->item_capacity,
                                attempt->item_count + 1, error)) {
         return NULL;
@@ -146,8 +147,9 @@ static bool place_scene(Attempt *attempt, Error *error) {
     attempt->scene = attempt->request->frozen_scene;
     if (!attempt->scene) {
         // The job has its own view of the scene, so it does not stand in the way of a change or a deletion.
-        attempt->scene_item = store_hold(&attempt->request->service->store,
-                                         (Key){SCENES, attempt->geometry.scene}, &attempt->pool, error);
+        attempt->scene_item =
+            store_hold(&attempt->request->service->store, (Key){SCENES, attempt->geometry.scene},
+                       attempt->request->received, &attempt->pool, error);
         if (!attempt->scene_item) {
             return false;
         }

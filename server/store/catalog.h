@@ -1,4 +1,4 @@
-// The index of what is kept: for each mesh, array and scene a small record that names its file.
+// Reading the index (index.h): for each mesh, array and scene a small record that names its file.
 #pragma once
 
 #include "server/store/database.h"
@@ -27,18 +27,10 @@ typedef struct Record {
     const char *document;    // a JSON object
 } Record;
 
-typedef struct Catalog Catalog;
-
-Catalog *catalog_open(Database *database, Error *error);
-void catalog_close(Catalog *catalog);
+typedef struct Index Index;
 
 // One that is not there is no error.
-bool catalog_get(Catalog *catalog, Key key, Pool *pool, Record *record, Error *error);
-
-// These two set `stale` and do nothing if the stored revision is not the record's. `uses`, unless it is NULL,
-// replaces the list of records that cannot be removed while this one stays.
-bool catalog_put(Catalog *catalog, const Record *record, const Keys *uses, bool *stale, Error *error);
-bool catalog_remove(Catalog *catalog, const Record *record, bool *stale, Error *error);
+bool catalog_get(Index *index, Key key, Pool *pool, Record *record, Error *error);
 
 typedef struct Records {
     Record *records;
@@ -46,16 +38,22 @@ typedef struct Records {
 } Records;
 
 // In the order of their names, starting after `after.name` unless that is NULL.
-bool catalog_list(Catalog *catalog, Key after, size_t most, Pool *pool, Records *list, Error *error);
+bool catalog_list(Index *index, Key after, size_t most, Pool *pool, Records *list, Error *error);
 
 // Some of those that have expired and that nothing uses.
-bool catalog_list_expired(Catalog *catalog, double now, Pool *pool, Records *list, Error *error);
+bool catalog_list_expired(Index *index, double now, Pool *pool, Records *list, Error *error);
 
-// It never waits.
-size_t catalog_count(const Catalog *catalog, Collection collection);
+// What a "scene" or a "job" uses.
+bool catalog_list_uses(Index *index, const char *user_kind, const char *user, Pool *pool, Keys *uses,
+                       Error *error);
 
-// Within a transaction: replaces what a "scene" or a "job" uses.
-bool catalog_set_uses(Database *database, const char *user_kind, const char *user, const Keys *uses,
-                      Error *error);
+// ERROR_NOT_FOUND unless all are there.
+bool catalog_check_present(Index *index, const Keys *keys, Error *error);
+
+// ERROR_CONFLICT, naming a user.
+bool catalog_check_unused(Index *index, Key key, Error *error);
+
+// Whether a record or a job names the file. It takes an Index, untyped for files_sweep.
+bool catalog_names_file(void *index, const char *name, bool *named, Error *error);
 
 bool key_not_found(Key key, Error *error);

@@ -13,7 +13,8 @@ typedef struct Rows {
     size_t capacity;
 } Rows;
 
-// Creates it if need be. One that another process has open, or that a later release wrote, is refused.
+// ":memory:" is one that is never written. Any other is created if need be. One that another process has
+// open, or that a later release wrote, is refused.
 Database *database_open(const char *path, Error *error);
 void database_close(Database *database);
 

@@ -11,22 +11,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernels/values/clock.h"
 #include "server/digest.h"
 
 // A name is "<size, 12 hex digits>-<CRC-32, 8>-<random, 32>".
 enum { CHECKSUM_AT = 13, CHECK_CHUNK = 128 << 10 };
 
 struct Files {
-    int directory;
-    uint64_t quota;
+    FilesOptions options;
     atomic_uint_least64_t used;
+    char path[];
 };
 
-static bool failure(const char *doing, Error *error) {
+static bool failure(const Files *files, const char *doing, Error *error) {
     const ErrorCode code = errno == ENOSPC || errno == EDQUOT   ? ERROR_STORAGE_FULL
                            : errno == EMFILE || errno == ENFILE ? ERROR_BUSY
+                           : files->options.shared              ? ERROR_NOT_READY
                                                                 : ERROR_INTERNAL;
-    return FAIL(error, code, "cannot %s: %s", doing, strerror(errno));
+    return FAIL(error, code, "cannot %s in the %s directory: %s", doing,
+                files->options.shared ? "shared" : "state", strerror(errno));
+}
+
+// Afresh each time, so that a directory that was mounted again is found.
+static int enter(const Files *files, Error *error) {
+    const int directory = open(files->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0) {
+        failure(files, "reach the files", error);
+    }
+    return directory;
 }
 
 bool make_directories(const char *path, Error *error) {
@@ -43,28 +55,19 @@ bool make_directories(const char *path, Error *error) {
     return true;
 }
 
-Files *files_open(const char *directory, uint64_t quota, Error *error) {
-    if (!make_directories(directory, error)) {
+Files *files_open(const char *directory, FilesOptions options, Error *error) {
+    Files *files = calloc(1, sizeof *files + strlen(directory) + 1);
+    if (!files) {
+        error_set(error, ERROR_BUSY, "out of host memory");
         return NULL;
     }
-    Files *files = calloc(1, sizeof *files);
-    if (files) {
-        files->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        files->quota = quota;
-    }
-    if (!files || files->directory < 0) {
-        error_set(error, ERROR_INTERNAL, "cannot open %s: %s", directory, strerror(errno));
-        free(files);
-        return NULL;
-    }
+    files->options = options;
+    memcpy(files->path, directory, strlen(directory) + 1);
     return files;
 }
 
 void files_close(Files *files) {
-    if (files) {
-        close(files->directory);
-        free(files);
-    }
+    free(files);
 }
 
 FileName file_named(const char *text) {
@@ -77,25 +80,53 @@ uint64_t file_size(const FileName *name) {
     return strtoull(name->text, NULL, 16);
 }
 
-bool files_sweep(Files *files, bool (*is_named)(void *context, const char *name, bool *named, Error *error),
-                 void *context, Error *error) {
-    DIR *listing = fdopendir(openat(files->directory, ".", O_RDONLY | O_CLOEXEC));
+static DIR *open_listing(const Files *files, Error *error) {
+    DIR *listing = opendir(files->path);
     if (!listing) {
-        return failure("list the stored files", error);
+        failure(files, "list the files", error);
+    }
+    return listing;
+}
+
+static const char *next_file(DIR *listing) {
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) && entry->d_name[0] == '.') {
+    }
+    return entry ? entry->d_name : NULL;
+}
+
+bool files_are_none(Files *files, bool *none, Error *error) {
+    DIR *listing = open_listing(files, error);
+    if (listing) {
+        *none = !next_file(listing);
+        closedir(listing);
+    }
+    return listing != NULL;
+}
+
+bool files_sweep(Files *files, double grace,
+                 bool (*is_named)(void *context, const char *name, bool *named, Error *error), void *context,
+                 Error *error) {
+    DIR *listing = open_listing(files, error);
+    if (!listing) {
+        return false;
     }
     bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+    for (const char *name; ok && (name = next_file(listing));) {
         bool named = false;
-        ok = is_named(context, entry->d_name, &named, error);
-        if (ok && named) {
-            const FileName name = file_named(entry->d_name);
-            files->used += file_size(&name);
-        } else if (ok) {
-            unlinkat(files->directory, entry->d_name, 0);
+        struct stat facts;
+        ok = is_named(context, name, &named, error);
+        if (ok && !named && fstatat(dirfd(listing), name, &facts, 0) == 0 &&
+            (grace == 0 || (double)facts.st_mtime + 1 + grace < clock_calendar())) {
+            unlinkat(dirfd(listing), name, 0);
         }
     }
     closedir(listing);
     return ok;
+}
+
+void files_count(Files *files, int64_t more_bytes) {
+    files->used += (uint64_t)more_bytes;
 }
 
 uint64_t files_used(const Files *files) {
@@ -103,63 +134,83 @@ uint64_t files_used(const Files *files) {
 }
 
 static bool fits_quota(const Files *files, uint64_t used, uint64_t size, Error *error) {
-    return files->quota == 0 || used + size <= files->quota ||
+    return files->options.quota == 0 || used + size <= files->options.quota ||
            FAIL(error, ERROR_QUOTA,
                 "no room for %" PRIu64 " more bytes: the store holds %" PRIu64 " and its quota is %" PRIu64
                 " (store-quota)",
-                size, used, files->quota);
+                size, used, files->options.quota);
 }
 
-// Reads the whole file through `buffer`. One that is as large as the file is left holding it.
-static bool measure(int file, uint8_t *buffer, size_t buffer_size, uint64_t *size, uint32_t *checksum,
-                    Error *error) {
+// Reads the whole file through `buffer`. One that is as large as the file is left holding it. False with
+// errno.
+static bool measure(int file, uint8_t *buffer, size_t buffer_size, uint64_t *size, uint32_t *checksum) {
     *size = *checksum = 0;
     for (;;) {
         const size_t at = *size % buffer_size, room = buffer_size - at;
         const ssize_t count = pread(file, buffer + at, room < CHECK_CHUNK ? room : CHECK_CHUNK, (off_t)*size);
         if (count <= 0) {
-            return count == 0 || failure("read a stored file", error);
+            return count == 0;
         }
         *checksum = libdeflate_crc32(*checksum, buffer + at, (size_t)count);
         *size += (size_t)count;
     }
 }
 
-static bool write_and_name(const Files *files, const Output *content, const char *draft, FileName *name,
-                           Error *error) {
-    const int file = openat(files->directory, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+static bool write_draft(const Files *files, int directory, const char *draft, const Output *content,
+                        FileName *name, Error *error) {
+    const int file = openat(directory, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0660);
     if (file < 0) {
-        return failure("make a file in the store", error);
+        return failure(files, "make a file", error);
     }
     uint8_t buffer[CHECK_CHUNK];
     uint64_t size = 0;
     uint32_t checksum = 0;
-    const bool ok = output_save(content, file, error) &&
-                    measure(file, buffer, sizeof buffer, &size, &checksum, error) &&
-                    (fsync(file) == 0 || failure("sync a file of the store", error));
+    const bool saved = output_save(content, file, error);
+    const bool ok = saved && ((fsync(file) == 0 && measure(file, buffer, sizeof buffer, &size, &checksum)) ||
+                              failure(files, "sync a file", error));
+    if (!saved && files->options.shared && error->code == ERROR_INTERNAL) {
+        error->code = ERROR_NOT_READY;
+    }
     close(file);
     snprintf(name->text, sizeof name->text, "%012" PRIx64 "-%08" PRIx32 "-%.32s", size, checksum, draft);
-    return ok && ((renameat(files->directory, draft, files->directory, name->text) == 0 &&
-                   fsync(files->directory) == 0) ||
-                  failure("name a file of the store", error));
+    return ok;
+}
+
+static bool write_and_name(const Files *files, const Output *content, FileName *name, Error *error) {
+    const int directory = enter(files, error);
+    if (directory < 0) {
+        return false;
+    }
+    const Digest draft = digest_random();
+    const bool ok = write_draft(files, directory, draft.text, content, name, error) &&
+                    ((renameat(directory, draft.text, directory, name->text) == 0 && fsync(directory) == 0) ||
+                     failure(files, "name a file", error));
+    if (!ok) {
+        unlinkat(directory, draft.text, 0);
+        unlinkat(directory, name->text, 0);
+    }
+    close(directory);
+    return ok;
 }
 
 bool files_write(Files *files, const Output *content, FileName *name, Error *error) {
-    const Digest draft = digest_random();
-    *name = (FileName){0};
-    if (fits_quota(files, atomic_fetch_add(&files->used, content->size), content->size, error) &&
-        write_and_name(files, content, draft.text, name, error)) {
-        return true;
+    FileName made = {0};
+    const bool ok = fits_quota(files, atomic_fetch_add(&files->used, content->size), content->size, error) &&
+                    write_and_name(files, content, &made, error);
+    if (!ok || files->options.shared) {
+        files->used -= content->size;
     }
-    unlinkat(files->directory, draft.text, 0);
-    unlinkat(files->directory, name->text, 0);
-    *name = (FileName){0};
-    files->used -= content->size;
-    return false;
+    *name = ok ? made : (FileName){0};
+    return ok;
 }
 
 void files_remove(Files *files, const FileName *name) {
-    if (name->text[0] && unlinkat(files->directory, name->text, 0) == 0) {
+    char path[PATH_MAX + sizeof *name];
+    snprintf(path, sizeof path, "%s/%s", files->path, name->text);
+    if (name->text[0] && files->options.shared) {
+        utimensat(AT_FDCWD, path, NULL, 0); // its grace starts now
+    } else if (name->text[0]) {
+        unlink(path);
         files->used -= file_size(name);
     }
 }
@@ -167,24 +218,23 @@ void files_remove(Files *files, const FileName *name) {
 // The open file, or -1.
 static int open_checked(const Files *files, const FileName *name, uint8_t *buffer, size_t buffer_size,
                         Error *error) {
-    const int file = openat(files->directory, name->text, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        if (errno == ENOENT) {
-            error_set(error, ERROR_NOT_FOUND, "its file %s is missing", name->text);
-        } else {
-            failure("open a stored file", error);
-        }
+    const int directory = enter(files, error);
+    if (directory < 0) {
         return -1;
     }
-    uint64_t size;
-    uint32_t checksum;
-    if (measure(file, buffer, buffer_size, &size, &checksum, error) &&
-        ((size == file_size(name) && checksum == strtoul(name->text + CHECKSUM_AT, NULL, 16)) ||
-         FAIL(error, ERROR_INTERNAL, "its file %s is damaged", name->text))) {
-        return file;
+    const int file = openat(directory, name->text, O_RDONLY | O_CLOEXEC);
+    uint64_t size = 0;
+    uint32_t checksum = 0;
+    bool ok = (file >= 0 && measure(file, buffer, buffer_size, &size, &checksum)) ||
+              (errno == ENOENT ? FAIL(error, ERROR_NOT_FOUND, "its file %s is missing", name->text)
+                               : failure(files, "read a file", error));
+    ok = ok && ((size == file_size(name) && checksum == strtoul(name->text + CHECKSUM_AT, NULL, 16)) ||
+                FAIL(error, ERROR_INTERNAL, "its file %s is damaged", name->text));
+    close(directory);
+    if (!ok && file >= 0) {
+        close(file);
     }
-    close(file);
-    return -1;
+    return ok ? file : -1;
 }
 
 bool files_read(Files *files, const FileName *name, Pool *pool, Bytes *content, Error *error) {

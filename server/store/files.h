@@ -12,13 +12,21 @@ typedef struct FileName {
     char text[64];
 } FileName;
 
-// Makes the directory if need be. A quota of 0 is none.
-Files *files_open(const char *directory, uint64_t quota, Error *error);
+typedef struct FilesOptions {
+    uint64_t quota; // 0 for none
+    // Other nodes use the directory too. It may then be away for a while, which is ERROR_NOT_READY; a removed
+    // file stays until a sweep; and files are counted only by files_count.
+    bool shared;
+} FilesOptions;
+
+Files *files_open(const char *directory, FilesOptions options, Error *error);
 void files_close(Files *files);
 
-// Removes the files that `is_named` disowns and counts the rest against the quota. Before any other use.
-bool files_sweep(Files *files, bool (*is_named)(void *context, const char *name, bool *named, Error *error),
-                 void *context, Error *error);
+// Removes the files that `is_named` disowns, unless they were written or removed within `grace` seconds.
+bool files_sweep(Files *files, double grace,
+                 bool (*is_named)(void *context, const char *name, bool *named, Error *error), void *context,
+                 Error *error);
+bool files_are_none(Files *files, bool *none, Error *error);
 
 // On return it is on the disk.
 bool files_write(Files *files, const Output *content, FileName *name, Error *error);
@@ -35,6 +43,7 @@ FileName file_named(const char *text); // NULL for none
 uint64_t file_size(const FileName *name);
 
 uint64_t files_used(const Files *files);
+void files_count(Files *files, int64_t more_bytes);
 
 // As mkdir -p, for the daemon's own user.
 bool make_directories(const char *path, Error *error);

@@ -1,61 +1,16 @@
 #include "server/store/journal.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "kernels/values/clock.h"
 #include "protocol/problem.h"
 #include "protocol/words.h"
+#include "server/store/index.h"
 
-#define COLUMNS                                                                                        \
-    "id, fingerprint, kind, state, priority, suspect, created, deadline, started, finished, request, " \
-    "result, reply, error_code, error_detail, number"
-#define SELECT_JOBS "SELECT " COLUMNS " FROM jobs "
+#define SELECT_JOBS                                                                                  \
+    "SELECT id, fingerprint, kind, state, priority, suspect, created, deadline, started, finished, " \
+    "request, result, reply, error_code, error_detail, number FROM jobs "
 
 const char *const JOB_STATE_NAMES[] = {"queued", "running", "done", "failed", "cancelled", NULL};
-
-struct Journal {
-    Database *database;
-    Files *files;
-    atomic_size_t pending;
-    bool recovered;
-};
-
-// Tried again before each take if the disk is full, so that the daemon still starts. Takes never overlap.
-static bool recover(Journal *journal, Error *error) {
-    journal->recovered =
-        journal->recovered ||
-        database_run(journal->database, NULL, error,
-                     "UPDATE jobs SET state = 'queued', started = NULL WHERE state = 'running'", "");
-    return journal->recovered;
-}
-
-Journal *journal_open(Database *database, Files *files, Error *error) {
-    Journal *journal = calloc(1, sizeof *journal);
-    Pool pool = {0};
-    Rows rows = {.pool = &pool};
-    if ((journal || FAIL(error, ERROR_BUSY, "out of host memory")) &&
-        database_run(database, &rows, error, "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running')",
-                     "")) {
-        *journal =
-            (Journal){.database = database, .files = files, .pending = (size_t)cell_integer(rows.cells[0])};
-        recover(journal, &(Error){0});
-    } else {
-        free(journal);
-        journal = NULL;
-    }
-    pool_clear(&pool);
-    return journal;
-}
-
-void journal_close(Journal *journal) {
-    free(journal);
-}
-
-size_t journal_count_pending(const Journal *journal) {
-    return journal->pending;
-}
 
 static JobEntry entry_of(const char *const *cells) {
     JobEntry entry = {
@@ -93,39 +48,18 @@ static bool entries_of(const Rows *rows, JobEntries *list, Error *error) {
     return list->entries != NULL;
 }
 
-bool journal_get(Journal *journal, const char *id, Pool *pool, JobEntry *entry, Error *error) {
+bool journal_get(Index *index, const char *id, Pool *pool, JobEntry *entry, Error *error) {
     Rows rows = {.pool = pool};
-    return first_entry(database_run(journal->database, &rows, error, SELECT_JOBS "WHERE id = ?", "s", id),
+    return first_entry(index_is_current(index, error) &&
+                           database_run(index->database, &rows, error, SELECT_JOBS "WHERE id = ?", "s", id),
                        &rows, entry);
 }
 
-bool journal_add(Journal *journal, JobEntry *entry, const Keys *uses, Pool *pool, Error *error) {
-    Database *database = journal->database;
-    JobEntry earlier = {0};
-    bool ok = database_begin(database, error) && journal_get(journal, entry->id.text, pool, &earlier, error);
-    const bool fresh = ok && !earlier.id.text[0];
-    if (fresh) {
-        journal->pending++;
-        ok = database_run(database, NULL, error,
-                          "INSERT INTO jobs (id, fingerprint, kind, state, priority, created, deadline, "
-                          "request) VALUES (?, ?, ?, 'queued', ?, ?, ?, ?)",
-                          "sssidds", entry->id.text, entry->fingerprint.text, entry->kind,
-                          (int64_t)entry->priority, entry->created, entry->deadline, entry->request.text) &&
-             catalog_set_uses(database, "job", entry->id.text, uses, error);
-    }
-    ok = database_end(database, ok, error);
-    journal->pending -= fresh && !ok;
-    if (ok && !fresh) {
-        files_remove(journal->files, &entry->request);
-        *entry = earlier;
-    }
-    return ok;
-}
-
-bool journal_list(Journal *journal, int state, const char *after, size_t most, Pool *pool, JobEntries *list,
+bool journal_list(Index *index, int state, const char *after, size_t most, Pool *pool, JobEntries *list,
                   Error *error) {
     Rows rows = {.pool = pool};
-    return database_run(journal->database, &rows, error,
+    return index_is_current(index, error) &&
+           database_run(index->database, &rows, error,
                         SELECT_JOBS
                         "WHERE number < ?1 AND (?2 IS NULL OR state = ?2) ORDER BY number DESC LIMIT ?3",
                         "isi", after ? cell_integer(after) : INT64_MAX,
@@ -133,10 +67,11 @@ bool journal_list(Journal *journal, int state, const char *after, size_t most, P
            entries_of(&rows, list, error);
 }
 
-bool journal_list_overdue(Journal *journal, double now, double ended_before, Pool *pool, JobEntries *list,
+bool journal_list_overdue(Index *index, double now, double ended_before, Pool *pool, JobEntries *list,
                           Error *error) {
     Rows rows = {.pool = pool};
-    return database_run(journal->database, &rows, error,
+    return index_is_current(index, error) &&
+           database_run(index->database, &rows, error,
                         SELECT_JOBS "INDEXED BY jobs_by_deadline WHERE state = 'queued' AND deadline IS NOT "
                                     "NULL AND deadline <= ? UNION ALL " SELECT_JOBS
                                     "WHERE finished <= ? LIMIT 1024",
@@ -144,52 +79,12 @@ bool journal_list_overdue(Journal *journal, double now, double ended_before, Poo
            entries_of(&rows, list, error);
 }
 
-bool journal_take(Journal *journal, int lowest_priority, Pool *pool, JobEntry *entry, Error *error) {
+bool journal_next(Index *index, int lowest_priority, Pool *pool, JobEntry *entry, Error *error) {
     Rows rows = {.pool = pool};
-    return first_entry(recover(journal, error) &&
-                           database_run(journal->database, &rows, error,
-                                        "UPDATE jobs SET state = 'running', started = ? WHERE number = "
-                                        "(SELECT number FROM jobs WHERE state = 'queued' AND priority >= ? "
-                                        "ORDER BY priority DESC, number LIMIT 1) RETURNING " COLUMNS,
-                                        "di", clock_calendar(), (int64_t)lowest_priority),
-                       &rows, entry);
-}
-
-static bool end_job(Journal *journal, const JobEntry *entry, Error *error) {
-    Database *database = journal->database;
-    Pool pool = {0};
-    Rows rows = {.pool = &pool};
-    bool ok = database_begin(database, error) &&
-              database_run(database, &rows, error,
-                           "UPDATE jobs SET state = ?, finished = ?, request = NULL, result = ?, reply = ?, "
-                           "error_code = ?, error_detail = ? WHERE request = ? RETURNING id",
-                           "sdsssss", JOB_STATE_NAMES[entry->state], clock_calendar(), entry->result.text,
-                           entry->reply, entry->error.code ? problem_name(entry->error.code) : NULL,
-                           entry->error.code ? entry->error.detail : NULL, entry->request.text) &&
-              (rows.count == 0 || catalog_set_uses(database, "job", entry->id.text, &(Keys){0}, error));
-    ok = database_end(database, ok, error);
-    if (ok) {
-        journal->pending -= rows.count;
-        files_remove(journal->files, rows.count ? &entry->request : &entry->result);
-    }
-    pool_clear(&pool);
-    return ok;
-}
-
-bool journal_update(Journal *journal, const JobEntry *entry, Error *error) {
-    return job_has_ended(entry)
-               ? end_job(journal, entry, error)
-               : database_run(
-                     journal->database, NULL, error,
-                     "UPDATE jobs SET state = 'queued', started = NULL, suspect = ? WHERE request = ?", "is",
-                     (int64_t)entry->suspect, entry->request.text);
-}
-
-bool journal_remove(Journal *journal, const JobEntry *entry, Error *error) {
-    if (!database_run(journal->database, NULL, error, "DELETE FROM jobs WHERE number = ?", "i",
-                      cell_integer(entry->cursor))) {
-        return false;
-    }
-    files_remove(journal->files, &entry->result);
-    return true;
+    return first_entry(
+        database_run(index->database, &rows, error,
+                     SELECT_JOBS
+                     "WHERE state = 'queued' AND priority >= ? ORDER BY priority DESC, number LIMIT 1",
+                     "i", (int64_t)lowest_priority),
+        &rows, entry);
 }

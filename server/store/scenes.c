@@ -109,7 +109,7 @@ static bool edit_transform(void *context, Edit *edit, Pool *pool, Error *error) 
     Bytes file;
     Scene scene;
     if (json_object_size(moves) <= MOST_MOVES ||
-        !files_read(change->store->files, &edit->record.file, pool, &file, &(Error){0})) {
+        !files_read(change->store->index->files, &edit->record.file, pool, &file, &(Error){0})) {
         return set_document(edit, document, pool, error);
     }
     return stored_scene_read(file, pool, &scene, error) && apply_document(document, pool, &scene, error) &&

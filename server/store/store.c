@@ -1,7 +1,5 @@
 #include "server/store/store.h"
 
-#include <sys/stat.h>
-
 #include "kernels/values/clock.h"
 #include "protocol/mesh/stored.h"
 #include "protocol/npy.h"
@@ -14,59 +12,20 @@ static CacheKey cache_key(Key key) {
     return text;
 }
 
-static bool is_named(void *database, const char *name, bool *named, Error *error) {
-    Pool pool = {0};
-    Rows rows = {.pool = &pool};
-    const bool ok = database_run(database, &rows, error,
-                                 "SELECT 1 FROM records WHERE file = ?1 UNION ALL SELECT 1 FROM jobs WHERE "
-                                 "request = ?1 OR result = ?1",
-                                 "s", name);
-    *named = rows.count > 0;
-    pool_clear(&pool);
-    return ok;
-}
-
-// Without its index every file would look like a crash's leftover, and be swept away.
-static bool refuse_orphans(void *directory, const char *name, bool *named, Error *error) {
-    *named = false;
-    return name[0] == '.' || FAIL(error, ERROR_CONFLICT,
-                                  "%s has files but no index.db; restore the index, or move the files away",
-                                  (const char *)directory);
-}
-
-static bool open_directory(Store *store, const Settings *settings, Pool *pool, Error *error) {
-    const char *files = pool_format(pool, error, "%s/files", settings->state_dir);
-    const char *index = pool_format(pool, error, "%s/index.db", settings->state_dir);
-    store->files = files && index ? files_open(files, settings->store_quota, error) : NULL;
-    struct stat facts;
-    if (!store->files || ((stat(index, &facts) != 0 || facts.st_size == 0) &&
-                          !files_sweep(store->files, refuse_orphans, (void *)settings->state_dir, error))) {
-        return false;
-    }
-    store->database = database_open(index, error);
-    return store->database && files_sweep(store->files, is_named, store->database, error);
-}
-
-bool store_open(Store *store, const Settings *settings, Error *error) {
-    Pool pool = {0};
-    const bool opened = open_directory(store, settings, &pool, error);
-    pool_clear(&pool);
-    store->catalog = opened ? catalog_open(store->database, error) : NULL;
-    store->journal = store->catalog ? journal_open(store->database, store->files, error) : NULL;
-    store->items = store->journal ? cache_create(error) : NULL;
+bool store_open(Store *store, Error *error) {
+    store->items = cache_create(error);
     return store->items != NULL;
 }
 
 void store_close(Store *store) {
+    if (store->index) {
+        store->index->keeper->close(store->index);
+    }
     cache_destroy(store->items);
-    journal_close(store->journal);
-    catalog_close(store->catalog);
-    database_close(store->database);
-    files_close(store->files);
 }
 
 bool store_find(Store *store, Key key, Pool *pool, Record *record, Error *error) {
-    return catalog_get(store->catalog, key, pool, record, error) &&
+    return catalog_get(store->index, key, pool, record, error) &&
            (record->revision != 0 || key_not_found(key, error));
 }
 
@@ -100,11 +59,12 @@ static bool load_item(void *context, void *value, Error *error) {
             return false;
         }
         Bytes file;
-        if (files_read(loading->store->files, &item->record.file, &item->pool, &file, error) &&
+        if (files_read(loading->store->index->files, &item->record.file, &item->pool, &file, error) &&
             decode_item(item, file, error)) {
             return true;
         }
-        if (error->code == ERROR_BUSY || error->code == ERROR_MEMORY_LIMIT) {
+        if (error->code == ERROR_BUSY || error->code == ERROR_MEMORY_LIMIT ||
+            error->code == ERROR_NOT_READY) {
             return false;
         }
         if (error->code != ERROR_NOT_FOUND || item->record.revision == tried) {
@@ -119,7 +79,12 @@ static void clear_item(void *value) {
     pool_clear(&((Item *)value)->pool);
 }
 
-Item *store_hold(Store *store, Key key, Pool *holder, Error *error) {
+Item *store_hold(Store *store, Key key, double since, Pool *holder, Error *error) {
+    // A mesh or an array is named by its content, so a copy in memory will do while the fleet is out of
+    // reach.
+    if (!store->index->keeper->catch_up(store->index, since, error) && key.collection == SCENES) {
+        return NULL;
+    }
     const CacheMaker maker = {sizeof(Item), load_item, clear_item, &(Loading){store, key}};
     CacheEntry *entry = cache_hold(store->items, cache_key(key).text, &maker, error);
     return entry && pool_defer(holder, cache_release, entry, error) ? cache_value(entry) : NULL;
@@ -127,24 +92,24 @@ Item *store_hold(Store *store, Key key, Pool *holder, Error *error) {
 
 // ---- Changing.
 
-static void forget(Store *store, const Record *old) {
-    const CacheKey key = cache_key(old->key);
-    cache_forget(store->items, key.text);
-    store->changed(store->context, &key);
+void store_forget(Store *store, const Key *key) {
+    const CacheKey text = key ? cache_key(*key) : (CacheKey){0};
+    cache_forget(store->items, text.text);
+    store->changed(store->context, &text);
 }
 
 static bool apply_edit(Store *store, Edit *edit, const Record *old, bool *stale, Error *error) {
-    if (edit->content && !files_write(store->files, edit->content, &edit->record.file, error)) {
+    if (edit->content && !files_write(store->index->files, edit->content, &edit->record.file, error)) {
         return false;
     }
-    const bool ok = catalog_put(store->catalog, &edit->record, edit->uses, stale, error);
+    const bool ok = store->index->keeper->put_record(store->index, &edit->record, edit->uses, stale, error);
     const bool changed = ok && !*stale;
     // A mesh or an array that keeps its file has only a new ttl, and its trees are worth keeping.
     if (changed && (edit->content || old->key.collection == SCENES)) {
-        forget(store, old);
+        store_forget(store, &old->key);
     }
     if (edit->content) {
-        files_remove(store->files, changed ? &old->file : &edit->record.file);
+        files_remove(store->index->files, changed ? &old->file : &edit->record.file);
     }
     return ok;
 }
@@ -153,7 +118,7 @@ bool store_edit(Store *store, Key key, Editor *editor, void *context, Pool *pool
                 Error *error) {
     for (bool stale = true; stale;) {
         Record old;
-        if (!catalog_get(store->catalog, key, pool, &old, error)) {
+        if (!catalog_get(store->index, key, pool, &old, error)) {
             return false;
         }
         Edit edit = {.record = old};
@@ -178,12 +143,12 @@ static bool remove_record(Store *store, const Record *record, bool *stale, Error
         return FAIL(error, ERROR_CONFLICT, "a job that has not ended uses this %s",
                     COLLECTION_NOUNS[record->key.collection]);
     }
-    if (!catalog_remove(store->catalog, record, stale, error)) {
+    if (!store->index->keeper->remove_record(store->index, record, stale, error)) {
         return false;
     }
     if (!*stale) {
-        forget(store, record);
-        files_remove(store->files, &record->file);
+        store_forget(store, &record->key);
+        files_remove(store->index->files, &record->file);
     }
     return true;
 }
@@ -202,7 +167,7 @@ bool store_remove(Store *store, Key key, Error *error) {
 bool store_expire(Store *store, Error *error) {
     Pool pool = {0};
     Records expired;
-    bool ok = catalog_list_expired(store->catalog, clock_calendar(), &pool, &expired, error);
+    bool ok = catalog_list_expired(store->index, clock_calendar(), &pool, &expired, error);
     for (size_t index = 0; ok && index < expired.count; index++) {
         bool stale;
         ok = remove_record(store, &expired.records[index], &stale, error) || error->code == ERROR_CONFLICT;

@@ -5,8 +5,7 @@
 
 #include "protocol/scene.h"
 #include "server/cache.h"
-#include "server/settings.h"
-#include "server/store/journal.h"
+#include "server/store/index.h"
 
 enum { LONGEST_NAME = 128 };
 
@@ -17,10 +16,7 @@ typedef struct CacheKey {
 
 typedef struct Store {
     Heap *heap;
-    Files *files;
-    Database *database;
-    Catalog *catalog;
-    Journal *journal;
+    Index *index;
     Cache *items;
     // Told of each record that has changed or gone, so that what was derived from it can go too.
     void (*changed)(void *context, const CacheKey *key);
@@ -40,12 +36,17 @@ typedef struct Item {
     };
 } Item;
 
-// Of a store that is zeros but for `heap`, `changed` and `context`. Close it after a failure too.
-bool store_open(Store *store, const Settings *settings, Error *error);
+// Of a store whose `heap`, `changed` and `context` are set. Its `index` is to be set next, and goes when it
+// closes.
+bool store_open(Store *store, Error *error);
 void store_close(Store *store);
 
-// The item stays until `holder` is cleared. If it is in memory, the disk is not touched.
-Item *store_hold(Store *store, Key key, Pool *holder, Error *error);
+// Drops what is in memory of a record that another node has changed, or of all if `key` is NULL.
+void store_forget(Store *store, const Key *key);
+
+// The item stays until `holder` is cleared. If it is in memory, the disk is not touched. It is at least as
+// new as `since`, by clock_now.
+Item *store_hold(Store *store, Key key, double since, Pool *holder, Error *error);
 
 // ERROR_NOT_FOUND if there is none.
 bool store_find(Store *store, Key key, Pool *pool, Record *record, Error *error);

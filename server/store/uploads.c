@@ -59,8 +59,8 @@ static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
 
 static bool is_sound(Store *store, const Record *record) {
     Pool pool = {0};
-    const bool sound =
-        record->revision && files_lend(store->files, &record->file, &(Output){.pool = &pool}, &(Error){0});
+    const bool sound = record->revision &&
+                       files_lend(store->index->files, &record->file, &(Output){.pool = &pool}, &(Error){0});
     pool_clear(&pool);
     return sound;
 }

@@ -1,0 +1,1 @@
+$(call objects,server/routes/openapi.c): protocol/components.json
