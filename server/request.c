@@ -10,7 +10,7 @@ void request_init(Request *request, Service *service) {
     *request = (Request){
         .task = {.terms = {.priority = DEFAULT_PRIORITY, .device = ANY_DEVICE}},
         .service = service,
-        .pool = {.heap = service->heap},
+        .pool = {.heap = service->heap, .passing = true},
         .reply = {.body = {.pool = &request->pool}},
         .received = clock_now(),
         .device = ANY_DEVICE,

@@ -7,9 +7,13 @@
 #include "server/backlog/backlog.h"
 #include "server/log.h"
 #include "server/metrics/metrics.h"
+#include "server/spin.h"
 #include "server/store/embedded.h"
 
 enum { TENDINGS_BEFORE_TRIM = 40 };
+
+// Bodies and results lie in this much pinned memory while it has room, and so cross a GPU's bus with no copy.
+enum { PINNED_BYTES = 256 << 20 };
 
 // How long a job that has been told to stop may take to reach the end of its slice.
 static const double STOP_PATIENCE = 20, LOST_DEVICE_PATIENCE = 2;
@@ -36,11 +40,15 @@ static void lose_device(void *context, const Error *why) {
 
 static bool open_devices(Service *service, Error *error) {
     bool ok = devices_open(&service->devices, service->settings, &service->options.device_options, error);
+    const size_t pinned_bytes = min_u64(PINNED_BYTES, service->settings->host_memory / 8) >> 20 << 20;
+    void *pinned = NULL;
     for (size_t device = 0; ok && device < service->devices.count; device++) {
+        pinned = pinned_bytes ? device_pin(service->devices.devices[device], pinned_bytes, pinned) : NULL;
         service->derived[device] = cache_create(error);
         device_set_reclaimer(service->devices.devices[device], cache_evict, service->derived[device]);
         ok = service->derived[device] != NULL;
     }
+    heap_set_region(service->heap, pinned, pinned_bytes);
     return ok;
 }
 
@@ -96,6 +104,7 @@ static bool start(Service *service, Error *error) {
         .workers = (unsigned)settings->workers,
         .host_threads = (unsigned)settings->host_threads,
         .hang_timeout = (double)settings->hang_timeout,
+        .spins = service->spins,
         .blame = blame,
         .lost = lose_device,
         .context = service,
@@ -116,6 +125,7 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     service->options = *options;
     service->settings = options->settings;
     service->started = clock_now();
+    service->spins = device_describe_cpu(0).processors >= FEWEST_CORES_TO_SPIN;
     if (!start(service, error)) {
         if (!service->queue || service_drain(service, 0)) {
             service_close(service);

@@ -22,6 +22,7 @@ typedef struct Service {
     ServiceOptions options;
     const Settings *settings;
     double started; // by clock_now
+    bool spins;     // see spin.h
     Heap *heap;
     Pool pool; // for what lasts as long as the service
     Router router;

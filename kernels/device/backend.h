@@ -42,6 +42,7 @@ typedef struct Backend {
     void (*scan)(Stream *stream, const ScanTask *task);
     // Also called after a failure. A lost device replaces any earlier error.
     void (*wait)(Stream *stream);
+    void *(*pin)(Device *device, size_t bytes, void *already); // optional: as device_pin
 } Backend;
 
 struct Device {
@@ -62,6 +63,8 @@ struct Stream {
     Arena scratch;
     Arena lasting;
     WorkMeter meter; // its limit is 0 while it is unused
+    uint64_t spent;  // its count, if no kernel has run since that was seen. A download may see it
+    bool spent_is_known;
 };
 
 // For back ends: a device with these parts, whose `state` is still to be set. Closes like any other.

@@ -67,3 +67,7 @@ void device_set_reclaimer(Device *device, DeviceReclaimer *reclaimer, void *cont
 void device_trim(Device *device) {
     device->backend->trim(device);
 }
+
+void *device_pin(Device *device, size_t bytes, void *already) {
+    return device->backend->pin ? device->backend->pin(device, bytes, already) : already;
+}

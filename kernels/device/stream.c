@@ -27,6 +27,7 @@ Stream *stream_open(Device *device, Error *error) {
     stream->device = device;
     device->backend->open_lane(stream);
     ARENA_NEW(stream, &stream->lasting, stream->meter.spent, 1);
+    DEVICE_FILL(stream, stream->meter.spent, 0, 1);
     if (!stream_ok(stream, error)) {
         stream_close(stream);
         return NULL;
@@ -117,6 +118,7 @@ uint64_t stream_read_u64(Stream *stream, DeviceU64 values, size_t index) {
 
 void stream_run(Stream *stream, const Kernel *kernel, uint32_t count, const void *args) {
     if (should_run(stream, count)) {
+        stream->spent_is_known = false;
         backend(stream)->run(stream, kernel, count, args);
         observe(stream, kernel->name);
     }
@@ -162,8 +164,9 @@ void stream_scan_u64(Stream *stream, DeviceU32 counts, DeviceU64 offsets, uint32
 }
 
 WorkMeter stream_work_meter(Stream *stream, uint64_t limit) {
-    if (stream->meter.limit == 0) {
+    if (stream->meter.limit == 0 && !(stream->spent_is_known && stream->spent == 0)) {
         DEVICE_FILL(stream, stream->meter.spent, 0, 1);
+        stream->spent_is_known = false;
     }
     stream->meter.limit = max_u64(limit, 1);
     return stream->meter;
@@ -173,12 +176,13 @@ bool stream_check_work(Stream *stream, Error *error) {
     if (stream->meter.limit == 0) {
         return stream_wait(stream, error);
     }
-    if (stream_read_u64(stream, stream->meter.spent, 0) > stream->meter.limit) {
+    if ((stream->spent_is_known ? stream->spent : stream_read_u64(stream, stream->meter.spent, 0)) >
+        stream->meter.limit) {
         return FAIL(
             error, ERROR_WORK_LIMIT,
             "the input is degenerate: so much of it coincides that one slice of the job looked at more "
             "than %" PRIu64 " candidates (max-work)",
             stream->meter.limit);
     }
-    return stream_ok(stream, error);
+    return stream_wait(stream, error);
 }

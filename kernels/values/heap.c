@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "kernels/values/region.h"
 
 enum { SPARE_SLOTS = 64, SMALLEST_SPARE = 256 << 10 };
 
@@ -23,7 +26,8 @@ struct Heap {
     atomic_size_t used;
     HeapReclaimer *reclaimer;
     void *reclaimer_context;
-    pthread_mutex_t lock; // guards the spares
+    pthread_mutex_t lock; // guards the rest
+    Region region;
     Spare spares[SPARE_SLOTS];
     size_t spare_count, spare_bytes;
 };
@@ -106,15 +110,51 @@ static bool keep_spare(Heap *heap, void *block) {
     return kept;
 }
 
-void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error) {
+void heap_set_region(Heap *heap, void *base, size_t size) {
+    heap->region = (Region){base, base ? size : 0, {0}};
+}
+
+static void *take_from_region(Heap *heap, size_t size) {
+    pthread_mutex_lock(&heap->lock);
+    void *block = size <= heap->region.size / 2 ? region_take(&heap->region, size) : NULL;
+    pthread_mutex_unlock(&heap->lock);
+    return block;
+}
+
+static void let_go(Heap *heap, void *block, size_t size) {
+    if (heap && region_has(&heap->region, block)) {
+        pthread_mutex_lock(&heap->lock);
+        region_give_back(&heap->region, block);
+        pthread_mutex_unlock(&heap->lock);
+    } else if (!heap || size < SMALLEST_SPARE || !keep_spare(heap, block)) {
+        free(block);
+    }
+}
+
+static void *move(Heap *heap, void *block, size_t old_size, size_t size, bool passing) {
+    const bool in_region = heap && region_has(&heap->region, block);
+    if (in_region && size <= old_size) {
+        return block;
+    }
+    void *moved = NULL;
+    if (heap && (!block || in_region) && size >= SMALLEST_SPARE) {
+        moved = passing ? take_from_region(heap, size) : NULL;
+        moved = moved ? moved : take_spare(heap, size);
+    }
+    moved = moved ? moved : realloc(in_region ? NULL : block, size ? size : 1);
+    if (moved && in_region) {
+        memcpy(moved, block, old_size);
+        let_go(heap, block, old_size);
+    }
+    return moved;
+}
+
+static void *resize(Heap *heap, void *block, size_t old_size, size_t size, bool passing, Error *error) {
     const size_t growth = size > old_size ? size - old_size : 0;
     if (!heap_charge(heap, growth, error)) {
         return NULL;
     }
-    void *moved = heap && !block && size >= SMALLEST_SPARE ? take_spare(heap, size) : NULL;
-    if (!moved) {
-        moved = realloc(block, size ? size : 1);
-    }
+    void *moved = move(heap, block, old_size, size, passing);
     heap_refund(heap, moved ? old_size + growth - size : growth);
     if (!moved) {
         error_set(error, ERROR_BUSY, "the system has no %zu bytes of memory to give just now", size);
@@ -122,11 +162,17 @@ void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *
     return moved;
 }
 
+void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error) {
+    return resize(heap, block, old_size, size, false, error);
+}
+
+void *heap_resize_passing(Heap *heap, void *block, size_t old_size, size_t size, Error *error) {
+    return resize(heap, block, old_size, size, true, error);
+}
+
 void heap_free(Heap *heap, void *block, size_t size) {
     heap_refund(heap, size);
-    if (!heap || size < SMALLEST_SPARE || !keep_spare(heap, block)) {
-        free(block);
-    }
+    let_go(heap, block, size);
 }
 
 void heap_trim(Heap *heap) {

@@ -20,6 +20,12 @@ void heap_set_reclaimer(Heap *heap, HeapReclaimer *reclaimer, void *context);
 void *heap_resize(Heap *heap, void *block, size_t old_size, size_t size, Error *error);
 void heap_free(Heap *heap, void *block, size_t size);
 
+// As heap_resize, for a block that will soon be freed: if it is large it may lie in the heap's region.
+void *heap_resize_passing(Heap *heap, void *block, size_t old_size, size_t size, Error *error);
+
+// Gives it memory that is better than the system's, such as device_pin's. It must outlast its blocks.
+void heap_set_region(Heap *heap, void *base, size_t size);
+
 // Counts bytes that are allocated elsewhere against the budget, and stops counting them.
 bool heap_charge(Heap *heap, size_t bytes, Error *error);
 void heap_refund(Heap *heap, size_t bytes);

@@ -44,7 +44,7 @@ void pool_clear(Pool *pool) {
         heap_free(pool->heap, block, block->size);
     }
     heap_refund(pool->heap, pool->charged);
-    *pool = (Pool){.heap = pool->heap};
+    *pool = (Pool){.heap = pool->heap, .passing = pool->passing};
 }
 
 // In doubles, so that no size can overflow.
@@ -74,7 +74,8 @@ void *pool_resize(Pool *pool, void *block, size_t count, size_t size, Error *err
     if (old) {
         unlink_block(pool, old);
     }
-    PoolBlock *moved = heap_resize(pool->heap, old, old_size, bytes, error);
+    PoolBlock *moved =
+        (pool->passing ? heap_resize_passing : heap_resize)(pool->heap, old, old_size, bytes, error);
     if (moved) {
         link_block(pool, moved, bytes);
         return moved + 1;

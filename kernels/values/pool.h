@@ -11,6 +11,7 @@ BEGIN_C
 
 typedef struct Pool {
     Heap *heap;
+    bool passing;   // it lasts no longer than a request
     size_t bytes;   // of its blocks
     size_t charged; // for memory that libraries hold on its behalf
     struct PoolBlock *blocks;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/values/clock.h"
+#include "server/spin.h"
 
 enum {
     // A body's memory is taken as its bytes arrive, so a length that is only claimed costs little.
@@ -15,6 +16,8 @@ enum {
     // dropped.
     MOST_DROPPED = 64 << 20,
 };
+
+static const double LINGER_SECONDS = 200e-6;
 
 void *exchange_open(void *untyped, const char *target, struct MHD_Connection *handle) {
     Http *http = untyped;
@@ -190,7 +193,11 @@ static void resume_as(Exchange *exchange, ExchangeState state) {
 }
 
 static void resume(Request *request) {
-    resume_as((Exchange *)request, EXCHANGE_ANSWERED);
+    Exchange *exchange = (Exchange *)request;
+    if (!atomic_compare_exchange_strong(&exchange->state, &(ExchangeState){EXCHANGE_STARTED},
+                                        EXCHANGE_ANSWERED)) {
+        resume_as(exchange, EXCHANGE_ANSWERED);
+    }
 }
 
 void exchange_forsake(void *exchange) {
@@ -201,6 +208,32 @@ void exchange_forsake(void *exchange) {
 static bool has_hung_up(Task *task) {
     struct pollfd watched = {.fd = ((const Exchange *)task)->socket, .events = POLLRDHUP};
     return poll(&watched, 1, 0) > 0;
+}
+
+// A small request with the daemon to itself is likely to be answered before this thread could sleep and wake.
+static void linger(const Exchange *exchange) {
+    const Http *http = exchange->http;
+    const double until = exchange->request.received + LINGER_SECONDS;
+    while (http->service->spins && exchange->state == EXCHANGE_STARTED && http->exchanges == 1 &&
+           clock_now() < until) {
+        spin_once();
+    }
+}
+
+static enum MHD_Result await_reply(Exchange *exchange) {
+    linger(exchange);
+    if (exchange->state == EXCHANGE_ANSWERED) {
+        exchange->http->suspended--;
+        return exchange_send(exchange);
+    }
+    MHD_suspend_connection(exchange->handle);
+    connection_await_reply(exchange->connection, exchange);
+    if (!atomic_compare_exchange_strong(&exchange->state, &(ExchangeState){EXCHANGE_STARTED},
+                                        EXCHANGE_QUEUED)) {
+        MHD_resume_connection(exchange->handle);
+        exchange->http->suspended--;
+    }
+    return MHD_YES;
 }
 
 static enum MHD_Result dispatch(Exchange *exchange) {
@@ -225,11 +258,9 @@ static enum MHD_Result dispatch(Exchange *exchange) {
     exchange->http->owed++;
     request->done = resume;
     request->task.abandoned = has_hung_up;
-    MHD_suspend_connection(exchange->handle);
-    exchange->state = EXCHANGE_QUEUED;
-    connection_await_reply(exchange->connection, exchange);
+    exchange->state = EXCHANGE_STARTED;
     request_start(request);
-    return MHD_YES;
+    return await_reply(exchange);
 }
 
 enum MHD_Result exchange_advance(void *http, struct MHD_Connection *handle, const char *path,

@@ -28,6 +28,7 @@ typedef enum ExchangeState {
     EXCHANGE_OPENED,
     EXCHANGE_RECEIVING,
     EXCHANGE_REFUSED,
+    EXCHANGE_STARTED, // in the queue, but not yet suspended
     EXCHANGE_QUEUED,
     EXCHANGE_ANSWERED,
     EXCHANGE_FORSAKEN, // a worker that hangs has the request, so it is answered without being touched or

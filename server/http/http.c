@@ -9,7 +9,7 @@
 
 enum {
     // Less slows large uploads, and more slows small requests, since it is cleared for each.
-    CONNECTION_MEMORY = 96 << 10,
+    CONNECTION_MEMORY = 128 << 10,
     // Sockets past max-connections, on which clients are told to come back.
     SPARE_CONNECTIONS = 128,
     // For the store, the devices and the importer.

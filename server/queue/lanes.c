@@ -17,11 +17,11 @@ void lanes_init(Queue *queue) {
     line_init(&queue->light.line);
     line_init(&queue->bulk.line);
     line_init(&queue->fresh);
-    pthread_cond_init(&queue->light.work, NULL);
-    pthread_cond_init(&queue->bulk.work, NULL);
+    pthread_cond_init(&queue->light.work.sleepers, NULL);
+    pthread_cond_init(&queue->bulk.work.sleepers, NULL);
     for (size_t device = 0; device < queue->options.devices->count; device++) {
         line_init(&queue->devices[device].started);
-        pthread_cond_init(&queue->devices[device].work, NULL);
+        pthread_cond_init(&queue->devices[device].work.sleepers, NULL);
         queue->devices[device].limit = device_memory_limit(queue->options.devices->devices[device]);
     }
 }
@@ -53,7 +53,7 @@ static size_t counted_claim(const DeviceLane *lane, const Task *task) {
 
 static void wake_devices(Queue *queue) {
     for (size_t device = 0; device < queue->options.devices->count; device++) {
-        pthread_cond_signal(&queue->devices[device].work);
+        bell_ring(&queue->devices[device].work);
     }
 }
 
@@ -78,13 +78,13 @@ void lanes_enqueue(Queue *queue, Task *task, Lane lane) {
         task->queue.terms.progress = task->terms.progress;
         DeviceLane *own = &queue->devices[task->queue.device];
         join(&own->started.by_priority[task->queue.terms.priority], task);
-        pthread_cond_signal(&own->work);
+        bell_ring(&own->work);
         return;
     }
     if (task->queue.stop.code) {
         // It keeps its claim until a host thread has ended it.
         join(&queue->light.line.by_priority[PRIORITY_COUNT - 1], task);
-        pthread_cond_signal(&queue->light.work);
+        bell_ring(&queue->light.work);
         return;
     }
     leave_device(queue, task);
@@ -103,7 +103,7 @@ void lanes_enqueue(Queue *queue, Task *task, Lane lane) {
     } else {
         HostLane *host = lane == LANE_BULK ? &queue->bulk : &queue->light;
         join(&host->line.by_priority[task->terms.priority], task);
-        pthread_cond_signal(&host->work);
+        bell_ring(&host->work);
     }
 }
 

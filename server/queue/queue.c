@@ -13,7 +13,7 @@ Queue *queue_start(const QueueOptions *options, Error *error) {
     }
     queue->options = *options;
     queue->open = true;
-    pthread_mutex_init(&queue->lock, NULL);
+    queue->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; // it is never held for long
     condition_init(&queue->emptied);
     condition_init(&queue->stopped);
     lanes_init(queue);

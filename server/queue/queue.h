@@ -14,6 +14,7 @@ typedef struct QueueOptions {
     size_t capacity;
     unsigned workers, host_threads;
     double hang_timeout;
+    bool spins; // see spin.h
     // A device is lost. Called for each task that had started on any device, with the queue locked; `alone`
     // if no other had. Those on that device then end with ERROR_DEVICE_FAULT, and all others with
     // ERROR_NOT_READY.

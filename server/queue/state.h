@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "server/queue/bell.h"
 #include "server/queue/queue.h"
 
 typedef struct Line {
@@ -12,12 +13,12 @@ typedef struct Line {
 
 typedef struct HostLane {
     Line line;
-    pthread_cond_t work;
+    Bell work;
 } HostLane;
 
 typedef struct DeviceLane {
     Line started; // tasks between two bursts on this device
-    pthread_cond_t work;
+    Bell work;
     size_t idle_workers;
     size_t started_count, claimed, limit;
     bool exclusive;    // a task has it to itself

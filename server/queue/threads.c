@@ -5,6 +5,7 @@
 
 static const double WATCH_INTERVAL = 0.02;
 static const double HANG_UP_INTERVAL = 0.25; // each look costs a system call a task
+static const double SPIN_SECONDS = 300e-6;   // a client's round trip on loopback
 static const double CPU_PATIENCE = 10;
 
 static bool is_late(const TaskTerms *terms, double now, Error *why) {
@@ -56,13 +57,14 @@ static void run_burst(Queue *queue, Thread *thread, Task *task) {
 }
 
 static void await_work(Queue *queue, const Thread *thread) {
+    const double spin = queue->options.spins && thread->lane != LANE_BULK ? SPIN_SECONDS : 0;
     if (thread->lane != LANE_DEVICE) {
-        pthread_cond_wait(thread->lane == LANE_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock);
+        bell_wait(thread->lane == LANE_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock, spin);
         return;
     }
     DeviceLane *lane = &queue->devices[thread->device];
     lane->idle_workers++;
-    pthread_cond_wait(&lane->work, &queue->lock);
+    bell_wait(&lane->work, &queue->lock, spin);
     lane->idle_workers--;
 }
 
@@ -161,10 +163,10 @@ void threads_join(Queue *queue) {
     pthread_mutex_lock(&queue->lock);
     queue->stopping = true;
     pthread_cond_broadcast(&queue->stopped);
-    pthread_cond_broadcast(&queue->light.work);
-    pthread_cond_broadcast(&queue->bulk.work);
+    bell_ring_all(&queue->light.work);
+    bell_ring_all(&queue->bulk.work);
     for (size_t device = 0; device < queue->options.devices->count; device++) {
-        pthread_cond_broadcast(&queue->devices[device].work);
+        bell_ring_all(&queue->devices[device].work);
     }
     pthread_mutex_unlock(&queue->lock);
     for (Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {

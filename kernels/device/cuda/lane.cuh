@@ -1,0 +1,69 @@
+// What the files of the CUDA back end share.
+#pragma once
+
+#include "kernels/device/backend.h"
+
+constexpr size_t STAGE_BYTES = 2 << 20;
+constexpr size_t MAILBOX_BYTES = 16 << 10;
+
+struct Gpu {
+    cudaMemPool_t pool;
+    cudaStream_t freeing; // for memory that no stream owns
+    uint8_t *pinned;      // see device_pin
+    size_t pinned_bytes;
+    bool owns_pinned;
+};
+
+// Host memory that a kernel writes a small download into.
+struct Mailbox {
+    uint8_t bytes[MAILBOX_BYTES];
+    uint64_t spent; // the work meter's count comes along
+    volatile uint32_t letter;
+};
+
+struct SmallBlock {
+    void *memory;
+    size_t bytes;
+};
+
+struct Lane {
+    cudaStream_t stream;
+    bool idle; // nothing has been queued since it was last waited for
+
+    // Two stages, so that the host fills or empties one while the bus works on the other.
+    uint8_t *stages;
+    cudaEvent_t stage_done[2];
+    unsigned next_stage;
+
+    Mailbox *mailbox;
+    uint32_t letters;
+
+    // Small scratch blocks that were freed, kept for the next job like the last.
+    SmallBlock small_blocks[16];
+    unsigned next_small_block;
+};
+
+// Records the first error, or a lost device over any other.
+bool cuda_check(Error *error, cudaError_t status, const char *doing);
+
+inline Gpu *enter(Device *device) {
+    cudaSetDevice(device->info.index);
+    return static_cast<Gpu *>(device->state);
+}
+
+inline Lane *enter(Stream *stream) {
+    enter(stream->device);
+    return static_cast<Lane *>(stream->lane);
+}
+
+// For an operation that is to be queued.
+inline cudaStream_t queue_of(Stream *stream) {
+    Lane *lane = enter(stream);
+    lane->idle = false;
+    return lane->stream;
+}
+
+// transfer.cu
+void cuda_upload(Stream *stream, void *target, const void *host, size_t bytes);
+void cuda_download(Stream *stream, void *host, const void *source, size_t bytes);
+void cuda_wait(Stream *stream);
