@@ -3,9 +3,9 @@ BUILD_PACKAGES := build-essential pkg-config libmicrohttpd-dev libgnutls28-dev n
 	libpng-dev libjpeg-dev libdeflate-dev zlib1g-dev libzip-dev libexpat1-dev libsqlite3-dev libsystemd-dev \
 	libinih-dev libfast-float-dev libassimp-dev libseccomp-dev libnats-dev
 DEMO_PACKAGES := curl python3
-TEST_PACKAGES := libcmocka-dev libembree-dev libbullet-dev libosd-dev python3-venv curl nats-server haproxy openssl
-# Tests that need one of these skip without it. `make test` leaves them alone, since apt starts two as servers.
-EXTRA_TEST_PACKAGES := systemd chromium chromium-driver nginx-light prometheus
+TEST_PACKAGES := libcmocka-dev libembree-dev libbullet-dev libosd-dev python3-venv curl openssl
+# Tests that need one of these skip without it. `make test` leaves them alone, since apt starts some as servers.
+EXTRA_TEST_PACKAGES := systemd chromium chromium-driver nginx-light prometheus nats-server haproxy
 BENCH_PACKAGES := wrk
 LINT_PACKAGES := clang clang-format clang-tidy libclang-rt-dev
 

@@ -112,7 +112,8 @@ const Setting SETTINGS[] = {
     {ROW("nats-cert", nats_cert, TEXT), .help = "PEM file of this node's certificate, if NATS asks for one."},
     {ROW("nats-key", nats_key, TEXT), .help = "PEM file of its key."},
     {ROW("job-lease", job_lease, SECONDS), .lowest = 1, .highest = 86400,
-     .help = "A node that is silent for this long loses its jobs to others. Give all nodes the same."},
+     .help = "A node that is silent for this long loses its jobs to others. The first node's value holds for "
+             "the fleet."},
     {ROW("fleet-grace", fleet_grace, SECONDS), .lowest = 2,
      .help = "How long the files and tombstones of what was deleted stay. Give all nodes the same."},
     {0},

@@ -22,6 +22,7 @@ test: test-setup
 	@$(MAKE) unit-test
 	$(BUILD)/facetd selftest
 	@$(MAKE) api-test
+	@$(MAKE) api-test PYTEST='--fleet $(PYTEST)'
 
 api-test: all
 	$(WITH_BUILD) $(PYTHON) -m pytest -q tests/api $(PYTEST)

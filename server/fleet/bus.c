@@ -141,6 +141,10 @@ void bus_tell(Bus *bus, const char *subject, const char *text) {
 
 static bool read_answer(const natsMsg *reply, Pool *pool, BusAnswer *answer, Error *error) {
     answer->body = json_read(bytes_of_message(reply), pool, error);
+    if (json_is_true(json_object_get(answer->body, "duplicate"))) {
+        answer->refusal = JETSTREAM_WRONG_SEQUENCE;
+        return FAIL(error, ERROR_NOT_READY, "JetStream: another write came first");
+    }
     const json_t *refusal = json_object_get(answer->body, "error");
     const char *why = json_string_value(json_object_get(refusal, "description"));
     answer->refusal = (int)json_integer_value(json_object_get(refusal, "err_code"));
@@ -148,19 +152,26 @@ static bool read_answer(const natsMsg *reply, Pool *pool, BusAnswer *answer, Err
            FAIL(error, ERROR_NOT_READY, "JetStream: %s", why ? why : "its answer cannot be read");
 }
 
+// A cluster of nats-server 2.9 compares a sequence number before the messages that are in flight have landed,
+// so two writes can both replace one message. Giving them one id makes the second a duplicate, which is found
+// as it lands.
+static bool expect(natsMsg *question, const char *subject, int64_t sequence, Error *error) {
+    char number[24], id[SUBJECT_SIZE];
+    snprintf(number, sizeof number, "%" PRId64, sequence);
+    snprintf(id, sizeof id, "%s:%s", subject, number);
+    return check(natsMsgHeader_Set(question, "Nats-Expected-Last-Subject-Sequence", number), error) &&
+           (sequence == 0 || check(natsMsgHeader_Set(question, "Nats-Msg-Id", id), error));
+}
+
 bool bus_ask(Bus *bus, const char *subject, const char *text, int64_t expected, Pool *pool, BusAnswer *answer,
              Error *error) {
     *answer = (BusAnswer){0};
-    char sequence[24];
-    snprintf(sequence, sizeof sequence, "%" PRId64, expected);
     natsMsg *question = NULL, *reply = NULL;
-    const bool ok =
-        is_connected(bus, error) &&
-        check(natsMsg_Create(&question, subject, NULL, text, (int)strlen(text)), error) &&
-        (expected < 0 ||
-         check(natsMsgHeader_Set(question, "Nats-Expected-Last-Subject-Sequence", sequence), error)) &&
-        check(natsConnection_RequestMsg(&reply, bus->connection, question, ANSWER_MS), error) &&
-        read_answer(reply, pool, answer, error);
+    const bool ok = is_connected(bus, error) &&
+                    check(natsMsg_Create(&question, subject, NULL, text, (int)strlen(text)), error) &&
+                    (expected < 0 || expect(question, subject, expected, error)) &&
+                    check(natsConnection_RequestMsg(&reply, bus->connection, question, ANSWER_MS), error) &&
+                    read_answer(reply, pool, answer, error);
     natsMsg_Destroy(question);
     natsMsg_Destroy(reply);
     return ok;

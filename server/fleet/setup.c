@@ -100,37 +100,36 @@ static bool check_ledger(const Fleet *fleet, const json_t *info, Error *error) {
 static bool ensure_consumer(Fleet *fleet, int priority, Pool *pool, Error *error) {
     const FleetText name = fleet_text("priority-%d", priority),
                     path = fleet_text("%s.%s", fleet->queue_stream.text, name.text);
-    const json_int_t lease = (json_int_t)fleet->settings->job_lease * 1000000000;
-    BusAnswer answer;
-    if (bus_call(fleet->bus, "CONSUMER.INFO", path.text, NULL, pool, &answer, error) &&
-        json_integer_value(json_object_get(json_object_get(answer.body, "config"), "ack_wait")) == lease) {
-        return true;
-    }
-    return answer.body &&
-           bus_call(fleet->bus, "CONSUMER.DURABLE.CREATE", path.text,
+    return bus_call(fleet->bus, "CONSUMER.DURABLE.CREATE", path.text,
                     json_pack("{ss s{ss ss ss sI si}}", "stream_name", fleet->queue_stream.text, "config",
                               "durable_name", name.text, "ack_policy", "explicit", "filter_subject",
                               fleet_text("%s.queue.%d", fleet->settings->fleet, priority).text, "ack_wait",
-                              lease, "max_ack_pending", -1),
-                    pool, &answer, error);
+                              (json_int_t)fleet->settings->job_lease * 1000000000, "max_ack_pending", -1),
+                    pool, &(BusAnswer){0}, error);
+}
+
+static bool ensure_queue(Fleet *fleet, Pool *pool, Error *error) {
+    BusAnswer answer;
+    bool ok = bus_call(fleet->bus, "STREAM.INFO", fleet->queue_stream.text, NULL, pool, &answer, error) ||
+              (answer.refusal == JETSTREAM_NO_STREAM &&
+               create_stream(fleet, fleet->queue_stream.text,
+                             json_pack("{s[s+] ss}", "subjects", fleet->settings->fleet, ".queue.*",
+                                       "retention", "workqueue"),
+                             pool, error));
+    const json_t *state = json_object_get(answer.body, "state");
+    const bool whole = json_integer_value(json_object_get(state, "consumer_count")) >= PRIORITY_COUNT;
+    for (int priority = 0; ok && !whole && priority < PRIORITY_COUNT; priority++) {
+        ok = ensure_consumer(fleet, priority, pool, error);
+    }
+    return ok;
 }
 
 static bool ensure_streams(Fleet *fleet, Pool *pool, Error *error) {
     BusAnswer answer;
-    bool ok = bus_call(fleet->bus, "STREAM.INFO", fleet->ledger_stream.text, NULL, pool, &answer, error)
-                  ? check_ledger(fleet, answer.body, error)
-                  : answer.refusal == JETSTREAM_NO_STREAM && create_ledger(fleet, pool, error);
-    if (ok && !bus_call(fleet->bus, "STREAM.INFO", fleet->queue_stream.text, NULL, pool, &answer, error)) {
-        ok = answer.refusal == JETSTREAM_NO_STREAM &&
-             create_stream(fleet, fleet->queue_stream.text,
-                           json_pack("{s[s+] ss}", "subjects", fleet->settings->fleet, ".queue.*",
-                                     "retention", "workqueue"),
-                           pool, error);
-    }
-    for (int priority = 0; ok && priority < PRIORITY_COUNT; priority++) {
-        ok = ensure_consumer(fleet, priority, pool, error);
-    }
-    return ok;
+    return (bus_call(fleet->bus, "STREAM.INFO", fleet->ledger_stream.text, NULL, pool, &answer, error)
+                ? check_ledger(fleet, answer.body, error)
+                : answer.refusal == JETSTREAM_NO_STREAM && create_ledger(fleet, pool, error)) &&
+           ensure_queue(fleet, pool, error);
 }
 
 bool fleet_join(Fleet *fleet, Error *error) {

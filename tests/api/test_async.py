@@ -9,6 +9,8 @@ import pytest
 from support.client import npy
 from support.jobs import ASYNC, DOWN, ENDLESS, finish, start_endless, submit, upload_square, wait_until
 
+pytestmark = pytest.mark.any_keeper
+
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n"
 SPHERE = {"formula": "x^2+y^2+z^2-1", "domain": [-2, -2, -2, 2, 2, 2], "resolution": 12}
 
@@ -174,4 +176,4 @@ def test_results_expire(start_daemon):
     job = submit(daemon.api, "/v1/render", TRIANGLE, width=8, height=8)
     wait_until(lambda: daemon.api.get(job).status == 404)
     wait_until(lambda: daemon.api.get("/v1/status").json()["store"]["bytes"] == 0)
-    assert list((daemon.state / "files").iterdir()) == []
+    wait_until(lambda: not any(daemon.files.iterdir()))

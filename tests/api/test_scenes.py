@@ -8,6 +8,8 @@ import pytest
 from support.client import npz
 from support.jobs import DOWN, upload_square
 
+pytestmark = pytest.mark.any_keeper
+
 TWO_PARTS = b"o a\nv -1 -1 0\nv 3 -1 0\nv -1 3 0\nf 1 2 3\no b\nv -1 -1 -1\nv 3 -1 -1\nv -1 3 -1\nf 4 5 6\n"
 
 

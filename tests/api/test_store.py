@@ -13,11 +13,13 @@ import pytest
 from support.client import npy, npz
 from support.jobs import DOWN, SQUARE, upload_square, wait_until
 
+pytestmark = pytest.mark.any_keeper
+
 OBJ = b"o lid\nv 0 0 0\nv 2 0 0\nv 2 3 0\nv 0 3 0\nf 1 2 3 4\n"
 
 
 def stored_files(daemon):
-    return sorted((daemon.state / "files").iterdir())
+    return sorted(daemon.files.iterdir())
 
 
 def test_upload_describe_and_delete(start_daemon):
@@ -39,7 +41,7 @@ def test_upload_describe_and_delete(start_daemon):
     api.post("/v1/intersect", mesh=record["id"], rays=DOWN).problem(404, record["id"])
     status = api.get("/v1/status").json()
     assert (status["store"]["bytes"], status["store"]["meshes"], status["devices"][0]["cached"]) == (0, 0, 0)
-    assert stored_files(daemon) == []
+    wait_until(lambda: stored_files(daemon) == [])
 
 
 def test_a_mesh_comes_back_in_every_format(api):
@@ -93,7 +95,8 @@ def test_the_same_file_from_many_clients_is_kept_once(start_daemon):
     daemon = start_daemon()
     with ThreadPoolExecutor(8) as pool:
         statuses = list(pool.map(lambda _: daemon.api.another().post("/v1/meshes", OBJ).status, range(8)))
-    assert sorted(statuses) == [200] * 7 + [201] and len(stored_files(daemon)) == 1
+    assert sorted(statuses) == [200] * 7 + [201]
+    wait_until(lambda: len(stored_files(daemon)) == 1)
 
 
 def test_ttl(start_daemon):
@@ -122,10 +125,10 @@ def test_uploads_survive_a_kill_and_leftovers_are_swept(start_daemon):
     daemon = start_daemon()
     record = daemon.api.post("/v1/meshes", OBJ).json()
     daemon.kill()
-    (daemon.state / "files" / "half-written").write_bytes(b"x")
+    (daemon.files / "half-written").write_bytes(b"x")
     assert daemon.start().get(f"/v1/meshes/{record['id']}").json() == record
     assert daemon.api.post("/v1/intersect", mesh=record["id"], rays=DOWN).json()["t"] == [1]
-    assert len(stored_files(daemon)) == 1
+    wait_until(lambda: len(stored_files(daemon)) == 1)
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "missing"])
@@ -142,6 +145,7 @@ def test_a_damaged_file_is_noticed_and_mended_by_an_upload(start_daemon, damage)
     assert daemon.api.post("/v1/intersect", mesh=mesh, rays=DOWN).json()["t"] == [1]
 
 
+@pytest.mark.one_node
 def test_a_state_directory_that_is_not_ours_to_use_is_left_alone(start_daemon):
     daemon = start_daemon()
     daemon.api.upload(OBJ)

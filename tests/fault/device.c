@@ -90,5 +90,4 @@ static const Route ROUTES[] = {
     {0},
 };
 
-static const RouteGroup FAULTS = {ROUTES, NULL};
-REGISTER_ROUTES(FAULTS);
+REGISTER_ROUTES(ROUTES);

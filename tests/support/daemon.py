@@ -45,6 +45,7 @@ class Daemon:
         self.environment = {**os.environ, **(environment or {})}
         self.check = check
         self.settings = {"listen": "127.0.0.1:0", "state_dir": self.state, **settings}
+        self.files = Path(settings.get("shared_dir", self.state)) / "files"
         self.start()
 
     def start(self, **changes: Any) -> Client:

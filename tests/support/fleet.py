@@ -1,0 +1,129 @@
+"""NATS servers, daemons and HAProxy on loopback."""
+
+import itertools
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from support.client import Checker, Client
+from support.daemon import ROOT, Daemon
+from support.jobs import wait_until
+
+NAMES = (f"fleet{number}" for number in itertools.count())
+
+
+def program(name: str) -> str:
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if not path:
+        pytest.skip(f"{name} is not installed")
+    return path
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as sockets:
+        return [
+            sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+            for _ in range(count)
+        ]
+
+
+class Nats:
+    """One server, or a cluster. `config` goes into each one's file."""
+
+    def __init__(self, directory: Path, count: int = 3, config: str = ""):
+        directory.mkdir(parents=True)
+        ports = free_ports(2 * count)
+        self.url = ",".join(f"nats://127.0.0.1:{port}" for port in ports[:count])
+        self.files = [directory / f"nats{index}.conf" for index in range(count)]
+        routes = ", ".join(f"nats://127.0.0.1:{port}" for port in ports[count:])
+        for index, file in enumerate(self.files):
+            cluster = (
+                f"cluster {{ name: test, listen: 127.0.0.1:{ports[count + index]}, routes: [{routes}] }}"
+            )
+            file.write_text(
+                f"server_name: nats{index}\nlisten: 127.0.0.1:{ports[index]}\n"
+                f'jetstream {{ store_dir: "{file.with_suffix("")}" }}\n{cluster if count > 1 else ""}\n{config}\n'
+            )
+        self.processes = [self.launch(file) for file in self.files]
+        ready = "new metadata leader" if count > 1 else "Server is ready"
+        wait_until(lambda: any(ready in self.log(index) for index in range(count)))
+
+    @staticmethod
+    def launch(file: Path) -> subprocess.Popen[bytes]:
+        with file.with_suffix(".log").open("ab") as log:
+            return subprocess.Popen([program("nats-server"), "-c", file], stderr=log)
+
+    def log(self, index: int) -> str:
+        return self.files[index].with_suffix(".log").read_text()
+
+    def leader_of(self, stream: str) -> int:
+        """The server that last said that it leads the stream."""
+        said = [
+            (line.split("] ")[1], index)
+            for index in range(len(self.files))
+            for line in self.log(index).splitlines()
+            if "new stream leader" in line and f"> {stream}'" in line
+        ]
+        return max(said)[1]
+
+    def kill(self, index: int) -> None:
+        self.processes[index].kill()
+        self.processes[index].wait()
+
+    def restart(self, index: int) -> None:
+        self.processes[index] = self.launch(self.files[index])
+
+    def settings(self, shared: Path) -> dict[str, Any]:
+        """Of the nodes of a new fleet."""
+        shared.mkdir(parents=True)
+        return {"nats": self.url, "shared_dir": shared, "fleet": next(NAMES)}
+
+    def __enter__(self) -> "Nats":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for index in range(len(self.processes)):
+            self.kill(index)
+
+
+class Fleet:
+    """Three nodes. `api` goes through HAProxy, with the configuration that we ship."""
+
+    def __init__(self, directory: Path, nats: Nats, check: Checker | None = None, **settings: Any):
+        self.settings = {**nats.settings(directory / "shared"), **settings}
+        (self.port,) = free_ports(1)
+        with ExitStack() as owned:
+            self.nodes = [
+                owned.enter_context(Daemon(directory / f"node{number}", check=check, **self.settings))
+                for number in range(3)
+            ]
+            config = (ROOT / "config/haproxy.cfg").read_text().replace(":8480", f":{self.port}")
+            config = re.sub(
+                r"10\.0\.0\.(\d):8470", lambda node: f"127.0.0.1:{self.nodes[int(node[1]) - 1].port}", config
+            )
+            (directory / "haproxy.cfg").write_text(config)
+            proxy = subprocess.Popen([program("haproxy"), "-q", "-f", directory / "haproxy.cfg"])
+            owned.callback(proxy.wait)
+            owned.callback(proxy.kill)
+            self.api = Client(self.port, check)
+            wait_until(self.answers)
+            self.owned = owned.pop_all()
+
+    def answers(self) -> bool:
+        try:
+            return len(self.api.get("/v1/status").json()["fleet"]["nodes"]) == len(self.nodes)
+        except ConnectionError:
+            return False
+
+    def __enter__(self) -> "Fleet":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.api.close()
+        self.owned.close()
