@@ -60,6 +60,14 @@ static size_t write_prefix(LogLevel level, char *line, size_t size) {
     return (size_t)snprintf(line, size, "%s.%03ldZ %s ", date, now.tv_nsec / 1000000, LOG_LEVEL_NAMES[level]);
 }
 
+// Not through stdio, whose lock a thread that is stuck here would keep from the exit.
+static void write_out(const char *text, size_t size) {
+    for (ssize_t written; size > 0 && (written = write(STDERR_FILENO, text, size)) > 0;
+         size -= (size_t)written) {
+        text += written;
+    }
+}
+
 static void put(LogLevel level, const char *line, size_t size) {
     pthread_mutex_lock(&writer.lock);
     Batch *batch = writer.filling;
@@ -74,7 +82,7 @@ static void put(LogLevel level, const char *line, size_t size) {
     if (wakes) {
         pthread_cond_signal(&writer.wanted);
     } else if (!batch) {
-        fwrite(line, 1, size, stderr);
+        write_out(line, size);
     }
 }
 
@@ -122,7 +130,7 @@ static Batch *take_batch(void) {
 static void *write_batches(void *unused) {
     uint64_t confessed = 0;
     for (Batch *batch; (batch = take_batch());) {
-        fwrite(batch->text, 1, batch->size, stderr);
+        write_out(batch->text, batch->size);
         batch->size = 0;
         const uint64_t dropped = log_dropped_lines();
         if (dropped > confessed) {

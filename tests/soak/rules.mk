@@ -11,12 +11,13 @@ soak-setup: test-setup
 $(SOAKS:%=soak-%): soak-%: soak-setup all
 	$(WITH_BUILD) $(PYTHON) -m soak.$* $(SOAK)
 
-# A daemon that has had a report exits with an error, which fails whatever started it.
+# A daemon that has had a report exits with an error, which fails whatever started it. One that has lost
+# its device leaves its threads behind on purpose.
 soak-races:
 	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread SANITIZE=thread CUDA=0 races
 
 races: all $(BUILD)/facetd-faulty
-	TSAN_OPTIONS=halt_on_error=1 $(WITH_BUILD) sh -ec ' \
+	TSAN_OPTIONS=halt_on_error=1:report_thread_leaks=0 $(WITH_BUILD) sh -ec ' \
 		$(PYTHON) -m pytest -q $(patsubst %,tests/api/test_%.py,access connections faults systemd watching); \
 		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
 		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
