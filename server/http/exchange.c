@@ -33,6 +33,12 @@ void *exchange_open(void *untyped, const char *target, struct MHD_Connection *ha
         memcpy(exchange->target, target, strlen(target) + 1);
         http->exchanges++;
     }
+    // We read the query from our copy. The library would go on to make a table of it, and when that outgrows
+    // the connection's memory it never answers. So its own copy, which lies in its read buffer, is emptied.
+    char *query = strchr(target, '?');
+    if (query) {
+        query[1] = '\0';
+    }
     return exchange;
 }
 

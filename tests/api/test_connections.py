@@ -105,3 +105,9 @@ def test_past_the_limit_clients_are_told_so_and_busy_ones_are_kept(start_daemon)
     assert (refusal.headers["Retry-After"], refusal.headers["Connection"]) == ("1", "close")
     daemon.api.get("/healthz").ok()
     assert [worker.receive().status for worker in workers] == [200] * 8
+
+
+def test_a_query_of_very_many_names_is_answered(daemon):
+    for count, status in ((20_000, b"400"), (50_000, b"414")):
+        with connect(daemon, b"GET /v1/scenes?" + b"a=1&" * count + b" HTTP/1.1\r\n\r\n") as client:
+            assert client.recv(12).split()[1] == status

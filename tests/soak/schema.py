@@ -21,7 +21,7 @@ LIMITS = {
 
 
 def main() -> None:
-    given = options(__doc__, examples=50, seed=1).parse_args()
+    given = options(__doc__, examples=100, seed=1).parse_args()
     with fresh_daemon(log_requests="failed", drain_timeout=0, **LIMITS) as daemon:
         prepare(daemon.api)
         mesh = daemon.api.get("/v1/meshes").json()["meshes"][0]["id"]
