@@ -83,7 +83,9 @@ static bool run_heap(Bench *bench, Heap heap, const Mesh *mesh, const char *mode
     for (uint32_t copy = 0; copy < copies; copy++) {
         instances[copy].transform = strewn(mesh, copy, heap.spread * side);
     }
-    Trial trial = {.geometry = {1, copies, &mesh, instances}, .clearance = heap.clearance * side};
+    Trial trial = {
+        .geometry = {.mesh_count = 1, .instance_count = copies, .meshes = &mesh, .instances = instances},
+        .clearance = heap.clearance * side};
     Arena arena = {0};
     const bool right = stage_build(bench->stream, &arena, &bench->pool, &trial.geometry, tree, &trial.stage,
                                    &bench->error) &&
