@@ -24,6 +24,6 @@ bool acceptor_start(Acceptor *acceptor, Error *error);
 // It may be called again.
 void acceptor_stop(Acceptor *acceptor);
 
-// For MHD_OPTION_NOTIFY_CONNECTION. It makes a Connection the socket's context.
-void acceptor_notify(void *acceptor, struct MHD_Connection *handle, void **context,
+// For MHD_OPTION_NOTIFY_CONNECTION, with an Acceptor. It makes a Connection the socket's context.
+void acceptor_notify(void *untyped, struct MHD_Connection *handle, void **context,
                      enum MHD_ConnectionNotificationCode event);

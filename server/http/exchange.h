@@ -65,13 +65,13 @@ static inline const char *exchange_header(const Exchange *exchange, const char *
     return MHD_lookup_connection_value(exchange->handle, MHD_HEADER_KIND, name);
 }
 
-// ---- exchange.c: libmicrohttpd's callbacks, which admit, receive and wait.
+// ---- exchange.c: libmicrohttpd's callbacks, which admit, receive and wait. Each is given the Http.
 
-void *exchange_open(void *http, const char *target, struct MHD_Connection *handle);
+void *exchange_open(void *untyped, const char *target, struct MHD_Connection *handle);
 enum MHD_Result exchange_advance(void *http, struct MHD_Connection *handle, const char *path,
                                  const char *method, const char *version, const char *upload,
                                  size_t *upload_size, void **state);
-void exchange_close(void *http, struct MHD_Connection *handle, void **state,
+void exchange_close(void *untyped, struct MHD_Connection *handle, void **state,
                     enum MHD_RequestTerminationCode reason);
 
 // From any thread, before the process exits: answers an exchange whose job may never end.
