@@ -25,10 +25,10 @@ install: all
 	@awk -f systemd/settings-to-man.awk config/facetd.conf | \
 		$(FILL_IN) -e '/@SETTINGS@/{r /dev/stdin' -e 'd}' systemd/facetd.8.in | gzip -9n | \
 		$(INSTALL_DATA) /dev/stdin $(ROOTED)/share/man/man8/facetd.8.gz
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR) $(wildcard README.md) protocol/openapi.json
+	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR) README.md protocol/openapi.json
 	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs docs/*.md
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/images docs/images/*.png
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/examples config/nginx.conf config/*.cfg config/*.yml
+	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/images docs/images/*.png docs/images/*.jpg $(wildcard docs/images/*.svg)
+	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/examples config/haproxy.cfg config/nginx.conf config/*.cfg config/*.yml
 	@$(if $(DESTDIR),,echo "To run it as a service: systemd-sysusers && systemctl enable --now facetd")
 
 uninstall:

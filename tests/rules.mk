@@ -3,6 +3,7 @@
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
 WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests
+WITH_FLEET := 1
 BUNDLE := $(BUILD)/bundle
 
 # $(1) is a requirements file. The copy of it in the environment tells that it has been installed.
@@ -17,12 +18,18 @@ test-setup:
 	$(call install_packages,$(BUILD_PACKAGES) $(TEST_PACKAGES))
 	$(call install_python,tests/requirements.txt)
 
+extra-test-setup: test-setup
+	$(call install_packages,$(EXTRA_TEST_PACKAGES))
+
 test: test-setup
 	@$(MAKE) $(IN_PARALLEL) test-programs
 	@$(MAKE) unit-test
 	$(BUILD)/facetd selftest
 	@$(MAKE) api-test
-	@$(MAKE) api-test PYTEST='--fleet $(PYTEST)'
+	$(if $(WITH_FLEET),@$(MAKE) api-test PYTEST='--fleet $(PYTEST)')
+
+sanitized-test: test-setup
+	@$(MAKE) BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g' WITH_FLEET= test
 
 api-test: all
 	$(WITH_BUILD) $(PYTHON) -m pytest -q tests/api $(PYTEST)
@@ -81,5 +88,5 @@ format: lint-setup
 	@clang-format -i $(C_FILES)
 	@$(RUFF) format -q $(PYTHON_FILES)
 
-.PHONY: test-setup test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
+.PHONY: test-setup extra-test-setup sanitized-test test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
 	lint tidy format

@@ -7,6 +7,8 @@
 
 BEGIN_C
 
+enum { INBOX_BYTES = 1024 };
+
 typedef struct SortTask {
     const void *keys;
     void *sorted_keys;
@@ -65,6 +67,8 @@ struct Stream {
     WorkMeter meter; // its limit is 0 while it is unused
     uint64_t spent;  // its count, if no kernel has run since that was seen. A download may see it
     bool spent_is_known;
+    uint8_t *inbox; // INBOX_BYTES of host memory that kernels can read; or NULL. Set by open_lane
+    size_t inbox_used;
 };
 
 // For back ends: a device with these parts, whose `state` is still to be set. Closes like any other.

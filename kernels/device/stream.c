@@ -70,6 +70,7 @@ bool stream_finish(Stream *stream, Error *error) {
     const bool ok = stream_wait(stream, error);
     stream->error.code = ERROR_NONE;
     stream->meter.limit = 0;
+    stream->inbox_used = 0;
     return ok;
 }
 
@@ -78,6 +79,17 @@ void stream_upload(Stream *stream, void *target, const void *host, size_t bytes)
         backend(stream)->upload(stream, target, host, bytes);
         observe(stream, "upload");
     }
+}
+
+const void *stream_lend(Stream *stream, const void *host, size_t bytes) {
+    if (stream->inbox && bytes > 0 && bytes <= INBOX_BYTES - stream->inbox_used) {
+        uint8_t *place = stream->inbox + stream->inbox_used;
+        stream->inbox_used += divide_up(bytes, 64) * 64;
+        return memcpy(place, host, bytes);
+    }
+    void *copy = stream_allocate(stream, stream_scratch(stream), bytes, 1);
+    stream_upload(stream, copy, host, bytes);
+    return copy;
 }
 
 void stream_download(Stream *stream, void *host, const void *source, size_t bytes) {

@@ -72,6 +72,13 @@ void stream_upload(Stream *stream, void *target, const void *host, size_t bytes)
 #define UPLOAD_NEW(stream, arena, pointer, host, count) \
     ((host) ? ARENA_NEW(stream, arena, pointer, count), UPLOAD(stream, pointer, host, count) : (void)0)
 
+// Into scratch memory that kernels only read, and only once or twice: a few bytes are then not copied, but
+// fetched.
+const void *stream_lend(Stream *stream, const void *host, size_t bytes);
+#define LEND(stream, pointer, host, count) \
+    ((pointer).at =                        \
+         (__typeof__((pointer).at))stream_lend(stream, host, (size_t)(count) * sizeof *(pointer).at))
+
 // Waits: the bytes are there on return.
 void stream_download(Stream *stream, void *host, const void *source, size_t bytes);
 #define DOWNLOAD(stream, host, pointer, count) \

@@ -8,11 +8,9 @@ Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t coun
     Rows rows = {.length = (uint32_t)array->shape[1]};
     const size_t skipped = first * rows.length, numbers = (size_t)count * rows.length;
     if (array->dtype == DTYPE_FLOAT64) {
-        SCRATCH_NEW(stream, rows.wide, numbers);
-        UPLOAD(stream, rows.wide, (const double *)array->data + skipped, numbers);
+        LEND(stream, rows.wide, (const double *)array->data + skipped, numbers);
     } else {
-        SCRATCH_NEW(stream, rows.narrow, numbers);
-        UPLOAD(stream, rows.narrow, (const float *)array->data + skipped, numbers);
+        LEND(stream, rows.narrow, (const float *)array->data + skipped, numbers);
     }
     return rows;
 }

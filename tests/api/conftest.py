@@ -1,7 +1,7 @@
 """Tests talk to a real daemon, and every reply is held against the OpenAPI document.
 
-With --fleet they go through HAProxy to three nodes instead. Of the tests that start daemons of their own, those
-marked `any_keeper` then run on fleets of one node.
+With --fleet they go through HAProxy to three nodes instead. Of the tests that start daemons of their own,
+those marked `any_keeper` then run on fleets of one node.
 """
 
 import json

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from support.client import npy
-from support.jobs import ASYNC, DOWN, ENDLESS, finish, start_endless, submit, upload_square, wait_until
+from support.jobs import ASYNC, DOWN, ENDLESS, finish, start_endless, submit, upload_square
+from support.watching import eventually
 
 pytestmark = pytest.mark.any_keeper
 
@@ -22,7 +23,7 @@ def state(api, job):
 def hold_the_device(api, mesh):
     """With one worker, nothing of a lower priority advances until this job is cancelled."""
     job = submit(api, "/v1/render", mesh=mesh, priority=9, **ENDLESS)
-    wait_until(lambda: api.get("/v1/status").json()["devices"][0]["running"])
+    eventually(lambda: api.get("/v1/status").json()["devices"][0]["running"])
     return job
 
 
@@ -82,7 +83,7 @@ def test_progress_long_polls_and_cancelling(start_daemon):
         compression="best",
     )
     endless = submit(api, "/v1/render", mesh=mesh, **ENDLESS)
-    wait_until(lambda: api.get(job).json()["progress"] > 0)
+    eventually(lambda: api.get(job).json()["progress"] > 0)
     assert api.get(endless, wait=0.05).json()["state"] == "running"
     api.get(f"{endless}/result").problem(409, "running")
     waiter = api.another()
@@ -90,7 +91,7 @@ def test_progress_long_polls_and_cancelling(start_daemon):
     assert api.delete(endless).status == api.delete(job).status == 204
     assert waiter.receive().json()["state"] == "cancelled"
     api.get(f"{endless}/result").problem(409, "cancelled")
-    wait_until(lambda: api.delete(f"/v1/meshes/{mesh}").status == 204)
+    eventually(lambda: api.delete(f"/v1/meshes/{mesh}").status == 204)
 
 
 def test_order_deadlines_and_the_limit(start_daemon):
@@ -158,7 +159,7 @@ def test_a_full_disk_loses_nothing(start_daemon):
     api, mesh = daemon.api, upload_square(daemon.api)
     holder = start_endless(api, mesh, priority=9)
     job = submit(api, "/v1/intersect", mesh=mesh, rays=DOWN)
-    wait_until(lambda: state(api, job) == "running")
+    eventually(lambda: state(api, job) == "running")
     unlimited = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
     holder.close()
     api.post("/v1/meshes", TRIANGLE).problem(507)
@@ -174,6 +175,6 @@ def test_a_full_disk_loses_nothing(start_daemon):
 def test_results_expire(start_daemon):
     daemon = start_daemon(result_ttl=1)
     job = submit(daemon.api, "/v1/render", TRIANGLE, width=8, height=8)
-    wait_until(lambda: daemon.api.get(job).status == 404)
-    wait_until(lambda: daemon.api.get("/v1/status").json()["store"]["bytes"] == 0)
-    wait_until(lambda: not any(daemon.files.iterdir()))
+    eventually(lambda: daemon.api.get(job).status == 404)
+    eventually(lambda: daemon.api.get("/v1/status").json()["store"]["bytes"] == 0)
+    eventually(lambda: not any(daemon.files.iterdir()))

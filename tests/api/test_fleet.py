@@ -11,7 +11,8 @@ import pytest
 
 from support.daemon import BUILD
 from support.fleet import Fleet, Nats
-from support.jobs import ASYNC, DOWN, ENDLESS, SQUARE, finish, submit, upload_square, wait_until
+from support.jobs import ASYNC, DOWN, ENDLESS, SQUARE, finish, submit, upload_square
+from support.watching import eventually
 
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n"
 
@@ -47,7 +48,7 @@ def runner_of(fleet, job):
             ):
                 return daemon
 
-    return wait_until(find)
+    return eventually(find)
 
 
 def test_what_one_node_stores_all_have_at_once(fleet):
@@ -65,7 +66,7 @@ def test_what_one_node_stores_all_have_at_once(fleet):
 
     files = fleet.nodes[0].files
     assert any(files.iterdir())
-    wait_until(lambda: not any(files.iterdir()))
+    eventually(lambda: not any(files.iterdir()))
     assert distance(a, mesh=upload_square(b)) == 1
 
 
@@ -96,11 +97,11 @@ def test_any_node_follows_and_cancels_a_job(fleet):
     job = submit(fleet.api, "/v1/render", TRIANGLE, **{**ENDLESS, "width": 512, "height": 512})
     runner = runner_of(fleet, job)
     watcher, canceller = (node.api for node in fleet.nodes if node is not runner)
-    wait_until(lambda: watcher.get(job).json()["progress"] > 0)
+    eventually(lambda: watcher.get(job).json()["progress"] > 0)
     watcher.send("GET", job, wait=3600)
     canceller.delete(job).ok()
     assert watcher.receive().json()["state"] == "cancelled"
-    wait_until(lambda: runner.api.get("/v1/status").json()["queue"]["running"] == 0)
+    eventually(lambda: runner.api.get("/v1/status").json()["queue"]["running"] == 0)
 
 
 def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, nats):
@@ -111,7 +112,7 @@ def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, nats):
         frozen.process.send_signal(signal.SIGSTOP)
         try:
             record, result = finish(other, job), other.get(f"{job}/result").ok()
-            wait_until(lambda: len(other.get("/v1/status").json()["fleet"]["nodes"]) == 2)
+            eventually(lambda: len(other.get("/v1/status").json()["fleet"]["nodes"]) == 2)
         finally:
             frozen.process.send_signal(signal.SIGCONT)
         frozen.stop()
@@ -141,7 +142,7 @@ def test_without_nats_the_rest_keeps_working(lone_nats, start_daemon, tmp_path):
     api.post("/v1/render", TRIANGLE, width=8, height=8).ok()
     api.get("/readyz").ok()
     lone_nats.restart(0)
-    wait_until(lambda: is_connected(daemon))
+    eventually(lambda: is_connected(daemon))
     assert finish(api, submit(api, "/v1/intersect", scene="s", rays=DOWN))["state"] == "done"
 
 
@@ -203,7 +204,7 @@ def test_a_node_on_its_own_brings_its_state_into_a_fleet(fleet, start_daemon):
     paths = ["/v1/meshes", "/v1/arrays", "/v1/scenes/s", f"{done}/result"]
     before = [api.get(path).ok().body for path in paths]
     endless = submit(api, "/v1/render", mesh=mesh, priority=9, **ENDLESS)
-    wait_until(lambda: api.get("/v1/status").json()["devices"][0]["running"])
+    eventually(lambda: api.get("/v1/status").json()["devices"][0]["running"])
     waiting = submit(api, "/v1/intersect", scene="s", rays=rays["id"])
     alone.stop()
 
@@ -228,7 +229,7 @@ def persist(ask):
             return None
         return reply if reply.status not in (502, 503) else time.sleep(0.1)
 
-    return wait_until(attempt)
+    return eventually(attempt)
 
 
 def test_a_thousand_jobs_outlast_a_daemon_and_a_nats_server(tmp_path, start_daemon):
@@ -244,7 +245,7 @@ def test_a_thousand_jobs_outlast_a_daemon_and_a_nats_server(tmp_path, start_daem
             api, jobs = fleet.api.another(), {}
             for number in range(first, count, 4):
                 if number == count // 3:
-                    wait_until(lambda: fleet.api.get("/v1/status").json()["queue"]["async"])
+                    eventually(lambda: fleet.api.get("/v1/status").json()["queue"]["async"])
                     fleet.nodes[0].kill()
                 if number == count // 2:
                     nats.kill(nats.leader_of(f"{fleet.settings['fleet']}-ledger"))

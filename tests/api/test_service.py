@@ -9,7 +9,8 @@ import pytest
 
 from support.client import npy
 from support.daemon import BUILD, ROOT
-from support.jobs import DOWN, SQUARE, queue, start_endless, upload_square, wait_until
+from support.jobs import DOWN, SQUARE, queue, start_endless, upload_square
+from support.watching import eventually
 
 
 def facetd(*arguments):
@@ -136,7 +137,7 @@ def test_small_jobs_get_by_a_long_one(start_daemon):
     assert api.post("/v1/intersect", mesh=mesh, rays=DOWN).json()["t"] == [1]
     api.delete(f"/v1/meshes/{mesh}").problem(409, "job")
     long_job.close()
-    wait_until(lambda: api.delete(f"/v1/meshes/{mesh}").status == 204)
+    eventually(lambda: api.delete(f"/v1/meshes/{mesh}").status == 204)
 
 
 def test_a_full_queue_refuses_at_once(start_daemon):
@@ -149,7 +150,7 @@ def test_a_full_queue_refuses_at_once(start_daemon):
         assert refused.headers["Retry-After"]
     assert api.get("/healthz").status == 200
     long_job.close()
-    wait_until(lambda: api.post("/v1/intersect", mesh=mesh, rays=DOWN).status == 200)
+    eventually(lambda: api.post("/v1/intersect", mesh=mesh, rays=DOWN).status == 200)
 
 
 def test_a_job_that_outlasts_the_drain_gets_a_503(start_daemon):
@@ -179,5 +180,5 @@ def test_sessions_are_bounded_and_expire(start_daemon):
     assert [world["name"] for world in api.get("/v1/worlds").json()["worlds"]] == ["b", "ä/"]
     assert api.delete("/v1/worlds/b").status == 204
     api.delete("/v1/worlds/b").problem(404)
-    wait_until(lambda: api.get("/v1/status").json()["sessions"] == 0)
+    eventually(lambda: api.get("/v1/status").json()["sessions"] == 0)
     api.post("/v1/worlds/a%0Ab/step", boxes=boxes).problem(400, "name")

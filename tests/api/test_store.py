@@ -3,15 +3,18 @@
 import gzip
 import hashlib
 import io
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support.client import npy, npz
-from support.jobs import DOWN, SQUARE, upload_square, wait_until
+from support.jobs import DOWN, SQUARE, finish, upload_square
+from support.watching import eventually
 
 pytestmark = pytest.mark.any_keeper
 
@@ -41,7 +44,7 @@ def test_upload_describe_and_delete(start_daemon):
     api.post("/v1/intersect", mesh=record["id"], rays=DOWN).problem(404, record["id"])
     status = api.get("/v1/status").json()
     assert (status["store"]["bytes"], status["store"]["meshes"], status["devices"][0]["cached"]) == (0, 0, 0)
-    wait_until(lambda: stored_files(daemon) == [])
+    eventually(lambda: stored_files(daemon) == [])
 
 
 def test_a_mesh_comes_back_in_every_format(api):
@@ -96,7 +99,7 @@ def test_the_same_file_from_many_clients_is_kept_once(start_daemon):
     with ThreadPoolExecutor(8) as pool:
         statuses = list(pool.map(lambda _: daemon.api.another().post("/v1/meshes", OBJ).status, range(8)))
     assert sorted(statuses) == [200] * 7 + [201]
-    wait_until(lambda: len(stored_files(daemon)) == 1)
+    eventually(lambda: len(stored_files(daemon)) == 1)
 
 
 def test_ttl(start_daemon):
@@ -107,10 +110,10 @@ def test_ttl(start_daemon):
     assert kept["expires"] and api.post("/v1/meshes", OBJ).json()["expires"] is None
     assert api.post("/v1/meshes", OBJ, ttl=1).json()["expires"] is None
     brief = api.post("/v1/arrays", json=[1], ttl=2).json()["id"]
-    wait_until(lambda: api.get(f"/v1/arrays/{brief}").status == 404)
+    eventually(lambda: api.get(f"/v1/arrays/{brief}").status == 404)
     assert api.get(f"/v1/meshes/{used}").status == api.get(f"/v1/meshes/{kept['id']}").status == 200
     api.delete("/v1/scenes/user").ok()
-    wait_until(lambda: api.get(f"/v1/meshes/{used}").status == 404)
+    eventually(lambda: api.get(f"/v1/meshes/{used}").status == 404)
 
 
 def test_quota(start_daemon):
@@ -128,7 +131,7 @@ def test_uploads_survive_a_kill_and_leftovers_are_swept(start_daemon):
     (daemon.files / "half-written").write_bytes(b"x")
     assert daemon.start().get(f"/v1/meshes/{record['id']}").json() == record
     assert daemon.api.post("/v1/intersect", mesh=record["id"], rays=DOWN).json()["t"] == [1]
-    wait_until(lambda: len(stored_files(daemon)) == 1)
+    eventually(lambda: len(stored_files(daemon)) == 1)
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "missing"])
@@ -160,3 +163,27 @@ def test_a_state_directory_that_is_not_ours_to_use_is_left_alone(start_daemon):
     with pytest.raises(RuntimeError, match="restore the index"):
         daemon.start()
     assert len(stored_files(daemon)) == 1
+
+
+@pytest.mark.one_node
+def test_a_state_directory_of_format_1_opens_whole(start_daemon, tmp_path):
+    """It has a mesh, an array, a scene with a camera and a move, a job that is done, and one that waits."""
+    shutil.unpack_archive(Path(__file__).with_name("state-1.tar.xz"), tmp_path)
+    api = start_daemon(state_dir=tmp_path / "state", result_ttl="100000d").api
+    mesh = hashlib.sha256(OBJ).hexdigest()
+    assert api.get(f"/v1/meshes/{mesh}").json()["parts"][0]["name"] == "lid"
+    assert api.get("/v1/scenes/yard").json() == {
+        "instances": [
+            {"mesh": mesh, "label": 7, "color": "ff8000", "transform": {"translate": [0, 0, -1]}},
+            {"mesh": mesh, "label": 0, "transform": {"translate": [0, 0, -3]}},
+        ],
+        "camera": {"azimuth": 30},
+    }
+    (rays,) = api.get("/v1/arrays").json()["arrays"]
+    hits = {"t": [2, 4], "label": [7, 0]}
+    assert (
+        api.post("/v1/intersect", scene="yard", rays=rays["id"], mode="all", fields="t,label").json() == hits
+    )
+    jobs = [f"/v1/jobs/{job['id']}" for job in api.get("/v1/jobs").json()["jobs"]]
+    assert [finish(api, job)["state"] for job in jobs] == ["done", "done"]
+    assert [api.get(f"{job}/result").json() for job in jobs] == [hits, hits]

@@ -20,7 +20,7 @@ def figure(value):
 def line(row):
     text = f"{row['work']:<64} {figure(row.get('value', 0)):>9} {row['unit']:<10}"
     if "target" in row:
-        more_is_better = "/s" in row["unit"] or "times" in row["unit"] or "a second" in row["unit"]
+        more_is_better = "/s" in row["unit"] or "per second" in row["unit"]
         met = row["value"] >= row["target"] if more_is_better else row["value"] <= row["target"]
         text += f" target {figure(row['target'])} ({'met' if met else 'missed'})"
     if "peer_value" in row:

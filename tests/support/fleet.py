@@ -13,7 +13,7 @@ import pytest
 
 from support.client import Checker, Client
 from support.daemon import ROOT, Daemon
-from support.jobs import wait_until
+from support.watching import eventually
 
 NAMES = (f"fleet{number}" for number in itertools.count())
 
@@ -48,11 +48,12 @@ class Nats:
             )
             file.write_text(
                 f"server_name: nats{index}\nlisten: 127.0.0.1:{ports[index]}\n"
-                f'jetstream {{ store_dir: "{file.with_suffix("")}" }}\n{cluster if count > 1 else ""}\n{config}\n'
+                f'jetstream {{ store_dir: "{file.with_suffix("")}" }}\n'
+                f"{cluster if count > 1 else ''}\n{config}\n"
             )
         self.processes = [self.launch(file) for file in self.files]
         ready = "new metadata leader" if count > 1 else "Server is ready"
-        wait_until(lambda: any(ready in self.log(index) for index in range(count)))
+        eventually(lambda: any(ready in self.log(index) for index in range(count)))
 
     @staticmethod
     def launch(file: Path) -> subprocess.Popen[bytes]:
@@ -112,7 +113,7 @@ class Fleet:
             owned.callback(proxy.wait)
             owned.callback(proxy.kill)
             self.api = Client(self.port, check)
-            wait_until(self.answers)
+            eventually(self.answers)
             self.owned = owned.pop_all()
 
     def answers(self) -> bool:

@@ -1,6 +1,6 @@
 """Small inputs, and jobs that stay busy, for tests of the daemon itself."""
 
-import time
+from support.watching import eventually
 
 SQUARE = {"vertices": [[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], "faces": [[0, 1, 2, 3]]}
 DOWN = [[0.25, 0.5, 1, 0, 0, -1]]
@@ -14,14 +14,6 @@ def upload_square(api, **query):
     return api.post("/v1/meshes", json=SQUARE, **query).json()["id"]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
-
-
 def queue(api):
     return api.get("/v1/status").json()["queue"]
 
@@ -30,7 +22,7 @@ def start_endless(api, mesh, **query):
     """Returns the client that waits for it, once it is on a device. Closing that drops the job."""
     client = api.another()
     client.send("POST", "/v1/render", mesh=mesh, **ENDLESS, **query)
-    wait_until(lambda: any(device["running"] for device in api.get("/v1/status").json()["devices"]))
+    eventually(lambda: any(device["running"] for device in api.get("/v1/status").json()["devices"]))
     return client
 
 

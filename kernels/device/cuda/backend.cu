@@ -64,6 +64,7 @@ void open_lane(Stream *stream) {
     cuda_check(&stream->error, cudaMallocHost(&lane->stages, 2 * STAGE_BYTES), doing);
     if (cuda_check(&stream->error, cudaMallocHost(&lane->mailbox, sizeof(Mailbox)), doing)) {
         lane->mailbox->letter = 0;
+        stream->inbox = lane->mailbox->inbox;
     }
     for (cudaEvent_t &event : lane->stage_done) {
         cuda_check(&stream->error, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), doing);
