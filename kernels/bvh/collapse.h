@@ -74,8 +74,8 @@ PORTABLE uint32_t assign_slots(const Children *children, uint32_t inner, Box bou
     return assigned;
 }
 
-PORTABLE uint16_t upper_half_above(float value) {
-    return (uint16_t)((bits_of_f32(value) + 0xFFFF) >> 16);
+PORTABLE uint32_t upper_half_above(float value) {
+    return (bits_of_f32(value) + 0xFFFF) >> 16;
 }
 
 // Of a step: more than rounding can move a plane, when it is found and when it is read.
@@ -84,22 +84,20 @@ PORTABLE uint16_t upper_half_above(float value) {
 PORTABLE void node_set_grid(Node *node, Box bounds) {
     const Vec3 size = vec3_sub(bounds.max, bounds.min);
     node->corner = bounds.min;
-    node->side = upper_half_above(vec3_largest(size));
-    UNROLLED
-    for (int axis = 0; axis < 3; axis++) {
-        node->steps[axis] =
-            upper_half_above(max_f32(vec3_axis(size, axis) * ((1 + GRID_SLACK) / 255), FINEST_STEP));
-    }
+    const Vec3 steps =
+        vec3_max(vec3_scale(size, (1 + GRID_SLACK) / 255), vec3(FINEST_STEP, FINEST_STEP, FINEST_STEP));
+    node->lengths[0] = upper_half_above(steps.x) | upper_half_above(steps.y) << 16;
+    node->lengths[1] = upper_half_above(steps.z) | upper_half_above(vec3_largest(size)) << 16;
 }
 
 PORTABLE void node_set_box(Node *node, uint32_t slot, Box box) {
     UNROLLED
     for (int axis = 0; axis < 3; axis++) {
-        const float corner = vec3_axis(node->corner, axis), scale = 1 / f32_of_upper_half(node->steps[axis]);
+        const float corner = vec3_axis(node->corner, axis), scale = 1 / node_length(node, axis);
         const float low = (vec3_axis(box.min, axis) - corner) * scale - GRID_SLACK,
                     high = (vec3_axis(box.max, axis) - corner) * scale + GRID_SLACK;
-        node->planes[axis].low |= (uint64_t)(uint32_t)clamp_f32(low, 0, 255) << 8 * slot;
-        node->planes[axis].high |= (uint64_t)((uint32_t)clamp_f32(high, 0, 254) + 1) << 8 * slot;
+        node->planes[axis][slot / 2] |= (uint32_t)clamp_f32(low, 0, 255) << plane_shift(slot, false) |
+                                        ((uint32_t)clamp_f32(high, 0, 254) + 1) << plane_shift(slot, true);
     }
 }
 

@@ -33,18 +33,20 @@ typedef struct Node {
     uint32_t contents;
     // The children follow each other in the order of those bits.
     uint32_t first_node, first_leaf;
-    // The upper halves of floats: the grid's step along each axis, and then its longest side.
-    uint16_t steps[3], side;
-    // By axis, a byte for each slot: its box, in steps from the corner.
-    struct {
-        uint64_t low, high;
-    } planes[3];
+    // The upper halves of four floats: the grid's step along each axis, and then its longest side.
+    uint32_t lengths[2];
+    // The slots' boxes in steps from the corner, a byte a plane. A word has two slots' lows and then their
+    // highs.
+    uint32_t planes[3][NODE_WIDTH / 2];
 } Node;
 
 DEVICE_POINTER(DeviceNodes, Node);
 
-PORTABLE float f32_of_upper_half(uint16_t half) {
-    return f32_of_bits((uint32_t)half << 16);
+enum { NODE_SIDE = 3 };
+
+// The step along an axis, or else the NODE_SIDE.
+PORTABLE float node_length(const Node *node, int which) {
+    return f32_of_bits(which % 2 ? node->lengths[which / 2] & 0xFFFF0000 : node->lengths[which / 2] << 16);
 }
 
 // The bits of `contents` that belong to a slot.
@@ -78,18 +80,29 @@ PORTABLE uint32_t node_leaf_count(const Node *node, uint32_t slot) {
     return count_ones(node->contents >> (NODE_WIDTH + SLOT_LEAVES * slot) & 7);
 }
 
-PORTABLE float node_plane(const Node *node, int axis, uint64_t planes, uint32_t slot) {
-    return fmaf((float)(uint8_t)(planes >> 8 * slot), f32_of_upper_half(node->steps[axis]),
+// Where a slot's low or high plane lies in its word.
+PORTABLE uint32_t plane_shift(uint32_t slot, bool high) {
+    return 8 * (slot % 2) + 16 * high;
+}
+
+PORTABLE float node_plane_steps(const Node *node, int axis, uint32_t slot, bool high) {
+    // Not by index, so that a GPU can keep the node in registers when the slot is not a constant.
+    const uint32_t *words = node->planes[axis];
+    const uint32_t word = slot < 4 ? (slot < 2 ? words[0] : words[1]) : (slot < 6 ? words[2] : words[3]);
+    return (float)(uint8_t)(word >> plane_shift(slot, high));
+}
+
+PORTABLE float node_plane(const Node *node, int axis, uint32_t slot, bool high) {
+    return fmaf(node_plane_steps(node, axis, slot, high), node_length(node, axis),
                 vec3_axis(node->corner, axis));
 }
 
 // It contains, exactly, all that lies under a slot that is not empty.
 PORTABLE Box node_box(const Node *node, uint32_t slot) {
     const Box box = {
-        {node_plane(node, 0, node->planes[0].low, slot), node_plane(node, 1, node->planes[1].low, slot),
-         node_plane(node, 2, node->planes[2].low, slot)},
-        {node_plane(node, 0, node->planes[0].high, slot), node_plane(node, 1, node->planes[1].high, slot),
-         node_plane(node, 2, node->planes[2].high, slot)}};
+        {node_plane(node, 0, slot, false), node_plane(node, 1, slot, false),
+         node_plane(node, 2, slot, false)},
+        {node_plane(node, 0, slot, true), node_plane(node, 1, slot, true), node_plane(node, 2, slot, true)}};
     return box;
 }
 

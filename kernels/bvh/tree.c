@@ -21,6 +21,10 @@ static bool build(Stream *stream, Arena *arena, const TreeSource *mesh, Hierarch
     if (count == 0) {
         return build_empty(stream, arena, tree, error);
     }
+    if (count > TREE_MOST_TRIANGLES) {
+        return FAIL(error, ERROR_WORK_LIMIT, "the mesh has %u triangles; a tree holds %d", count,
+                    TREE_MOST_TRIANGLES);
+    }
     if (box_reach(mesh->bounds) > TREE_REACH) {
         return FAIL(error, ERROR_INVALID, "the mesh has a vertex %g from its origin; the most is %g",
                     box_reach(mesh->bounds), TREE_REACH);

@@ -9,6 +9,9 @@ BEGIN_C
 // No coordinate may lie further from its origin, so that box tests cannot overflow.
 #define TREE_REACH 1e24
 
+// So that the rows of its leaves can be counted in 32 bits.
+enum { TREE_MOST_TRIANGLES = 1 << 30 };
+
 // The largest of a box's coordinates.
 PORTABLE float box_reach(Box box) {
     return max_f32(vec3_largest(box.min), vec3_largest(box.max));

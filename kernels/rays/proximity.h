@@ -71,12 +71,13 @@ PORTABLE Probe probe_of_instance(const Search *search, const Placement *placemen
 #define PLANE_BIAS ON_GPU_OR_CPU(65536.0F, 0.0F)
 
 // base + step * (the slot's byte + PLANE_BIAS)
-PORTABLE float biased_plane(const uint64_t *planes, uint32_t slot, float step, float base) {
+PORTABLE float biased_plane(const Node *node, int axis, uint32_t slot, bool high, float step, float base) {
 #ifdef __CUDA_ARCH__
-    const uint32_t word = (uint32_t)(*planes >> slot / 4 * 32);
-    return fmaf(f32_of_bits(__dp4a(word, 128U << slot % 4 * 8, bits_of_f32(PLANE_BIAS))), step, base);
+    const uint32_t bits =
+        __dp4a(node->planes[axis][slot / 2], 128U << plane_shift(slot, high), bits_of_f32(PLANE_BIAS));
+    return fmaf(f32_of_bits(bits), step, base);
 #else
-    return (float)((const uint8_t *)planes)[slot] * step + base;
+    return (float)(uint8_t)(node->planes[axis][slot / 2] >> plane_shift(slot, high)) * step + base;
 #endif
 }
 
@@ -84,15 +85,14 @@ PORTABLE float biased_plane(const uint64_t *planes, uint32_t slot, float step, f
 PORTABLE void node_gaps(const Node *node, const Probe *probe, float squares[NODE_WIDTH]) {
     UNROLLED
     for (int axis = 0; axis < 3; axis++) {
-        const float weight = vec3_axis(probe->weights, axis),
-                    step = f32_of_upper_half(node->steps[axis]) * weight;
+        const float weight = vec3_axis(probe->weights, axis), step = node_length(node, axis) * weight;
         const float corner = (vec3_axis(node->corner, axis) - vec3_axis(probe->point, axis)) * weight;
         // A share of a step covers the rounding of the bias.
         const float base = corner - PLANE_BIAS * step,
                     margin = vec3_axis(probe->padding, axis) * weight + step / 32;
         for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
-            const float below = biased_plane(&node->planes[axis].low, slot, step, base - margin),
-                        above = biased_plane(&node->planes[axis].high, slot, -step, -base - margin);
+            const float below = biased_plane(node, axis, slot, false, step, base - margin),
+                        above = biased_plane(node, axis, slot, true, -step, -base - margin);
             const float gap = later(later(below, above), 0);
             squares[slot] = axis == 0
                                 ? gap * gap

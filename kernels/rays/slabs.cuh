@@ -32,11 +32,14 @@ static __device__ __forceinline__ __half2 halves_of_bits(uint32_t bits) {
     return *reinterpret_cast<const __half2 *>(&bits);
 }
 
-// Where the ray passes the planes of slots 2 * pair and 2 * pair + 1.
-static __device__ __forceinline__ __half2 pair_distances(uint64_t planes, uint32_t pair, __half2 step,
+// Selectors that spread a word's two low planes, or its two high ones, into halves.
+constexpr uint32_t LOW_PLANES = 0x4140, HIGH_PLANES = 0x4342;
+
+static __device__ __forceinline__ __half2 pair_distances(uint32_t word, uint32_t selector, __half2 step,
                                                          __half2 base) {
-    const uint32_t bytes = __byte_perm((uint32_t)(planes >> pair / 2 * 32), 0, pair % 2 ? 0x4342 : 0x4140);
-    return __hfma2(halves_of_bits(bytes), step, base);
+    // __byte_perm would mask the selector first.
+    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(selector));
+    return __hfma2(halves_of_bits(word), step, base);
 }
 
 // Hopper compares three pairs of integers at once. That orders halves rightly unless they are negative, and
@@ -61,32 +64,32 @@ static __device__ __forceinline__ __half2 first_exit(const __half2 at[3]) {
 
 static __device__ __forceinline__ uint32_t slots_entered(const Node *node, const SlabRay *ray,
                                                          NodeInView view) {
-    const float side = f32_of_upper_half(node->side),
-                extent = fmaf(2, view.padding, side) + 255 * FINEST_STEP;
+    const float side = node_length(node, NODE_SIDE);
+    const float extent = fmaf(2, view.padding, side) + 255 * FINEST_STEP;
     const float fastest = ray->nearer & FASTEST_X   ? view.corner.x
                           : ray->nearer & FASTEST_Y ? view.corner.y
                                                     : view.corner.z;
     const float start =
         later((ray->nearer & FASTEST_BACKWARDS ? -fastest - side : fastest) - view.padding, view.from);
-    const float per_extent = rough_reciprocal(extent), scale = per_extent * SCALED_EXTENT;
-    const float padding = fmaf(view.padding, scale, HALF_PADDING * SCALED_EXTENT);
+    const float scale = rough_reciprocal(extent) * SCALED_EXTENT,
+                padding = fmaf(HALF_PADDING, extent, view.padding);
     const __half2 end = __float2half2_rn(sooner((view.to - start) * scale, 2 * SCALED_EXTENT));
 
     __half2 entries[NODE_WIDTH / 2][3], exits[NODE_WIDTH / 2][3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        const float inverse = vec3_axis(ray->inverse, axis);
-        const float base =
-            fmaf(-start, vec3_axis(ray->heading, axis), vec3_axis(view.corner, axis)) * scale * inverse;
+        const float inverse = vec3_axis(ray->inverse, axis), scaled = inverse * scale;
+        const float base = fmaf(-start, vec3_axis(ray->heading, axis), vec3_axis(view.corner, axis)) * scaled;
         const __half2 bases =
-            __floats2half2_rn(fmaf(-padding, fabsf(inverse), base), fmaf(padding, fabsf(inverse), base));
-        const __half2 step = __float2half2_rn(f32_of_upper_half(node->steps[axis]) * per_extent * inverse *
-                                              (SCALED_EXTENT * 0x1p24F));
-        const uint64_t low = node->planes[axis].low, high = node->planes[axis].high;
+            __floats2half2_rn(fmaf(-padding, fabsf(scaled), base), fmaf(padding, fabsf(scaled), base));
+        const __half2 step = __float2half2_rn(node_length(node, axis) * scaled * 0x1p24F);
+        // By multiplying, since the unit that compares and selects is the busy one.
+        const uint32_t backwards = bits_of_f32(inverse) >> 31, apart = HIGH_PLANES - LOW_PLANES;
+        const uint32_t near = LOW_PLANES + backwards * apart, far = HIGH_PLANES - backwards * apart;
 #pragma unroll
         for (uint32_t pair = 0; pair < NODE_WIDTH / 2; pair++) {
-            entries[pair][axis] = pair_distances(inverse < 0 ? high : low, pair, step, __low2half2(bases));
-            exits[pair][axis] = pair_distances(inverse < 0 ? low : high, pair, step, __high2half2(bases));
+            entries[pair][axis] = pair_distances(node->planes[axis][pair], near, step, __low2half2(bases));
+            exits[pair][axis] = pair_distances(node->planes[axis][pair], far, step, __high2half2(bases));
         }
     }
     uint32_t entered = 0;

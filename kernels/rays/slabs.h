@@ -19,15 +19,15 @@ PORTABLE uint32_t slots_entered(const Node *node, const SlabRay *ray, NodeInView
         exits[slot] = view.to;
     }
     for (int axis = 0; axis < 3; axis++) {
-        const float inverse = vec3_axis(ray->inverse, axis),
-                    step = f32_of_upper_half(node->steps[axis]) * inverse;
+        const float inverse = vec3_axis(ray->inverse, axis), step = node_length(node, axis) * inverse;
         const float base = vec3_axis(view.corner, axis) * inverse, margin = view.padding * fabsf(inverse);
-        uint8_t near[NODE_WIDTH], far[NODE_WIDTH];
-        memcpy(near, inverse < 0 ? &node->planes[axis].high : &node->planes[axis].low, sizeof near);
-        memcpy(far, inverse < 0 ? &node->planes[axis].low : &node->planes[axis].high, sizeof far);
+        const bool backwards = inverse < 0;
+        UNROLLED
         for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
-            entries[slot] = later((float)near[slot] * step + (base - margin), entries[slot]);
-            exits[slot] = sooner((float)far[slot] * step + (base + margin), exits[slot]);
+            entries[slot] =
+                later(node_plane_steps(node, axis, slot, backwards) * step + (base - margin), entries[slot]);
+            exits[slot] =
+                sooner(node_plane_steps(node, axis, slot, !backwards) * step + (base + margin), exits[slot]);
         }
     }
     uint32_t entered = 0;
@@ -44,7 +44,7 @@ PORTABLE uint32_t slots_entered(const Node *node, const SlabRay *ray, NodeInView
 PORTABLE uint32_t node_entered(const Node *node, const SlabRay *ray, float rounding, float t_min,
                                float t_max) {
     const Vec3 corner = vec3_sub(node->corner, ray->origin);
-    const NodeInView view = {corner, rounding * (largest_of(corner) + f32_of_upper_half(node->side)),
+    const NodeInView view = {corner, rounding * (largest_of(corner) + node_length(node, NODE_SIDE)),
                              t_min * ray->speed, t_max * ray->speed};
     return node->contents & slots_entered(node, ray, view);
 }

@@ -5,8 +5,15 @@
 
 #include "kernels/rays/slab_ray.h"
 
-static inline __m256 widen_planes(const uint64_t *planes) {
-    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)planes)));
+// Every slot's low plane, or its high one. The choice is by address, since a branch could not be predicted.
+static inline __m256 widen_planes(const Node *node, int axis, size_t high) {
+    // Shuffles that take one byte into each lane, and clear the other three.
+    enum { ALONE = -256 };
+    static const int32_t PICKS[2][NODE_WIDTH] ALIGNED(32) = {
+        {ALONE + 0, ALONE + 1, ALONE + 4, ALONE + 5, ALONE + 8, ALONE + 9, ALONE + 12, ALONE + 13},
+        {ALONE + 2, ALONE + 3, ALONE + 6, ALONE + 7, ALONE + 10, ALONE + 11, ALONE + 14, ALONE + 15}};
+    const __m256i bytes = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)node->planes[axis]));
+    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, _mm256_load_si256((const __m256i *)PICKS[high])));
 }
 
 static inline uint32_t slots_entered(const Node *node, const SlabRay *ray, NodeInView view) {
@@ -14,14 +21,12 @@ static inline uint32_t slots_entered(const Node *node, const SlabRay *ray, NodeI
     UNROLLED
     for (int axis = 0; axis < 3; axis++) {
         const float inverse = vec3_axis(ray->inverse, axis), base = vec3_axis(view.corner, axis) * inverse;
-        const __m256 step = _mm256_set1_ps(f32_of_upper_half(node->steps[axis]) * inverse);
-        // Chosen by address, since a branch on it could not be predicted.
+        const __m256 step = _mm256_set1_ps(node_length(node, axis) * inverse);
         const size_t backwards = bits_of_f32(inverse) >> 31;
-        const uint64_t *const sides[] = {&node->planes[axis].low, &node->planes[axis].high};
-        entry = _mm256_max_ps(_mm256_fmadd_ps(widen_planes(sides[backwards]), step,
+        entry = _mm256_max_ps(_mm256_fmadd_ps(widen_planes(node, axis, backwards), step,
                                               _mm256_set1_ps(fmaf(-view.padding, fabsf(inverse), base))),
                               entry);
-        exit = _mm256_min_ps(_mm256_fmadd_ps(widen_planes(sides[1 - backwards]), step,
+        exit = _mm256_min_ps(_mm256_fmadd_ps(widen_planes(node, axis, 1 - backwards), step,
                                              _mm256_set1_ps(fmaf(view.padding, fabsf(inverse), base))),
                              exit);
     }

@@ -109,7 +109,7 @@ PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const S
     const Leaf *leaves = has_top ? walk->leaves : stage->lone.leaves.at;
     hit->instance = has_top ? walk->instance : 0;
     hit->leaf = leaf;
-    return ray_crosses(&walk->sheared, &leaves[leaf], hit) && hit->t >= walk->ray.t_min &&
+    return ray_crosses(&walk->sheared, leaves, leaf, hit) && hit->t >= walk->ray.t_min &&
            hit->t <= walk->ray.t_max;
 }
 

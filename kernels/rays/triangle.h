@@ -116,10 +116,12 @@ PORTABLE LeafRow row_from(LeafRow row, float origin) {
 }
 
 // Whether the ray's line crosses the triangle; if so, sets t, u, v and the triangle.
-PORTABLE bool ray_crosses(const ShearedRay *ray, const Leaf *leaf, Hit *hit) {
-    const LeafRow x = row_from(leaf->rows[ray->x_axis], ray->origin.x),
-                  y = row_from(leaf->rows[ray->y_axis], ray->origin.y),
-                  z = row_from(leaf->rows[ray->z_axis], ray->origin.z);
+PORTABLE bool ray_crosses(const ShearedRay *ray, const Leaf *leaves, uint32_t leaf, Hit *hit) {
+    // Counted in 32 bits, which spares a GPU three registers.
+    const LeafRow *rows = (const LeafRow *)leaves;
+    const LeafRow x = row_from(rows[3 * leaf + ray->x_axis], ray->origin.x),
+                  y = row_from(rows[3 * leaf + ray->y_axis], ray->origin.y),
+                  z = row_from(rows[3 * leaf + ray->z_axis], ray->origin.z);
     if (!covers(shear_corner(ray, vec3(x.a, y.a, z.a)), shear_corner(ray, vec3(x.b, y.b, z.b)),
                 shear_corner(ray, vec3(x.c, y.c, z.c)), hit)) {
         return false;

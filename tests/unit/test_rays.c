@@ -312,7 +312,7 @@ static Hit closest_of_all(const Mesh *mesh, const WorldRay *ray) {
         const Vec3 *at = &mesh->positions[3 * (size_t)triangle];
         const Leaf leaf = leaf_of((Corners){at[0], at[1], at[2]}, triangle);
         Hit hit = {0};
-        if (ray_crosses(&sheared, &leaf, &hit) && hit.t >= 0 && hit_precedes(&hit, &closest)) {
+        if (ray_crosses(&sheared, &leaf, 0, &hit) && hit.t >= 0 && hit_precedes(&hit, &closest)) {
             closest = hit;
         }
     }
