@@ -9,7 +9,7 @@
 #include "tests/bench/support/subject.h"
 #include "tests/peers/embree_peer.h"
 
-enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_POINTS = 200000 };
+enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_POINTS = 100000 };
 
 typedef struct Trial {
     Subject subject;

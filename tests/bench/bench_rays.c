@@ -18,6 +18,7 @@ typedef struct Trial {
     double build_target, primary_target, random_target;
     bool is_growth; // one row, and no peer
     bool on_cpu_too;
+    uint32_t halvings; // of the number of random rays, to keep the run short
     Embree *embree;
 
     TreeSource source;
@@ -72,7 +73,9 @@ static bool cast(Bench *bench, void *context) {
 // Embree's best of three on the first rays, whose hits must be ours.
 static bool race_embree(Bench *bench, const Trial *trial, const float *rays, const float *our_t,
                         BenchRow *row) {
-    const uint32_t count = min_u32(trial->volley.source.count, PEER_RAYS);
+    const uint32_t count = trial->volley.source.kind == SOURCE_CAMERA
+                               ? trial->volley.source.count
+                               : min_u32(trial->volley.source.count, PEER_RAYS >> trial->halvings);
     float *t = pool_alloc(&bench->pool, count, sizeof *t, &bench->error);
     uint32_t *triangles = pool_alloc(&bench->pool, count, sizeof *triangles, &bench->error);
     if (!t || !triangles) {
@@ -164,7 +167,7 @@ static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
 
 static bool run_trial(Bench *bench, Trial *trial) {
     const Mesh *mesh = &trial->subject.mesh;
-    const uint32_t count = bench->quick ? 1 << 15 : on_gpu(bench) ? 1 << 24 : PEER_RAYS;
+    const uint32_t count = bench->quick ? 1 << 15 : (on_gpu(bench) ? 1 << 24 : PEER_RAYS) >> trial->halvings;
     const float *rays = random_rays(bench, mesh->bounds, count);
     if (bench->peers && !trial->is_growth) {
         trial->embree = embree_build(mesh, 0, false, &bench->pool, &bench->error);
@@ -215,6 +218,7 @@ static bool run_apartment(Bench *bench, Trial *trial) {
 
 static bool run_pipes(Bench *bench, Trial *trial) {
     trial->subject.name = "thin triangles";
+    trial->halvings = 3;
     return bench_pipes(bench, bench->quick ? 100 : 4096, &trial->subject.mesh) && run_trial(bench, trial);
 }
 
@@ -267,7 +271,7 @@ static bool run_growth(Bench *bench, Trial *trial) {
     for (int power = 5; ok && power <= largest; power++) {
         char name[TEXT_SIZE];
         snprintf(name, sizeof name, "coil of 10^%d", power);
-        *trial = (Trial){.subject.name = name, .is_growth = true};
+        *trial = (Trial){.subject.name = name, .is_growth = true, .halvings = 1};
         ok = bench_coil(bench, (uint32_t)pow(10, power), &trial->subject.mesh) && run_trial(bench, trial);
         pool_clear(&bench->pool);
     }
