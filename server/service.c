@@ -12,9 +12,6 @@
 
 enum { TENDINGS_BEFORE_TRIM = 40 };
 
-// Bodies and results lie in this much pinned memory while it has room, and so cross a GPU's bus with no copy.
-enum { PINNED_BYTES = 256 << 20 };
-
 // How long a job that has been told to stop may take to reach the end of its slice.
 static const double STOP_PATIENCE = 20, LOST_DEVICE_PATIENCE = 2;
 

@@ -188,9 +188,10 @@ bool settings_settle(Settings *settings, Error *error) {
 
 bool settings_load(Settings *settings, int flag_count, char **flags, Error *error) {
     settings_default(settings);
-    const char *config = getenv("FACETD_CONFIG");
+    const char *from_environment = getenv("FACETD_CONFIG");
+    const char *config = from_environment ? from_environment : "";
     return walk_flags(settings, flag_count, flags, &config, error) &&
-           (!config || apply_file(settings, config, error)) && apply_environment(settings, error) &&
+           (!*config || apply_file(settings, config, error)) && apply_environment(settings, error) &&
            walk_flags(settings, flag_count, flags, NULL, error) && settings_settle(settings, error);
 }
 

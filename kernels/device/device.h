@@ -61,6 +61,9 @@ size_t device_memory_used(const Device *device);
 typedef bool DeviceReclaimer(void *context);
 void device_set_reclaimer(Device *device, DeviceReclaimer *reclaimer, void *context);
 
+// What is worth pinning for the bodies and results of requests.
+enum { PINNED_BYTES = 256 << 20 };
+
 // Host memory that the device copies from and to several times faster than any other; NULL if it has no such
 // thing. Once, before any stream is open. It lasts until the device is closed, and other devices can be given
 // it as `already`.

@@ -132,7 +132,7 @@ static void let_go(Heap *heap, void *block, size_t size) {
 }
 
 static void *move(Heap *heap, void *block, size_t old_size, size_t size, bool passing) {
-    const bool in_region = heap && region_has(&heap->region, block);
+    const bool in_region = heap && block && region_has(&heap->region, block);
     if (in_region && size <= old_size) {
         return block;
     }

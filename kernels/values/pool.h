@@ -35,7 +35,8 @@ void pool_free(Pool *pool, void *block);
 // Makes the array whose pointer is at `items_at` hold `needed` items, growing geometrically.
 bool pool_reserve(Pool *pool, void *items_at, size_t *capacity, size_t needed, size_t size, Error *error);
 #define POOL_RESERVE(pool, items, capacity, needed, error) \
-    ((needed) <= (capacity) || pool_reserve(pool, &(items), &(capacity), needed, sizeof *(items), error))
+    ((needed) <= (capacity) ||                             \
+     pool_reserve(pool, &(items), &(capacity), needed, sizeof(__typeof__(*(items))), error))
 
 // Counts memory that a library allocates against the budget, until the pool is cleared.
 bool pool_charge(Pool *pool, size_t bytes, Error *error);

@@ -17,8 +17,8 @@ static const char *const COPY_TABLES[] = {
      "expires, document FROM kept"
      " WHERE removed IS NULL OR EXISTS (SELECT 1 FROM uses WHERE uses.collection = kept.collection AND "
      "uses.name = kept.name)"),
-    "CREATE TABLE entries (subject TEXT PRIMARY KEY, sequence INTEGER NOT NULL UNIQUE, spilled TEXT UNIQUE, "
-    "text TEXT NOT NULL, removed REAL)",
+    ("CREATE TABLE entries (subject TEXT PRIMARY KEY, sequence INTEGER NOT NULL UNIQUE, spilled TEXT UNIQUE, "
+     "text TEXT NOT NULL, removed REAL)"),
     "CREATE INDEX entries_by_removal ON entries (removed) WHERE removed IS NOT NULL",
 };
 

@@ -152,7 +152,7 @@ bool selftest_run(const Settings *settings, Error *error) {
     selftest.sides[TESTED] =
         (Side){*settings, .options = {.observer = note_launch, .observer_context = &selftest}};
     selftest.sides[REFERENCE] = (Side){*settings, .options = {.baseline = true}};
-    strcpy(selftest.sides[REFERENCE].settings.device, "cpu");
+    snprintf(selftest.sides[REFERENCE].settings.device, sizeof(SettingText), "cpu");
     selftest.sides[REFERENCE].settings.cpu_threads = 1;
 
     snprintf(selftest.directory, sizeof selftest.directory, "%s/facetd-selftest-XXXXXX",

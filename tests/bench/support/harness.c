@@ -149,12 +149,19 @@ int bench_main(int argc, char **argv, bool (*run)(Bench *)) {
         bench.device = list.count ? device_open_gpu(device_fastest(&list), &options, &bench.error)
                                   : device_open_cpu(&options, &bench.error);
     }
-    bench.stream = bench.device ? stream_open(bench.device, &bench.error) : NULL;
+    // As a request's memory is in the daemon.
+    Heap *heap = bench.device ? heap_create(PTRDIFF_MAX, &bench.error) : NULL;
+    if (heap) {
+        heap_set_region(heap, device_pin(bench.device, PINNED_BYTES, NULL), PINNED_BYTES);
+        bench.pool = (Pool){.heap = heap, .passing = true};
+    }
+    bench.stream = heap ? stream_open(bench.device, &bench.error) : NULL;
     const bool ok = bench.stream && run(&bench);
     if (!ok) {
         fprintf(stderr, "%s: %s\n", argv[0], bench.error.detail);
     }
     pool_clear(&bench.pool);
+    heap_destroy(heap);
     stream_close(bench.stream);
     device_close(bench.device);
     return ok ? 0 : 1;
