@@ -108,7 +108,8 @@ static json_t *plain_numbers(const char *text) {
 }
 
 static json_t *read_value(const Param *param, const char *text, Pool *pool, Error *error) {
-    if (text[0] && strchr("[{\"", text[0])) {
+    // A text is never a list or an object, so a name may start with a bracket.
+    if (text[0] && strchr(param && param->type == PARAM_TEXT ? "\"" : "[{\"", text[0])) {
         return json_read(bytes_of_text(text), pool, error);
     }
     json_t *value = NULL;

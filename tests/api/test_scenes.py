@@ -1,6 +1,7 @@
 """Stored scenes, and the ways to name a job's geometry."""
 
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -125,6 +126,14 @@ def test_many_instances_share_one_mesh(start_daemon):
     assert crossings(api, scene="field") == [(0, 1), (count - 1, 2)]
     after = api.get("/v1/status").json()["devices"][0]
     assert (after["cached"], after["memory"]) == (1, device["memory"])
+
+
+@pytest.mark.parametrize("name", ["[draft] yard", "{yard}", "[1]"])
+def test_a_name_that_starts_like_json_is_a_name_in_a_query(api, square, name):
+    api.put(f"/v1/scenes/{quote(name)}", json={"instances": [{"mesh": square}]}).ok()
+    assert crossings(api, scene=name) == [(0, 1)]
+    assert all(scene["name"] > name for scene in api.get("/v1/scenes", after=name).json()["scenes"])
+    api.delete(f"/v1/scenes/{quote(name)}").ok()
 
 
 def test_an_etag_follows_the_scene(api, scene):
