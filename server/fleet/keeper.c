@@ -11,8 +11,10 @@
 #include "server/fleet/state.h"
 #include "server/queue/task.h"
 
-static const char DONE[] = "+ACK", WORKING[] = "+WPI", AGAIN[] = "-NAK", SOON[] = "-NAK {\"delay\":50000000}",
-                  LATER[] = "-NAK {\"delay\":2000000000}";
+static const char DONE[] = "+ACK", WORKING[] = "+WPI", AGAIN[] = "-NAK";
+
+// Seconds for which a delivery is put off.
+static const double SOON = 0.05, LATER = 2;
 
 enum { MOST_DELIVERIES_SKIPPED = 64 };
 
@@ -191,30 +193,38 @@ size_t keeper_renew_leases(Fleet *fleet) {
     return count;
 }
 
-// What to tell the queue of a delivery that is not to be run, or NULL if it is.
-static const char *reason_to_pass(const Fleet *fleet, const LedgerEntry *entry, const char *request,
-                                  double sent) {
+static FleetText again_in(double seconds) {
+    return fleet_text("%s {\"delay\":%.0f}", AGAIN, seconds * 1e9);
+}
+
+// What to tell the queue of a delivery that is not to be run; empty if it is.
+static FleetText reason_to_pass(const Fleet *fleet, const LedgerEntry *entry, const char *request,
+                                double sent) {
     if (!is_pending(entry, request)) {
+        // One whose job was dropped looks like one whose job is yet to be written. It is put off for as long
+        // as it is old, since deliveries that come again go before new ones, and many would keep those out.
         const bool unwritten = entry->sequence == 0 || entry->removed;
         const double age = clock_calendar() - sent;
-        return !unwritten || age > (double)fleet->settings->fleet_grace ? DONE : age > 2 ? LATER : SOON;
+        return !unwritten || age > (double)fleet->settings->fleet_grace ? fleet_text("%s", DONE)
+                                                                        : again_in(age > LATER ? age : SOON);
     }
     // It may have parameters that this release lacks.
     const char *version = json_string_value(json_object_get(entry->fields, "version"));
-    return version && strverscmp(version, FACETD_VERSION) > 0 ? LATER : NULL;
+    return version && strverscmp(version, FACETD_VERSION) > 0 ? again_in(LATER) : (FleetText){0};
 }
 
 static bool claim(Fleet *fleet, const Delivery *delivery, Pool *pool, JobEntry *job, Error *error) {
-    const char *id, *request, *word = DONE;
+    const char *id, *request;
+    FleetText word = fleet_text("%s", DONE);
     double sent;
     bool ok = true, stale = false;
     LedgerEntry entry;
     if (delivery->body &&
         json_unpack(delivery->body, "{ss ss sF}", "id", &id, "request", &request, "sent", &sent) == 0) {
         ok = get_job(fleet, id, pool, &entry, error);
-        word = ok ? reason_to_pass(fleet, &entry, request, sent) : AGAIN;
+        word = ok ? reason_to_pass(fleet, &entry, request, sent) : fleet_text("%s", AGAIN);
     }
-    if (!word) {
+    if (!word.text[0]) {
         JobEntry taken;
         ok = journal_get(&fleet->index, id, pool, &taken, error) &&
              ledger_put(fleet, &entry,
@@ -228,7 +238,7 @@ static bool claim(Fleet *fleet, const Delivery *delivery, Pool *pool, JobEntry *
             return true;
         }
     }
-    bus_tell(fleet->bus, delivery->receipt, word ? word : AGAIN);
+    bus_tell(fleet->bus, delivery->receipt, word.text[0] ? word.text : AGAIN);
     return ok;
 }
 

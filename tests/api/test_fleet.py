@@ -129,6 +129,19 @@ def test_the_proxy_keeps_a_world_on_one_node(fleet):
     assert sum(counts) == 30 and min(counts) > 0
 
 
+def test_the_messages_of_dropped_jobs_do_not_keep_coming_back(lone_nats, start_daemon, tmp_path):
+    settings = lone_nats.settings(tmp_path / "shared")
+    api, name, count = start_daemon(**settings).api, settings["fleet"], 50
+    for number in range(count):  # as jobs leave them that are cancelled and dropped while they wait
+        message = {"id": f"dropped{number}", "request": "file", "sent": time.time() - 1000}
+        assert lone_nats.ask(f"{name}.queue.5", message)["seq"] == number + 1
+    for pause in (2.5, 0):
+        assert finish(api, submit(api, "/v1/intersect", TRIANGLE, rays=DOWN))["state"] == "done"
+        time.sleep(pause)
+    consumer = lone_nats.ask(f"$JS.API.CONSUMER.INFO.{name}-queue.priority-5")
+    assert count < consumer["delivered"]["consumer_seq"] < 2 * count
+
+
 def test_without_nats_the_rest_keeps_working(lone_nats, start_daemon, tmp_path):
     daemon = start_daemon(**lone_nats.settings(tmp_path / "shared"))
     api, mesh = daemon.api, upload_square(daemon.api)

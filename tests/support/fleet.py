@@ -1,6 +1,7 @@
 """NATS servers, daemons and HAProxy on loopback."""
 
 import itertools
+import json
 import re
 import shutil
 import socket
@@ -40,6 +41,7 @@ class Nats:
         directory.mkdir(parents=True)
         ports = free_ports(2 * count)
         self.url = ",".join(f"nats://127.0.0.1:{port}" for port in ports[:count])
+        self.port = ports[0]
         self.files = [directory / f"nats{index}.conf" for index in range(count)]
         routes = ", ".join(f"nats://127.0.0.1:{port}" for port in ports[count:])
         for index, file in enumerate(self.files):
@@ -72,6 +74,13 @@ class Nats:
             if "new stream leader" in line and f"> {stream}'" in line
         ]
         return max(said)[1]
+
+    def ask(self, subject: str, question: Any = None) -> Any:
+        """JetStream's answer to one message."""
+        text = "" if question is None else json.dumps(question)
+        with socket.create_connection(("127.0.0.1", self.port), 60) as link, link.makefile() as lines:
+            link.sendall(f"SUB answer 1\r\nPUB {subject} answer {len(text)}\r\n{text}\r\n".encode())
+            return json.loads(next(line for line in lines if line.startswith("{")))
 
     def kill(self, index: int) -> None:
         self.processes[index].kill()
