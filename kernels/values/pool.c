@@ -49,7 +49,7 @@ void pool_clear(Pool *pool) {
 
 // In doubles, so that no size can overflow.
 static bool could_ever_hold(const Pool *pool, double more, Error *error) {
-    const double total = (double)(pool->bytes + pool->charged) + more;
+    const double total = (double)pool_burden(pool) + more;
     return total < (double)heap_limit(pool->heap) ||
            FAIL(error, ERROR_MEMORY_LIMIT,
                 "this needs %.0f bytes of host memory; the limit is %zu (host-memory)", total,

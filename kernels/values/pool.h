@@ -1,8 +1,8 @@
 // A pool owns host memory and clean-ups, and lets go of them together. One thread uses it at a time.
 // Start one with `Pool pool = {.heap = heap}`, or `{0}` for no budget.
 //
-// Allocation is also admission: ERROR_MEMORY_LIMIT when the pool alone would outgrow the heap's budget,
-// ERROR_BUSY when others hold the room.
+// Allocation is also admission: ERROR_MEMORY_LIMIT when the pool and what is `beside` it would outgrow the
+// heap's budget, ERROR_BUSY when others hold the room.
 #pragma once
 
 #include "kernels/values/heap.h"
@@ -14,9 +14,15 @@ typedef struct Pool {
     bool passing;   // it lasts no longer than a request
     size_t bytes;   // of its blocks
     size_t charged; // for memory that libraries hold on its behalf
+    size_t beside;  // what its owner holds in other pools, and cannot give up by waiting
     struct PoolBlock *blocks;
     struct PoolCleanup *cleanups;
 } Pool;
+
+// All that its owner holds of the budget.
+static inline size_t pool_burden(const Pool *pool) {
+    return pool->bytes + pool->charged + pool->beside;
+}
 
 // Runs the clean-ups, newest first, then frees the memory. The pool can be used again.
 void pool_clear(Pool *pool);

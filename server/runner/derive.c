@@ -16,12 +16,12 @@ typedef struct Deriving {
     const Derivation *derivation;
     const Mesh *mesh;
     Stream *stream;
-    Heap *heap;
+    const Pool *job_pool;
 } Deriving;
 
 // It waits, so that other streams may use the value, and so that after a failure its memory may be freed.
 static bool build(const Deriving *deriving, Arena *arena, void *value, Error *error) {
-    Pool passing = {.heap = deriving->heap};
+    Pool passing = {.heap = deriving->job_pool->heap, .beside = pool_burden(deriving->job_pool)};
     const ScratchMark mark = stream_mark(deriving->stream);
     const bool built =
         deriving->derivation->build(deriving->stream, arena, &passing, deriving->mesh, value, error);
@@ -58,7 +58,7 @@ static const void *derive_own(Attempt *attempt, const Deriving *deriving, Error 
 const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error) {
     Attempt *attempt = (Attempt *)job;
     const Request *request = attempt->request;
-    Deriving deriving = {derivation, job->geometry.meshes[mesh], stream, request->service->heap};
+    Deriving deriving = {derivation, job->geometry.meshes[mesh], stream, &attempt->pool};
     const Item *item = attempt->mesh_items ? attempt->mesh_items[mesh] : NULL;
     if (!item) {
         return derive_own(attempt, &deriving, error);

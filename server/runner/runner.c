@@ -32,7 +32,7 @@ static void start_attempt(Run *run, Request *request) {
                 .output = {.pool = &attempt->pool},
                 .spool_directory = settings->state_dir},
         .request = request,
-        .pool = {.heap = request->service->heap, .passing = true},
+        .pool = {.heap = request->service->heap, .passing = true, .beside = pool_burden(&request->pool)},
         .common = {.ttl = NAN},
     };
     request->reply = (Reply){.body = {.pool = &request->pool}};

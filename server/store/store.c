@@ -34,6 +34,7 @@ bool store_find(Store *store, Key key, Pool *pool, Record *record, Error *error)
 typedef struct Loading {
     Store *store;
     Key key;
+    const Pool *holder;
 } Loading;
 
 static bool decode_item(Item *item, Bytes file, Error *error) {
@@ -55,6 +56,7 @@ static bool load_item(void *context, void *value, Error *error) {
     // A file goes missing when its record is replaced in mid-read. It is lost only if the record stays.
     for (int64_t tried = 0;; tried = item->record.revision) {
         pool_clear(&item->pool);
+        item->pool.beside = pool_burden(loading->holder);
         if (!store_find(loading->store, loading->key, &item->pool, &item->record, error)) {
             return false;
         }
@@ -85,9 +87,14 @@ Item *store_hold(Store *store, Key key, double since, Pool *holder, Error *error
     if (!store->index->keeper->catch_up(store->index, since, error) && key.collection == SCENES) {
         return NULL;
     }
-    const CacheMaker maker = {sizeof(Item), load_item, clear_item, &(Loading){store, key}};
+    const CacheMaker maker = {sizeof(Item), load_item, clear_item, &(Loading){store, key, holder}};
     CacheEntry *entry = cache_hold(store->items, cache_key(key).text, &maker, error);
-    return entry && pool_defer(holder, cache_release, entry, error) ? cache_value(entry) : NULL;
+    if (!entry || !pool_defer(holder, cache_release, entry, error)) {
+        return NULL;
+    }
+    Item *item = cache_value(entry);
+    holder->beside += item->pool.bytes + item->pool.charged;
+    return item;
 }
 
 // ---- Changing.

@@ -105,6 +105,19 @@ def test_what_can_never_fit_is_a_422(start_daemon):
     assert api.post("/v1/intersect", mesh=mesh, rays=DOWN).json()["t"] == [1]
 
 
+def test_a_jobs_body_meshes_and_result_count_together(start_daemon):
+    api = start_daemon(host_memory="16M").api
+    rays = npy(np.tile(np.float32(DOWN), (450_000, 1)))
+    query = {"mesh": upload_square(api), "format": "npz"}
+    api.post("/v1/intersect", rays, fields="t", **query).ok()
+    api.post("/v1/intersect", rays, fields="point", **query).problem(422, "host-memory")
+
+    faces = np.tile(np.int32([0, 1, 2]), (150_000, 1))
+    instances = [{"mesh": api.upload_mesh(np.eye(3) * size, faces)} for size in range(1, 13)]
+    api.post("/v1/broadphase", json={"instances": instances[:2]}).ok()
+    api.post("/v1/broadphase", json={"instances": instances}).problem(422, "host-memory")
+
+
 def test_meshes_are_evicted_and_come_back(start_daemon):
     api = start_daemon(host_memory="6M", device_memory="12M").api
     random = np.random.default_rng(1)
