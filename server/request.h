@@ -24,7 +24,7 @@ struct Request {
     const Route *route;
 
     // Set by whoever makes the request. The texts may be NULL.
-    Bytes body;
+    Bytes body; // with an idempotency key, a block of `pool`: it may be freed before the reply
     const char *content_type, *if_none_match, *idempotency_key;
     bool respond_async;
     bool replayed;             // it comes from the journal, which has its priority and deadline

@@ -23,6 +23,13 @@ bool stored_request_write(const Request *request, const Scene *scene, Output *ou
            stored_columns_write(COLUMNS, data, COLUMN_COUNT, output, error);
 }
 
+// Arrays in a body that is not aligned would be copied, and the job would need more memory than when it was
+// accepted. The body moves back over the end of its column's header, which has been read.
+static Bytes aligned(Bytes body) {
+    uint8_t *start = (uint8_t *)body.data - (uintptr_t)body.data % sizeof(double);
+    return start == body.data ? body : bytes_of(memmove(start, body.data, body.size), body.size);
+}
+
 bool stored_request_read(Bytes file, Request *request, Error *error) {
     Pool *pool = &request->pool;
     Bytes data[COLUMN_COUNT];
@@ -32,7 +39,7 @@ bool stored_request_read(Bytes file, Request *request, Error *error) {
     const char *target = pool_text(pool, (const char *)data[TARGET].data, data[TARGET].size, error);
     request->content_type =
         pool_text(pool, (const char *)data[CONTENT_TYPE].data, data[CONTENT_TYPE].size, error);
-    request->body = data[BODY];
+    request->body = aligned(data[BODY]);
     Scene *scene = pool_zeroed(pool, 1, sizeof *scene, error);
     request->frozen_scene = data[SCENE].size > 0 ? scene : NULL;
     return target && request->content_type && scene &&

@@ -7,7 +7,7 @@
 // `scene` is the one that it names, as it is now; or NULL.
 bool stored_request_write(const Request *request, const Scene *scene, Output *output, Error *error);
 
-// Routes a fresh request, which then points into `file`.
+// Routes a fresh request, which then points into `file`, and may have changed it.
 bool stored_request_read(Bytes file, Request *request, Error *error);
 
 // All of a reply but its body, as JSON.

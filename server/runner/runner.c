@@ -102,13 +102,16 @@ static Step decode(Run *run, Error *error) {
     Request *request = attempt->request;
     const bool deferred = request_is_deferred(request);
     bool found = false;
-    if (!read_job(run, error) || (deferred && !run_find_earlier(run, &found, error))) {
+    // A repeated submission is the same job even if an array that it names has gone since.
+    const bool read = read_job(run, error);
+    if (deferred && (read || error->code == ERROR_NOT_FOUND) && !run_find_earlier(run, &found, error)) {
         return STEP_FAILED;
     }
     if (found) {
         return STEP_DONE;
     }
-    if (!attempt_place(attempt, error) || (!route_takes_body(request->route) && !tag_entity(run, error))) {
+    if (!read || !attempt_place(attempt, error) ||
+        (!route_takes_body(request->route) && !tag_entity(run, error))) {
         return STEP_FAILED;
     }
     if (is_known_to_client(run)) {
@@ -251,7 +254,10 @@ static Lane run_burst(Task *task, Stream *stream) {
     charge(run, &request->timing.queue);
     const Lane next = stream ? run_on_device(run, stream, &error) : run_on_host(run, &error);
     if (next == LANE_PARKED) {
-        attempt_let_go(&run->attempt);
+        // The journal has the request now, and the run that this one waits for may need the room.
+        clear_attempt(&run->attempt);
+        pool_free(&request->pool, (void *)request->body.data);
+        request->body = (Bytes){0};
     }
     return next;
 }

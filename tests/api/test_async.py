@@ -130,6 +130,28 @@ def test_idempotency_keys(api):
     api.post("/v1/worlds/w/step", boxes=[], headers=key).problem(400, "Idempotency-Key")
 
 
+def test_a_key_finds_its_job_when_an_array_has_gone(api):
+    rays = api.post("/v1/arrays", json=[[0.125, 0.5, 3, 0, 0, -1]]).json()["id"]
+    query = {"mesh": upload_square(api), "rays": rays}
+    job = submit(api, "/v1/intersect", headers={"Idempotency-Key": "once"}, **query)
+    assert finish(api, job)["state"] == "done"
+    api.delete(f"/v1/arrays/{rays}").ok()
+    assert submit(api, "/v1/intersect", headers={"Idempotency-Key": "once"}, **query) == job
+    api.post("/v1/intersect", headers={"Idempotency-Key": "anew"}, **query).problem(404, rays)
+
+
+def test_the_journal_costs_a_job_no_memory(start_daemon):
+    api = start_daemon(host_memory="16M").api
+    rays = npy(np.tile(np.float32(DOWN), (400_000, 1)))  # more than half of the budget
+    query = {"mesh": upload_square(api), "format": "npz", "fields": "t"}
+    direct = api.post("/v1/intersect", rays, **query).ok().body
+    for timeout in ("60", "600"):  # the query's length shifts the body in its file
+        reply = api.post(
+            "/v1/intersect", rays, headers={"Idempotency-Key": timeout}, timeout=timeout, **query
+        )
+        assert reply.ok().body == direct
+
+
 @pytest.mark.parametrize("how", ["kill", "stop"])
 def test_accepted_jobs_run_after_a_restart_with_the_scene_as_it_was(start_daemon, how):
     daemon = start_daemon(workers=1, drain_timeout=0)
