@@ -214,7 +214,7 @@ static FleetText reason_to_pass(const Fleet *fleet, const LedgerEntry *entry, co
 }
 
 static bool claim(Fleet *fleet, const Delivery *delivery, Pool *pool, JobEntry *job, Error *error) {
-    const char *id, *request;
+    const char *id = NULL, *request;
     FleetText word = fleet_text("%s", DONE);
     double sent;
     bool ok = true, stale = false;
@@ -224,7 +224,7 @@ static bool claim(Fleet *fleet, const Delivery *delivery, Pool *pool, JobEntry *
         ok = get_job(fleet, id, pool, &entry, error);
         word = ok ? reason_to_pass(fleet, &entry, request, sent) : fleet_text("%s", AGAIN);
     }
-    if (!word.text[0]) {
+    if (id && !word.text[0]) {
         JobEntry taken;
         ok = journal_get(&fleet->index, id, pool, &taken, error) &&
              ledger_put(fleet, &entry,
