@@ -169,7 +169,7 @@ bool settings_settle(Settings *settings, Error *error) {
     settings->host_threads =
         settings->host_threads ? settings->host_threads : min_u32(max_u32(cpu.processors / 2, 2), 32);
     settings->http_threads =
-        settings->http_threads ? settings->http_threads : min_u32(max_u32(cpu.processors / 3, 2), 16);
+        settings->http_threads ? settings->http_threads : min_u32(max_u32(cpu.processors / 2, 2), 16);
     settings->host_memory = settings->host_memory ? settings->host_memory : cpu.memory / 2;
     if (settings->state_dir[0]) {
         return true;

@@ -36,7 +36,7 @@ PORTABLE Patching patching_of(Corners at) {
     const bool swapped = up.last - up.first > TALLEST_UNSWAPPED * (across.last - across.first);
     const Corners mirrored = {swap_if(true, at.a), swap_if(true, at.c), swap_if(true, at.b)};
     const Span rows = swapped ? across : up;
-    const uint32_t height = (uint32_t)(rows.last - rows.first);
+    const uint32_t height = max_u32((uint32_t)(rows.last - rows.first), 1);
     const uint32_t widest = (uint32_t)twice_area(at.a, at.b, at.c) / height + 1;
     const uint32_t band = max_u32(1, PATCH_SAMPLES / (widest + ROW_COST_IN_SAMPLES));
     const uint32_t pieces = (widest + PATCH_SAMPLES - 1) / PATCH_SAMPLES;
