@@ -151,9 +151,6 @@ void service_tend(Service *service) {
     if (!store_expire(&service->store, &error) || !backlog_expire(service->backlog, &error)) {
         log_line(LOG_LEVEL_DEBUG, "cannot expire what is due: %s", error.detail);
     }
-    if (service->fleet && !fleet_collect(service->fleet, &error)) {
-        log_line(LOG_LEVEL_WARNING, "cannot collect the fleet's old files: %s", error.detail);
-    }
     sessions_expire(service->sessions);
     trim_when_idle(service);
 }

@@ -156,12 +156,27 @@ static void *serve(void *context) {
     return NULL;
 }
 
-bool fleet_collect(Fleet *fleet, Error *error) {
-    if (!fleet->reachable || clock_now() < fleet->next_collection) {
-        return true;
+// Whether the fleet goes on.
+static bool await_collection(Fleet *fleet) {
+    pthread_mutex_lock(&fleet->lock);
+    while (!fleet->stopping && (!fleet->reachable || clock_now() < fleet->next_collection)) {
+        condition_wait_until(&fleet->stopped, &fleet->lock, clock_now() + BEAT);
     }
-    fleet->next_collection = clock_now() + (double)fleet->settings->fleet_grace / 2;
-    return fleet_join(fleet, error) && ledger_collect(fleet, error);
+    pthread_mutex_unlock(&fleet->lock);
+    return !fleet->stopping;
+}
+
+// On a thread of its own, since in a busy fleet one collection takes minutes.
+static void *collect(void *context) {
+    Fleet *fleet = context;
+    while (await_collection(fleet)) {
+        fleet->next_collection = clock_now() + (double)fleet->settings->fleet_grace / 2;
+        Error error;
+        if (!(fleet_join(fleet, &error) && ledger_collect(fleet, &error)) && !fleet->stopping) {
+            log_line(LOG_LEVEL_WARNING, "cannot collect the fleet's old files: %s", error.detail);
+        }
+    }
+    return NULL;
 }
 
 // ---- Opening and closing.
@@ -223,6 +238,7 @@ Fleet *fleet_open(const Settings *settings, Store *store, Error *error) {
         .nodes = json_object(),
     };
     condition_init(&fleet->news);
+    condition_init(&fleet->stopped);
     if (!open_parts(fleet, error)) {
         fleet_close(&fleet->index);
         return NULL;
@@ -233,18 +249,27 @@ Fleet *fleet_open(const Settings *settings, Store *store, Error *error) {
 
 bool fleet_start(Fleet *fleet, const FleetWatcher *watcher, Error *error) {
     fleet->watcher = *watcher;
-    const int failure = pthread_create(&fleet->thread, NULL, serve, fleet);
-    fleet->started = failure == 0;
-    return fleet->started || FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
+    for (; fleet->thread_count < COUNT_OF(fleet->threads); fleet->thread_count++) {
+        const int failure = pthread_create(&fleet->threads[fleet->thread_count], NULL,
+                                           fleet->thread_count == 0 ? serve : collect, fleet);
+        if (failure) {
+            return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
+        }
+    }
+    return true;
 }
 
 void fleet_stop(Fleet *fleet) {
-    if (fleet && fleet->started) {
-        pthread_mutex_lock(&fleet->lock);
-        fleet->stopping = true;
-        pthread_cond_signal(&fleet->news);
-        pthread_mutex_unlock(&fleet->lock);
-        pthread_join(fleet->thread, NULL);
+    if (!fleet) {
+        return;
+    }
+    pthread_mutex_lock(&fleet->lock);
+    fleet->stopping = true;
+    pthread_cond_signal(&fleet->news);
+    pthread_cond_signal(&fleet->stopped);
+    pthread_mutex_unlock(&fleet->lock);
+    while (fleet->thread_count > 0) {
+        pthread_join(fleet->threads[--fleet->thread_count], NULL);
     }
 }
 

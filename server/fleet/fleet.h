@@ -18,13 +18,11 @@ typedef struct FleetWatcher {
     void *context;
 } FleetWatcher;
 
+// From now on it follows the ledger, and removes the tombstones and the files whose grace has passed.
 bool fleet_start(Fleet *fleet, const FleetWatcher *watcher, Error *error);
 
 // The watcher is not called again. It takes NULL.
 void fleet_stop(Fleet *fleet);
-
-// Now and then, removes the tombstones and the files whose grace has passed. From one thread.
-bool fleet_collect(Fleet *fleet, Error *error);
 
 // These two never wait.
 json_t *fleet_describe(Fleet *fleet);

@@ -66,12 +66,17 @@ bool ledger_put(Fleet *fleet, LedgerEntry *entry, json_t *changes, Pool *pool, b
 
 // ---- Collecting.
 
+static bool may_go_on(Fleet *fleet, Error *error) {
+    return fleet->stopping ? FAIL(error, ERROR_NOT_READY, "the daemon is stopping")
+                           : fleet_is_reachable(fleet, error);
+}
+
 static bool names_file(void *context, const char *name, bool *named, Error *error) {
     Fleet *fleet = context;
     Pool pool = {0};
     Rows rows = {.pool = &pool};
     // The lock keeps out a copy that is half made.
-    bool ok = database_begin(fleet->index.database, error) &&
+    bool ok = database_begin(fleet->index.database, error) && may_go_on(fleet, error) &&
               (fleet->current_as_of > 0 || FAIL(error, ERROR_NOT_READY, "the ledger is being read")) &&
               database_run(fleet->index.database, &rows, error, "SELECT 1 FROM entries WHERE spilled = ?",
                            "s", name) &&
@@ -105,7 +110,7 @@ bool ledger_collect(Fleet *fleet, Error *error) {
                            "revision FROM records)",
                            "d", clock_calendar() - grace);
     for (size_t row = 0; ok && row < rows.count; row++) {
-        ok = drop_tombstone(fleet, cell_integer(rows.cells[row]), error);
+        ok = may_go_on(fleet, error) && drop_tombstone(fleet, cell_integer(rows.cells[row]), error);
     }
     pool_clear(&pool);
     return ok &&

@@ -37,16 +37,17 @@ struct Fleet {
     // While it is false, requests fail at once and only the fleet's thread tries NATS.
     atomic_bool reachable;
     atomic_bool copy_is_suspect;
+    atomic_bool stopping; // set under the lock
 
     pthread_mutex_t lock; // guards the rest
-    pthread_cond_t news;
+    pthread_cond_t news, stopped;
     Error trouble; // why it is not reachable
-    bool nudged, stopping;
+    bool nudged;
     LIST_HEAD(, Lease) leases;
     json_t *nodes; // what each last said, by id
 
-    bool started;
-    pthread_t thread;
+    size_t thread_count;
+    pthread_t threads[2]; // one follows the ledger, and one collects
     FleetWatcher watcher;
 };
 
@@ -74,6 +75,7 @@ bool ledger_get(Fleet *fleet, const char *kind, const char *name, Pool *pool, Le
 // Writes the entry with `changes`, whose reference it takes, unless another write came first.
 bool ledger_put(Fleet *fleet, LedgerEntry *entry, json_t *changes, Pool *pool, bool *stale, Error *error);
 
+// It gives up when the fleet is stopping.
 bool ledger_collect(Fleet *fleet, Error *error);
 
 // ---- copy.c

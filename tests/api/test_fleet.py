@@ -142,6 +142,22 @@ def test_the_messages_of_dropped_jobs_do_not_keep_coming_back(lone_nats, start_d
     assert count < consumer["delivered"]["consumer_seq"] < 2 * count
 
 
+def test_a_node_stops_in_the_middle_of_a_long_collection(lone_nats, start_daemon, tmp_path):
+    settings = lone_nats.settings(tmp_path / "shared")
+    daemon, name, count = start_daemon(fleet_grace=2, **settings), settings["fleet"], 10_000
+    daemon.stop()
+
+    def tombstones():
+        return lone_nats.ask(f"$JS.API.STREAM.INFO.{name}-ledger")["state"]["messages"]
+
+    lone_nats.publish({f"{name}.ledger.jobs.{number}": {"removed": 1} for number in range(count)})
+    eventually(lambda: tombstones() == count)
+    daemon.start()
+    eventually(lambda: tombstones() < count)
+    daemon.stop()
+    assert tombstones() > 0
+
+
 def test_without_nats_the_rest_keeps_working(lone_nats, start_daemon, tmp_path):
     daemon = start_daemon(**lone_nats.settings(tmp_path / "shared"))
     api, mesh = daemon.api, upload_square(daemon.api)

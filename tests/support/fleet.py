@@ -82,6 +82,14 @@ class Nats:
             link.sendall(f"SUB answer 1\r\nPUB {subject} answer {len(text)}\r\n{text}\r\n".encode())
             return json.loads(next(line for line in lines if line.startswith("{")))
 
+    def publish(self, messages: dict[str, Any]) -> None:
+        """By subject. It does not wait for a stream to store them."""
+        texts = {subject: json.dumps(message) for subject, message in messages.items()}
+        script = "".join(f"PUB {subject} {len(text)}\r\n{text}\r\n" for subject, text in texts.items())
+        with socket.create_connection(("127.0.0.1", self.port), 60) as link, link.makefile() as lines:
+            link.sendall(f'CONNECT {{"verbose":false}}\r\n{script}PING\r\n'.encode())
+            next(line for line in lines if line.startswith("PONG"))
+
     def kill(self, index: int) -> None:
         self.processes[index].kill()
         self.processes[index].wait()
