@@ -13,6 +13,7 @@
 static const char *const COPY_TABLES[] = {
     "ALTER TABLE records RENAME TO kept",
     "ALTER TABLE kept ADD COLUMN removed REAL",
+    "CREATE INDEX kept_by_expiry ON kept (coalesce(removed, expires))",
     ("CREATE VIEW records AS SELECT collection, name, revision, file, created, coalesce(removed, expires) AS "
      "expires, document FROM kept"
      " WHERE removed IS NULL OR EXISTS (SELECT 1 FROM uses WHERE uses.collection = kept.collection AND "
