@@ -20,7 +20,7 @@ endif
 # ---- Flags. No contraction anywhere: every processor must round alike.
 
 PACKAGES := libmicrohttpd gnutls nettle jansson libpng libjpeg libdeflate zlib libzip expat sqlite3 libsystemd inih libnats
-AVX2 := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),1)
+AVX2 := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),1)
 DEFINES := -I. -D_GNU_SOURCE -DFACETD_VERSION='"$(VERSION)"' $(if $(AVX2),-DWITH_AVX2) \
 	$(if $(filter 1,$(CUDA)),-DWITH_CUDA)
 WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(WERROR),-Werror)
@@ -58,7 +58,7 @@ SERVER_OBJECTS := $(call objects,$(call sources,server,*.c))
 LIBRARY := $(BUILD)/libfacetd.a
 
 # Objects are made again when the switches change.
-SWITCHES := $(CC) $(CFLAGS) $(CUDA) $(CUDA_ARCHS) $(SANITIZE) $(VERSION)
+SWITCHES := $(CC) $(CFLAGS) $(CUDA) $(CUDA_ARCHS) $(SANITIZE) $(VERSION) $(AVX2)
 ifneq ($(SWITCHES),$(file <$(BUILD)/switches))
 $(shell mkdir -p $(BUILD))
 $(file >$(BUILD)/switches,$(SWITCHES))

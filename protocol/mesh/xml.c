@@ -35,9 +35,18 @@ static bool same_name(const char *a, const char *b) {
     return *a == *b;
 }
 
+// Expat 2.9 deprecates the only call that earlier ones have.
+static unsigned long line_of(const Walk *walk) {
+#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
+    return XML_GetCurrentLineNumber64(walk->parser);
+#else
+    return XML_GetCurrentLineNumber(walk->parser);
+#endif
+}
+
 static void stop(Walk *walk) {
     walk->failed = true;
-    error_wrap(walk->error, "line %lu", (unsigned long)XML_GetCurrentLineNumber(walk->parser));
+    error_wrap(walk->error, "line %lu", line_of(walk));
     XML_StopParser(walk->parser, XML_FALSE);
 }
 
@@ -80,8 +89,7 @@ static bool parse(Walk *walk, Bytes piece, bool is_last) {
         return true;
     }
     return !walk->failed && FAIL(walk->error, ERROR_UNREADABLE, "line %lu: the XML is damaged: %s",
-                                 (unsigned long)XML_GetCurrentLineNumber(walk->parser),
-                                 XML_ErrorString(XML_GetErrorCode(walk->parser)));
+                                 line_of(walk), XML_ErrorString(XML_GetErrorCode(walk->parser)));
 }
 
 static bool take_piece(void *context, Bytes piece, Error *error) {
