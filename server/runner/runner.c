@@ -103,15 +103,19 @@ static Step decode(Run *run, Error *error) {
     const bool deferred = request_is_deferred(request);
     bool found = false;
     // A repeated submission is the same job even if an array that it names has gone since.
-    const bool read = read_job(run, error);
-    if (deferred && (read || error->code == ERROR_NOT_FOUND) && !run_find_earlier(run, &found, error)) {
+    Error refusal = *error;
+    const bool read = read_job(run, &refusal);
+    if (deferred && (read || refusal.code == ERROR_NOT_FOUND) && !run_find_earlier(run, &found, error)) {
         return STEP_FAILED;
     }
     if (found) {
         return STEP_DONE;
     }
-    if (!read || !attempt_place(attempt, error) ||
-        (!route_takes_body(request->route) && !tag_entity(run, error))) {
+    if (!read) {
+        *error = refusal;
+        return STEP_FAILED;
+    }
+    if (!attempt_place(attempt, error) || (!route_takes_body(request->route) && !tag_entity(run, error))) {
         return STEP_FAILED;
     }
     if (is_known_to_client(run)) {
