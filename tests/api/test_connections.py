@@ -16,9 +16,9 @@ CROWDED_OUT = 'http_connections_closed_total{reason="crowded"}'
 BEGINNINGS = {
     "nothing": b"",
     "request line": b"GET /healthz?",
-    "headers": b"GET /healthz HTTP/1.1\r\nX-Slow: ",
-    "body": b"POST /v1/arrays HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n",
-    "refused body": b"POST /v1/nothing HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n",
+    "headers": b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Slow: ",
+    "body": b"POST /v1/arrays HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000\r\n\r\n",
+    "refused body": b"POST /v1/nothing HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000\r\n\r\n",
 }
 
 
@@ -61,13 +61,17 @@ def test_a_slow_but_steady_upload_outlasts_the_idle_timeout(start_daemon):
 def test_a_reply_that_is_not_read_is_given_up(start_daemon):
     daemon = start_daemon(idle_timeout=1, min_rate="100M")
     array = daemon.api.post("/v1/arrays", npy(np.zeros(8 << 20))).json()["id"]
-    reader = connect(daemon, f"GET /v1/arrays/{array}?format=npy HTTP/1.1\r\n\r\n".encode())
+    reader = connect(
+        daemon, f"GET /v1/arrays/{array}?format=npy HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+    )
     eventually(lambda: reader.recv(16384) and "error=cut_short" in daemon.log())
 
 
 def test_a_length_that_is_only_claimed_holds_little_memory(start_daemon):
     daemon = start_daemon(host_memory="256M")
-    claim = b"POST /v1/arrays HTTP/1.1\r\nContent-Length: 200000000\r\n\r\n" + bytes(100_000)
+    claim = b"POST /v1/arrays HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000000\r\n\r\n" + bytes(
+        100_000
+    )
     clients = [connect(daemon, claim) for _ in range(32)]
     eventually(lambda: metrics(daemon.api)["host_memory_used_bytes"] >= 32 * 100_000)
     daemon.api.post("/v1/arrays", npy(np.zeros(4 << 20))).ok()
@@ -109,5 +113,7 @@ def test_past_the_limit_clients_are_told_so_and_busy_ones_are_kept(start_daemon)
 
 def test_a_query_of_very_many_names_is_answered(daemon):
     for count, status in ((20_000, b"400"), (50_000, b"414")):
-        with connect(daemon, b"GET /v1/scenes?" + b"a=1&" * count + b" HTTP/1.1\r\n\r\n") as client:
+        with connect(
+            daemon, b"GET /v1/scenes?" + b"a=1&" * count + b" HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        ) as client:
             assert client.recv(12).split()[1] == status

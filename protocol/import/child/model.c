@@ -64,9 +64,17 @@ static bool add_shape(Model *model, const struct aiMesh *shape, const Transform 
     return ok;
 }
 
+static Transform own_transform(const Model *model, const struct aiNode *node, const json_t *twin) {
+    // An FBX file's root has none. Assimp 5.4 gives it one that turns the file's axes into its own.
+    if (model->source->kind == KIND_FBX && node == model->scene->mRootNode) {
+        return transform_identity();
+    }
+    return twin ? gltf_transform(twin) : transform_of(&node->mTransformation);
+}
+
 // `twin` is the same node in the glTF document, or NULL.
 static bool add_node(Model *model, const struct aiNode *node, const json_t *twin, const Transform *parent) {
-    const Transform own = twin ? gltf_transform(twin) : transform_of(&node->mTransformation);
+    const Transform own = own_transform(model, node, twin);
     const Transform transform = transform_then(&own, parent);
     const char *name = twin ? gltf_name(model->gltf, twin) : node->mName.data;
     bool ok = node->mNumMeshes == 0 || builder_begin_part(model->builder, bytes_of_text(name));
