@@ -16,7 +16,8 @@ static const double MOST_DISAGREEING = 1e-3;
 typedef struct Trial {
     Subject subject;
     double build_target, primary_target, random_target;
-    bool is_growth; // one row, and no peer
+    double share_of_peer; // a target in times Embree's speed
+    bool is_growth;       // one row, and no peer
     bool on_cpu_too;
     uint32_t halvings; // of the number of random rays, to keep the run short
     Embree *embree;
@@ -123,6 +124,7 @@ static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float 
     if (trial->embree && !race_embree(bench, trial, rays, t, &row)) {
         return false;
     }
+    row.target = trial->share_of_peer > 0 ? trial->share_of_peer * row.peer_value : target;
     bench_report(bench, row);
     return stream_finish(stream, &bench->error);
 }
@@ -153,7 +155,8 @@ static bool time_primary(Bench *bench, Trial *trial) {
 static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
     Bench own = {.quick = bench->quick, .times = bench->times};
     Trial again = {.subject = {.mesh = trial->subject.mesh, .name = trial->subject.name},
-                   .embree = trial->embree};
+                   .embree = trial->embree,
+                   .share_of_peer = trial->random_target > 0 ? 0.6 : 0};
     own.device = device_open_cpu(&(DeviceOptions){0}, &own.error);
     own.stream = own.device ? stream_open(own.device, &own.error) : NULL;
     const bool ok = own.stream && subject_stage(&own, &again.subject) &&
