@@ -11,8 +11,8 @@
 // A subtree is the index of a branch, or this bit with the number of an item.
 #define SUBTREE_ITEM 0x80000000U
 
-// Of a leaf's test, where a node's is 1.
-#define LEAF_COST 0.5F
+// Of a leaf's test, where a node's is 1. It has fewer instructions, but fewer of a warp's lanes share them.
+#define LEAF_COST 1.0F
 
 typedef struct Branch {
     ALIGNED(8) Box box;

@@ -15,9 +15,13 @@ typedef struct WorkMeter {
     uint64_t limit;
 } WorkMeter;
 
+// Charges a whole quantum. False means give up.
+PORTABLE bool work_charge(const WorkMeter *meter) {
+    return atomic_add_u64(meter->spent.at, WORK_QUANTUM) + WORK_QUANTUM <= meter->limit;
+}
+
 // Counts one candidate in the item's own `steps`, which start at 0. False means give up.
 PORTABLE bool work_step(const WorkMeter *meter, uint32_t *steps) {
     *steps += 1;
-    return *steps % WORK_QUANTUM != 0 ||
-           atomic_add_u64(meter->spent.at, WORK_QUANTUM) + WORK_QUANTUM <= meter->limit;
+    return *steps % WORK_QUANTUM != 0 || work_charge(meter);
 }

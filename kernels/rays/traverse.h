@@ -147,21 +147,32 @@ PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, const NodeGroup *stack, cons
 // and gives false to end the walk.
 typedef bool HitVisitor(void *context, const Hit *hit, float *t_max);
 
+// False if the walk ends within it. The meter is charged outside this loop: with an atomic inside, nvcc lets
+// the lanes that are done run ahead, and a warp repeats whatever follows the walk.
+PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top,
+                                           HitVisitor *visit, void *context) {
+    for (uint32_t step = 0; step < WORK_QUANTUM; step++) {
+        if (!walk_resume(walk, stack, stage, has_top)) {
+            return false;
+        }
+        if (!walk->leaf_group.waiting) {
+            walk_open_node(walk, walk_take_node(walk, stack, stage, has_top), stage, has_top);
+        }
+        Hit hit;
+        if (walk->leaf_group.waiting && walk_open_leaf(walk, stack, stage, has_top, &hit) &&
+            !visit(context, &hit, &walk->ray.t_max)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 PORTABLE ALWAYS_INLINE void walk_through(const Stage *stage, bool has_top, const WorkMeter *meter, Ray ray,
                                          HitVisitor *visit, void *context) {
     NodeGroup stack[WALK_STACK];
     Walk walk;
     walk_start(&walk, stage, has_top, ray);
-    uint32_t steps = 0;
-    while (walk_resume(&walk, stack, stage, has_top) && work_step(meter, &steps)) {
-        if (!walk.leaf_group.waiting) {
-            walk_open_node(&walk, walk_take_node(&walk, stack, stage, has_top), stage, has_top);
-        }
-        Hit hit;
-        if (walk.leaf_group.waiting && walk_open_leaf(&walk, stack, stage, has_top, &hit) &&
-            !visit(context, &hit, &walk.ray.t_max)) {
-            return;
-        }
+    while (walk_a_quantum(&walk, stack, stage, has_top, visit, context) && work_charge(meter)) {
     }
 }
 

@@ -11,7 +11,8 @@
 namespace {
 
 constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 128;
-constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH;
+constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH, BLOCK_HEIGHT = BLOCK / TILE_WIDTH;
+constexpr uint32_t TALLEST_GRID = 65535;
 
 // In lanes of a full warp. Both are on a wide plateau.
 constexpr uint32_t IDLE_TO_REFILL = 10, LEAF_QUORUM = 10;
@@ -59,16 +60,21 @@ __device__ __forceinline__ uint32_t middle_out(uint32_t turn, uint32_t count) {
     return turn % 2 ? count / 2 - 1 - turn / 2 : count / 2 + turn / 2;
 }
 
-// The rays are `count` in rows of `row_length`. A block takes tiles side by side.
-template <typename Query, bool HAS_TOP, typename Args>
+// The rays are `count` in rows of `row_length`, and a block takes tiles one above another. Knowing that the
+// rays are a camera's saves the compiler registers.
+template <typename Query, bool HAS_TOP, bool OF_CAMERA, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
-    walk_in_tiles(const __grid_constant__ Args args, uint32_t count, uint32_t row_length, uint2 tiles) {
-    const uint32_t tile = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const uint32_t column = tile % tiles.x * TILE_WIDTH + lane % TILE_WIDTH;
-    const uint64_t place =
-        (uint64_t)(middle_out(tile / tiles.x, tiles.y) * TILE_HEIGHT + lane / TILE_WIDTH) * row_length +
-        column;
-    if (tile / tiles.x >= tiles.y || column >= row_length || place >= count) {
+    walk_in_tiles(const __grid_constant__ Args given, uint32_t count, uint32_t row_length) {
+    Args args = given;
+    if constexpr (OF_CAMERA) {
+        args.volley.source.kind = SOURCE_CAMERA;
+    }
+    const uint32_t row = middle_out(blockIdx.y, gridDim.y) * BLOCK_HEIGHT + threadIdx.y;
+    const uint32_t column = blockIdx.x * TILE_WIDTH + threadIdx.x;
+    const uint64_t place = (uint64_t)row * row_length + column;
+    const bool has_ray = column < row_length && place < count;
+    const uint32_t lanes = __ballot_sync(ALL_LANES, has_ray);
+    if (!has_ray) {
         return;
     }
     typename Query::State state;
@@ -76,6 +82,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     if (!passes_by(ground(args).stage, ray)) {
         walk_through(&ground(args).stage, HAS_TOP, &ground(args).meter, ray, Query::visit, &state);
     }
+    __syncwarp(lanes);
     Query::finish(&args, &state);
 }
 
@@ -140,12 +147,16 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
         return;
     }
     const bool has_tiles = row_length >= TILE_WIDTH && count / row_length >= TILE_HEIGHT;
-    row_length = has_tiles ? row_length : TILE_WIDTH;
-    const uint32_t across = cuda_blocks(row_length, TILE_WIDTH),
-                   down = cuda_blocks(divide_up(count, row_length), TILE_HEIGHT);
-    walk_in_tiles<Query, HAS_TOP>
-        <<<cuda_blocks((uint64_t)across * down * WARP, BLOCK), BLOCK, 0, launch->stream>>>(
-            args, count, row_length, {across, down});
+    row_length =
+        max_u32(has_tiles ? row_length : TILE_WIDTH, cuda_blocks(count, TALLEST_GRID * BLOCK_HEIGHT));
+    const dim3 grid(cuda_blocks(row_length, TILE_WIDTH),
+                    cuda_blocks(divide_up(count, row_length), BLOCK_HEIGHT));
+    auto kernel = walk_in_tiles<Query, HAS_TOP, false, Args>;
+    if constexpr (requires { args.volley; }) {
+        kernel =
+            args.volley.source.kind == SOURCE_CAMERA ? walk_in_tiles<Query, HAS_TOP, true, Args> : kernel;
+    }
+    kernel<<<grid, dim3(TILE_WIDTH, BLOCK_HEIGHT), 0, launch->stream>>>(args, count, row_length);
 }
 
 // In turns if there is a cursor, and else in tiles. `row_length` is 0 for rays that have no rows.
