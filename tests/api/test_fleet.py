@@ -245,7 +245,8 @@ def test_a_node_on_its_own_brings_its_state_into_a_fleet(fleet, start_daemon):
     assert [fleet.api.get(path).ok().body for path in paths] == before
     finish(fleet.api, waiting)
     assert fleet.api.get(f"{waiting}/result").json()["t"] == [2]
-    fleet.api.delete(f"/v1/meshes/{mesh}").problem(409, "scene")
+    # Until the node that runs the cancelled job has stopped it, it gives that job as the reason.
+    eventually(lambda: "scene" in fleet.api.delete(f"/v1/meshes/{mesh}").problem(409)["detail"])
 
 
 def persist(ask):
