@@ -3,7 +3,7 @@
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
 WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests
-WITH_FLEET := 1
+WITH_FLEET := $(shell PATH=$$PATH:/usr/sbin; command -v nats-server >/dev/null && command -v haproxy)
 BUNDLE := $(BUILD)/bundle
 
 # $(1) is a requirements file. The copy of it in the environment tells that it has been installed.
@@ -26,7 +26,8 @@ test: test-setup
 	@$(MAKE) unit-test
 	$(BUILD)/facetd selftest
 	@$(MAKE) api-test
-	$(if $(WITH_FLEET),@$(MAKE) api-test PYTEST='--fleet $(PYTEST)')
+	$(if $(WITH_FLEET),@$(MAKE) api-test PYTEST='--fleet $(PYTEST)',\
+		@echo "Skipped: the same tests through a proxy to a fleet. See docs/development.md.")
 
 sanitized-test: test-setup
 	@$(MAKE) BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g' WITH_FLEET= test
