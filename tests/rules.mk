@@ -3,7 +3,7 @@
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
 WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests
-WITH_FLEET := $(shell PATH=$$PATH:/usr/sbin; command -v nats-server >/dev/null && command -v haproxy)
+WITH_FLEET = $(shell PATH=$$PATH:/usr/sbin; command -v nats-server >/dev/null && command -v haproxy)
 BUNDLE := $(BUILD)/bundle
 
 # $(1) is a requirements file. The copy of it in the environment tells that it has been installed.

@@ -120,7 +120,7 @@ static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float 
     snprintf(work, sizeof work, "%s, %s", kind, trial->subject.name);
     snprintf(note, sizeof note, "%u of %u rays hit%s", hits, source.count,
              source.kind == SOURCE_CAMERA ? "; they are made as they are cast" : "");
-    BenchRow row = {work, source.count / seconds / 1e6, "Mrays/s", target, .note = note};
+    BenchRow row = {work, source.count / seconds / 1e6, "Mrays/s", .note = note};
     if (trial->embree && !race_embree(bench, trial, rays, t, &row)) {
         return false;
     }
@@ -151,12 +151,16 @@ static bool time_primary(Bench *bench, Trial *trial) {
     return rays && time_rays(bench, trial, source, (const float *)rays, "Primary", trial->primary_target);
 }
 
+static bool is_dragon(const Subject *subject) {
+    return strcmp(subject->name, "dragon") == 0;
+}
+
 // The same rays on the host's cores, which Embree has too.
 static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
     Bench own = {.quick = bench->quick, .times = bench->times};
     Trial again = {.subject = {.mesh = trial->subject.mesh, .name = trial->subject.name},
                    .embree = trial->embree,
-                   .share_of_peer = trial->random_target > 0 ? 0.6 : 0};
+                   .share_of_peer = is_dragon(&trial->subject) ? 0.6 : 0};
     own.device = device_open_cpu(&(DeviceOptions){0}, &own.error);
     own.stream = own.device ? stream_open(own.device, &own.error) : NULL;
     const bool ok = own.stream && subject_stage(&own, &again.subject) &&
@@ -182,10 +186,6 @@ static bool run_trial(Bench *bench, Trial *trial) {
            (trial->is_growth || time_primary(bench, trial)) &&
            time_list(bench, trial, rays, count, "Random", trial->random_target) &&
            (!trial->on_cpu_too || !on_gpu(bench) || bench->quick || time_on_cpu(bench, trial, rays));
-}
-
-static bool is_dragon(const Subject *subject) {
-    return strcmp(subject->name, "dragon") == 0;
 }
 
 static bool run_model(Bench *bench, Trial *trial) {
