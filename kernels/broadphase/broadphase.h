@@ -1,9 +1,9 @@
 // All the pairs of boxes that overlap. Start a search, advance it until it is done, and take its pairs.
 #pragma once
 
+#include "kernels/base/limits.h"
 #include "kernels/broadphase/search.h"
 #include "kernels/device/stream.h"
-#include "kernels/values/limits.h"
 
 typedef struct PairSearch {
     Arena *arena;

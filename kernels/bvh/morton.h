@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/values/portable.h"
+#include "kernels/base/portable.h"
 
 // The low 21 bits, moved three apart.
 PORTABLE uint64_t morton_spread(uint64_t bits) {

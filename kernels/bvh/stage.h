@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/bvh/tree.h"
-#include "kernels/values/geometry.h"
+#include "kernels/geometry/geometry.h"
 
 BEGIN_C
 

@@ -3,7 +3,7 @@
 // Arithmetic and Fast Robust Geometric Predicates" (1997).
 #pragma once
 
-#include "kernels/values/vector.h"
+#include "kernels/maths/vector.h"
 
 // Every coordinate must be 0 or have a magnitude in this range, so that no product overflows or underflows.
 #define SMALLEST_COORDINATE 1e-60

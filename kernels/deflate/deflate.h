@@ -1,9 +1,9 @@
 // From pixels on the device to the zlib stream of a PNG, on the host. docs/png.md tells the method.
 #pragma once
 
+#include "kernels/arrays/pixels.h"
+#include "kernels/base/bytes.h"
 #include "kernels/device/stream.h"
-#include "kernels/values/bytes.h"
-#include "kernels/values/pixels.h"
 
 // Takes the next bytes of the stream, which last only for the call.
 typedef void DeflateSink(void *context, Bytes bytes);

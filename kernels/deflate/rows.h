@@ -4,8 +4,8 @@
 // word, its residual, with the file's first byte lowest.
 #pragma once
 
+#include "kernels/arrays/pixels.h"
 #include "kernels/device/memory.h"
-#include "kernels/values/pixels.h"
 
 enum { SEGMENT_PIXELS = 32, PAETH_FILTER = 4 };
 

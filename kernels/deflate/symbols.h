@@ -1,7 +1,7 @@
 // The alphabets of deflate (RFC 1951). Literals and lengths come first, then the distances.
 #pragma once
 
-#include "kernels/values/maths.h"
+#include "kernels/maths/maths.h"
 
 enum {
     END_OF_BLOCK = 256,

@@ -2,7 +2,7 @@
 // the order in which they land: sort afterwards, or use only sums, minima and maxima of integers.
 #pragma once
 
-#include "kernels/values/portable.h"
+#include "kernels/base/portable.h"
 
 #ifdef __CUDA_ARCH__
 #define ON_GPU_OR_CPU(gpu, cpu) (gpu)

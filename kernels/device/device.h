@@ -1,7 +1,7 @@
 // A device is a GPU, or the host's cores standing in for one. Work reaches it through streams (stream.h).
 #pragma once
 
-#include "kernels/values/error.h"
+#include "kernels/base/error.h"
 
 BEGIN_C
 

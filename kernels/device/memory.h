@@ -2,7 +2,7 @@
 // CPU and fault on a GPU, does not compile as a kernel's argument. Only kernels may follow `at`.
 #pragma once
 
-#include "kernels/values/mesh.h"
+#include "kernels/geometry/mesh.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types
 #define DEVICE_POINTER(Name, Element) \

@@ -1,9 +1,9 @@
 // A flow canvas on a device. Errors stick in the stream.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/device/stream.h"
 #include "kernels/flow/state.h"
-#include "kernels/values/array.h"
 
 typedef struct Flow {
     FlowRules rules;

@@ -3,7 +3,7 @@
 
 #include "kernels/device/atomics.h"
 #include "kernels/flow/state.h"
-#include "kernels/values/srgb.h"
+#include "kernels/maths/srgb.h"
 
 // A pixel's red, green and blue share a word. A channel that reaches its top bit marks the pixel as burnt
 // out, before it can spill into the next.

@@ -1,9 +1,9 @@
 // Draws a canvas, at `scale` pixels to a cell. Errors stick in the stream.
 #pragma once
 
+#include "kernels/arrays/pixels.h"
 #include "kernels/flow/flow.h"
 #include "kernels/flow/view_kernels.h"
-#include "kernels/values/pixels.h"
 
 PictureShape view_shape(const FlowRules *rules, FlowView view, int32_t scale);
 

@@ -1,7 +1,7 @@
 // The point of a triangle that is nearest to the origin, in float64.
 #pragma once
 
-#include "kernels/values/vector.h"
+#include "kernels/maths/vector.h"
 
 PORTABLE DVec3 segment_closest_point(DVec3 a, DVec3 b) {
     const DVec3 along = dvec3_sub(b, a);

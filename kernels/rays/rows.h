@@ -1,8 +1,8 @@
 // Users' rays and points on their way to a device.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/rays/source.h"
-#include "kernels/values/array.h"
 
 // Rows `first` to `first + count` of a two-dimensional array of float32 or float64, in scratch memory.
 Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t count);

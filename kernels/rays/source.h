@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/device/atomics.h"
+#include "kernels/geometry/camera.h"
 #include "kernels/rays/ray.h"
-#include "kernels/values/camera.h"
 
 DEVICE_POINTER(DeviceTransforms, Transform);
 DEVICE_POINTER(DeviceSinCos, SinCos);

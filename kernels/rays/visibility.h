@@ -1,8 +1,8 @@
 // Many points against many directions or targets, a block of points and some of the aims at a time.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/rays/sight.h"
-#include "kernels/values/array.h"
 
 typedef struct Visibility {
     // N x 3, of float32 or float64. The normals' data may be NULL.

@@ -2,8 +2,8 @@
 // together.
 #pragma once
 
+#include "kernels/geometry/camera.h"
 #include "kernels/rays/traverse.h"
-#include "kernels/values/camera.h"
 
 enum { TILE_WIDTH = 8, TILE_HEIGHT = 4, TILE_SIZE = TILE_WIDTH * TILE_HEIGHT };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/device/memory.h"
-#include "kernels/values/srgb.h"
+#include "kernels/maths/srgb.h"
 
 // One level of a texture. The next coarser follows it in the table, down to 1 x 1.
 typedef struct Mipmap {

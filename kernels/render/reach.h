@@ -3,7 +3,7 @@
 
 #include "kernels/bvh/stage.h"
 #include "kernels/device/atomics.h"
-#include "kernels/values/camera.h"
+#include "kernels/geometry/camera.h"
 
 // An instance's triangles: where they start among those of all instances, and among its tree's leaves.
 typedef struct LeafSpan {

@@ -6,9 +6,9 @@
 // rows ahead of them.
 #pragma once
 
+#include "kernels/arrays/pixels.h"
 #include "kernels/render/drawing.h"
 #include "kernels/render/passes.h"
-#include "kernels/values/pixels.h"
 
 enum { EXPOSURE_PASSES = 4 };
 

@@ -2,7 +2,7 @@
 // Limits, and then the upload. Its standard output is an ImportReply, and then `size` bytes.
 #pragma once
 
-#include "kernels/values/limits.h"
+#include "kernels/base/limits.h"
 
 typedef struct ImportReply {
     uint64_t code; // ERROR_NONE before a stored mesh; else the ErrorCode before an error's detail

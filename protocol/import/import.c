@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 #include "protocol/import/exchange.h"
 #include "protocol/mesh/stored.h"
 

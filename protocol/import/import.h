@@ -2,9 +2,9 @@
 // a short-lived child process (child/), and nothing that the child says is trusted.
 #pragma once
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/limits.h"
-#include "kernels/values/mesh.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/limits.h"
+#include "kernels/geometry/mesh.h"
 
 // The path of facetd-import: beside the running program, one folder up, or in ../libexec/facetd.
 const char *import_find_program(Pool *pool, Error *error);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <zip.h>
 
-#include "kernels/values/maths.h"
-#include "protocol/json.h"
+#include "kernels/maths/maths.h"
+#include "protocol/text/json.h"
 
 enum { MOST_MEMBERS = 100000, KEY_SIZE = 2048, PIECE_SIZE = 128 << 10 };
 

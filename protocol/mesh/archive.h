@@ -1,9 +1,9 @@
 // A zip in memory, whose members are found as a model's files name each other.
 #pragma once
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/limits.h"
-#include "kernels/values/pool.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/limits.h"
+#include "kernels/memory/pool.h"
 
 typedef struct Archive Archive;
 

@@ -6,9 +6,9 @@
 
 #include <jansson.h>
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/limits.h"
-#include "kernels/values/mesh.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/limits.h"
+#include "kernels/geometry/mesh.h"
 
 // Values that a file may give for some of its vertices, faces or corners, or for none.
 typedef struct Attribute {

@@ -1,8 +1,8 @@
 // A mesh as the columns `vertices` and `faces`.
 #pragma once
 
-#include "kernels/values/mesh.h"
-#include "protocol/result.h"
+#include "kernels/geometry/mesh.h"
+#include "protocol/results/result.h"
 
 // Their two rows, and then {0}.
 extern const Field MESH_FIELDS[];

@@ -4,7 +4,7 @@
 #include <png.h>
 #include <stdlib.h>
 
-#include "kernels/values/srgb.h"
+#include "kernels/maths/srgb.h"
 #include "protocol/mesh/writers.h"
 
 enum { GL_UNSIGNED_SHORT = 5123, GL_UNSIGNED_INT = 5125, GL_FLOAT = 5126 };

@@ -1,8 +1,8 @@
 // Tells a mesh file's format from its content.
 #pragma once
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/error.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/error.h"
 
 typedef enum MeshKind {
     KIND_BINARY_STL,

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "protocol/json.h"
 #include "protocol/mesh/scanner.h"
 #include "protocol/mesh/texture.h"
+#include "protocol/text/json.h"
 
 enum { NAME_SIZE = 256, MOST_LIBRARIES = 1024 };
 

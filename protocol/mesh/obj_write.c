@@ -1,6 +1,6 @@
 // Wavefront OBJ, with polygons, parts, vertex colours and texture coordinates. Numbers read back exactly.
 #include "protocol/mesh/writers.h"
-#include "protocol/number.h"
+#include "protocol/text/number.h"
 
 enum { LINE_SIZE = 8 * NUMBER_TEXT_SIZE };
 

@@ -1,7 +1,7 @@
 // The header of a PLY file, with each property given the part that it plays in a mesh.
 #pragma once
 
-#include "kernels/values/array.h"
+#include "kernels/arrays/array.h"
 #include "protocol/mesh/scanner.h"
 
 typedef enum PlyEncoding { PLY_TEXT, PLY_LITTLE_ENDIAN, PLY_BIG_ENDIAN } PlyEncoding;

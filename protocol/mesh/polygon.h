@@ -1,7 +1,7 @@
 // Splits polygons into triangles.
 #pragma once
 
-#include "kernels/values/mesh.h"
+#include "kernels/geometry/mesh.h"
 
 // Start one with `{.pool = scratch, .work_limit = limit}`. It keeps its memory from polygon to polygon.
 typedef struct PolygonSplitter {

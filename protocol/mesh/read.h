@@ -3,10 +3,10 @@
 
 #include <jansson.h>
 
-#include "kernels/values/array.h"
-#include "kernels/values/bytes.h"
-#include "kernels/values/limits.h"
-#include "kernels/values/mesh.h"
+#include "kernels/arrays/array.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/limits.h"
+#include "kernels/geometry/mesh.h"
 
 BEGIN_C
 

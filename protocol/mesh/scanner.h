@@ -2,9 +2,9 @@
 // comments from '#'. Lines are counted only when an error needs a number.
 #pragma once
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/error.h"
-#include "protocol/number.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/error.h"
+#include "protocol/text/number.h"
 
 typedef struct Scanner {
     const char *start, *at, *end;

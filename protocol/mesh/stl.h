@@ -1,7 +1,7 @@
 // The layout of binary STL: a title, a 32-bit count, and the facets.
 #pragma once
 
-#include "kernels/values/vector.h"
+#include "kernels/maths/vector.h"
 
 enum { STL_TITLE_SIZE = 80, STL_HEADER_SIZE = 84 };
 

@@ -4,7 +4,7 @@
 
 #include <libdeflate.h>
 
-#include "kernels/values/array.h"
+#include "kernels/arrays/array.h"
 #include "protocol/mesh/builder.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are stored as they lie in memory");

@@ -1,8 +1,8 @@
 // The form in which the store keeps a mesh: decoded, versioned and checksummed.
 #pragma once
 
-#include "kernels/values/mesh.h"
-#include "protocol/output.h"
+#include "kernels/geometry/mesh.h"
+#include "protocol/results/output.h"
 
 // Equal meshes give equal bytes. The mesh must last as long as the output.
 bool stored_mesh_write(const Mesh *mesh, Output *output, Error *error);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "protocol/image.h"
+#include "protocol/images/image.h"
 #include "protocol/mesh/scanner.h"
 
 static const int32_t UNTRIED = INT32_MIN;

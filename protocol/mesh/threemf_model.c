@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "protocol/json.h"
 #include "protocol/mesh/scanner.h"
 #include "protocol/mesh/texture.h"
 #include "protocol/mesh/threemf_package.h"
 #include "protocol/mesh/xml.h"
+#include "protocol/text/json.h"
 
 enum { KEY_SIZE = 40, MOST_LAYERS = 8 };
 static const uint32_t ABSENT = UINT32_MAX;

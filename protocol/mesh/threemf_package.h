@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "kernels/values/transform.h"
+#include "kernels/maths/transform.h"
 #include "protocol/mesh/source.h"
 
 #define NO_PROPERTY UINT32_MAX

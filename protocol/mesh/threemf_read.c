@@ -2,10 +2,10 @@
 // is a part.
 #include <inttypes.h>
 
-#include "protocol/json.h"
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/threemf_package.h"
 #include "protocol/mesh/xml.h"
+#include "protocol/text/json.h"
 
 enum { DEEPEST_NESTING = 64 };
 

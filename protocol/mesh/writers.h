@@ -1,8 +1,8 @@
 // The writer of each format, and the views of a mesh that they share.
 #pragma once
 
-#include "kernels/values/mesh.h"
-#include "protocol/output.h"
+#include "kernels/geometry/mesh.h"
+#include "protocol/results/output.h"
 
 // `scratch` is cleared when the writer returns. Errors of the output are left in it.
 typedef bool MeshWriter(const Mesh *mesh, Pool *scratch, Output *output, Error *error);

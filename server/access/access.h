@@ -3,7 +3,7 @@
 #pragma once
 
 #include "server/access/tokens.h"
-#include "server/settings.h"
+#include "server/settings/settings.h"
 
 typedef struct Access {
     const Settings *settings;

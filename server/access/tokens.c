@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/digest.h"
+#include "server/base/digest.h"
 
 const char *const ROLE_NAMES[] = {"anyone", "read", "run", "admin", NULL};
 

@@ -1,6 +1,6 @@
 #include "server/backlog/answers.h"
 
-#include "protocol/problem.h"
+#include "protocol/results/problem.h"
 #include "server/backlog/backlog.h"
 #include "server/backlog/stored_request.h"
 

@@ -1,7 +1,7 @@
 // What clients are told of the journal's jobs, at once or when the job ends.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 
 json_t *describe_job(const Service *service, const JobEntry *entry);
 

@@ -4,8 +4,8 @@
 
 #include "server/backlog/answers.h"
 #include "server/backlog/stored_request.h"
-#include "server/condition.h"
-#include "server/log.h"
+#include "server/base/condition.h"
+#include "server/base/log.h"
 
 // Before another try, when memory or the disk is full.
 static const double PAUSE = 0.5;

@@ -2,7 +2,7 @@
 // ended.
 #pragma once
 
-#include "server/service.h"
+#include "server/service/service.h"
 
 Backlog *backlog_create(Service *service, Error *error);
 bool backlog_start(Backlog *backlog, Error *error);

@@ -1,6 +1,6 @@
 #include "server/backlog/stored_request.h"
 
-#include "protocol/stored_columns.h"
+#include "protocol/arrays/stored_columns.h"
 
 enum { TARGET, CONTENT_TYPE, BODY, SCENE, COLUMN_COUNT };
 

@@ -2,7 +2,7 @@
 // later release can run it.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 
 // `scene` is the one that it names, as it is now; or NULL.
 bool stored_request_write(const Request *request, const Scene *scene, Output *output, Error *error);

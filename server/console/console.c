@@ -1,6 +1,6 @@
 // GET /: the console. Its three files are built into the program, and are sent as one page.
-#include "server/embed.h"
-#include "server/request.h"
+#include "server/base/embed.h"
+#include "server/request/request.h"
 
 EMBED(console_html, "server/console/console.html");
 EMBED(console_css, "server/console/console.css");

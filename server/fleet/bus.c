@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-#include "protocol/json.h"
+#include "protocol/text/json.h"
 
 enum { ANSWER_MS = 2000, RECONNECT_MS = 250, PING_MS = 2000, MOST_SERVERS = 16, SUBJECT_SIZE = 256 };
 

@@ -4,9 +4,9 @@
 
 #include <jansson.h>
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/pool.h"
-#include "server/settings.h"
+#include "kernels/base/bytes.h"
+#include "kernels/memory/pool.h"
+#include "server/settings/settings.h"
 
 // JetStream's numbers for the errors that we expect.
 enum {

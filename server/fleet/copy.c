@@ -1,10 +1,10 @@
 // This node's copy of the ledger (ledger.c), as the index's SQL.
 #include <nettle/base64.h>
 
-#include "protocol/json.h"
-#include "protocol/words.h"
+#include "protocol/text/json.h"
+#include "protocol/text/words.h"
+#include "server/base/log.h"
 #include "server/fleet/state.h"
-#include "server/log.h"
 
 #define FIELD(name) "json_extract(?1, '$." name "')"
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "protocol/json.h"
-#include "server/condition.h"
+#include "protocol/text/json.h"
+#include "server/base/condition.h"
+#include "server/base/log.h"
 #include "server/fleet/state.h"
-#include "server/log.h"
 
 // Seconds. News comes at once; the beat is for what has none, such as a lease that has run out.
 static const double BEAT = 0.25, SILENCE_OF_THE_GONE = 3, FIRST_JOIN_PATIENCE = 10;

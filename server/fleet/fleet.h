@@ -2,7 +2,7 @@
 // last word on each record and job, and a work queue. docs/fleet.md has the design.
 #pragma once
 
-#include "server/settings.h"
+#include "server/settings/settings.h"
 #include "server/store/store.h"
 
 typedef struct Fleet Fleet;

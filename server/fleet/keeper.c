@@ -6,8 +6,8 @@
 // the job has ended.
 #include <stdlib.h>
 
-#include "protocol/json.h"
-#include "protocol/problem.h"
+#include "protocol/results/problem.h"
+#include "protocol/text/json.h"
 #include "server/fleet/state.h"
 #include "server/queue/task.h"
 

@@ -6,7 +6,7 @@
 // [collection, name], and may have `removed`, a time, which makes them tombstones. An entry too large for
 // NATS is
 // {"spilled": the name of a shared file that holds it}.
-#include "protocol/json.h"
+#include "protocol/text/json.h"
 #include "server/fleet/state.h"
 
 enum { LARGEST_MESSAGE = 64 << 10 };

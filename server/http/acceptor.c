@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 enum { SWEEP_MILLISECONDS = 250, FULL_MILLISECONDS = 5 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 static const double CROWDED_PATIENCE = 1;
 

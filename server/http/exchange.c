@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "kernels/values/clock.h"
-#include "server/spin.h"
+#include "kernels/base/clock.h"
+#include "server/base/spin.h"
 
 enum {
     // A body's memory is taken as its bytes arrive, so a length that is only claimed costs little.

@@ -5,7 +5,7 @@
 
 #include "server/http/acceptor.h"
 #include "server/http/http.h"
-#include "server/request.h"
+#include "server/request/request.h"
 
 enum { LONGEST_REQUEST_ID = 64 };
 

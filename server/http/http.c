@@ -2,10 +2,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "kernels/values/clock.h"
-#include "server/digest.h"
+#include "kernels/base/clock.h"
+#include "server/base/digest.h"
+#include "server/base/log.h"
 #include "server/http/exchange.h"
-#include "server/log.h"
 
 enum {
     // Less slows large uploads, and more slows small requests, since it is cleared for each.

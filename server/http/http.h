@@ -5,7 +5,7 @@
 #include "server/access/access.h"
 #include "server/http/listener.h"
 #include "server/http/tls.h"
-#include "server/service.h"
+#include "server/service/service.h"
 
 typedef struct Http Http;
 

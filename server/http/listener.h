@@ -3,7 +3,7 @@
 
 #include <netdb.h>
 
-#include "kernels/values/error.h"
+#include "kernels/base/error.h"
 
 enum { MOST_LISTENING_SOCKETS = 16 };
 

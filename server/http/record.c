@@ -2,10 +2,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "kernels/values/clock.h"
-#include "protocol/problem.h"
+#include "kernels/base/clock.h"
+#include "protocol/results/problem.h"
+#include "server/base/log.h"
 #include "server/http/exchange.h"
-#include "server/log.h"
 #include "server/metrics/metrics.h"
 
 static bool is_plain_id(const char *id) {

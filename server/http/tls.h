@@ -2,7 +2,7 @@
 
 #include <gnutls/gnutls.h>
 
-#include "server/settings.h"
+#include "server/settings/settings.h"
 
 // The PEM texts of tls-cert and tls-key. Their data is NULL for plain HTTP.
 typedef struct Tls {

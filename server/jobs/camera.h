@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/bvh/stage.h"
-#include "kernels/values/camera.h"
+#include "kernels/geometry/camera.h"
 #include "server/jobs/job.h"
 
 // Give camera_resolve its shot and its reach.

@@ -1,6 +1,6 @@
 // tessellate/heightfield: an adaptive mesh of a raster or a formula.
 #include "kernels/tessellate/heightfield/heightfield.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "server/jobs/made_mesh.h"
 
 enum { DEFAULT_RESOLUTION = 513 };

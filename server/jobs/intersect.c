@@ -1,8 +1,8 @@
 // POST /v1/intersect: where rays meet the geometry.
 #include "kernels/rays/intersect.h"
 
-#include "protocol/camera.h"
-#include "protocol/point_cloud.h"
+#include "protocol/parameters/camera.h"
+#include "protocol/results/point_cloud.h"
 #include "server/jobs/columns.h"
 #include "server/jobs/intersect_rays.h"
 #include "server/jobs/stage.h"

@@ -4,8 +4,8 @@
 
 #include "kernels/rays/intersect.h"
 #include "kernels/rays/rows.h"
-#include "protocol/camera.h"
-#include "protocol/placement.h"
+#include "protocol/parameters/camera.h"
+#include "protocol/parameters/placement.h"
 #include "server/jobs/camera.h"
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };

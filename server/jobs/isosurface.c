@@ -1,6 +1,6 @@
 // tessellate/isosurface: the surface on which a volume or a formula equals a level.
 #include "kernels/tessellate/isosurface/isosurface.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "server/jobs/made_mesh.h"
 
 enum { DEFAULT_RESOLUTION = 128 };

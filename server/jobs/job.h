@@ -14,9 +14,9 @@
 #pragma once
 
 #include "kernels/device/stream.h"
-#include "kernels/values/geometry.h"
-#include "protocol/params.h"
-#include "protocol/result.h"
+#include "kernels/geometry/geometry.h"
+#include "protocol/parameters/params.h"
+#include "protocol/results/result.h"
 
 typedef struct Job Job;
 

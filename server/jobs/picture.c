@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "kernels/deflate/deflate.h"
-#include "protocol/png_writer.h"
-#include "protocol/zip_writer.h"
+#include "protocol/archives/zip_writer.h"
+#include "protocol/images/png_writer.h"
 
 const char *const COMPRESSION_NAMES[] = {"fast", "best", NULL};
 

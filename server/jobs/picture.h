@@ -2,7 +2,7 @@
 // archive of PNGs. Long answers are spooled, so memory does not grow with the frames.
 #pragma once
 
-#include "kernels/values/pixels.h"
+#include "kernels/arrays/pixels.h"
 #include "server/jobs/job.h"
 
 typedef enum Compression { COMPRESSION_FAST, COMPRESSION_BEST } Compression;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "kernels/render/renderer.h"
-#include "protocol/camera.h"
+#include "protocol/parameters/camera.h"
 #include "server/jobs/camera.h"
 #include "server/jobs/picture.h"
 #include "server/jobs/stage.h"

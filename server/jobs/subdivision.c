@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "kernels/tessellate/subdivision/mesh.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "server/jobs/made_mesh.h"
 
 enum { ID_DIGITS = 64 };

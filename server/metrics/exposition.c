@@ -1,8 +1,8 @@
 // GET /metrics, in Prometheus's text format. No label holds users' text, so the series are bounded.
 #include <stdarg.h>
 
-#include "protocol/problem.h"
-#include "server/log.h"
+#include "protocol/results/problem.h"
+#include "server/base/log.h"
 #include "server/metrics/metrics.h"
 #include "server/runner/form.h"
 

@@ -1,6 +1,6 @@
 #include "server/metrics/metrics.h"
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 const double BUCKET_BOUNDS[BUCKET_COUNT] = {0.0001, 0.00025, 0.0005, 0.001, 0.0025,  0.005,
                                             0.01,   0.025,   0.05,   0.1,   0.25,    1,

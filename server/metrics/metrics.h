@@ -1,7 +1,7 @@
 // Counters that any thread adds to without a lock. exposition.c serves them, beside the service's gauges.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 
 enum { BUCKET_COUNT = 17, STAGE_COUNT = 4, LOWEST_STATUS = 100, STATUS_COUNT = 500 };
 

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "kernels/values/clock.h"
-#include "server/spin.h"
+#include "kernels/base/clock.h"
+#include "server/base/spin.h"
 
 typedef struct Bell {
     pthread_cond_t sleepers;

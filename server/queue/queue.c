@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/condition.h"
+#include "server/base/condition.h"
 #include "server/queue/state.h"
 
 Queue *queue_start(const QueueOptions *options, Error *error) {

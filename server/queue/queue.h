@@ -4,8 +4,8 @@
 // between such tasks and ones that have not started, so that small jobs get by and long ones still advance.
 #pragma once
 
-#include "server/devices.h"
 #include "server/queue/task.h"
+#include "server/service/devices.h"
 
 typedef struct Queue Queue;
 

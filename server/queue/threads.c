@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "server/condition.h"
+#include "server/base/condition.h"
 #include "server/queue/state.h"
 
 static const double WATCH_INTERVAL = 0.02;

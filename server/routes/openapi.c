@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
-#include "protocol/problem.h"
-#include "protocol/schema.h"
+#include "protocol/parameters/schema.h"
+#include "protocol/results/problem.h"
 #include "server/access/tokens.h"
-#include "server/embed.h"
-#include "server/request.h"
+#include "server/base/embed.h"
+#include "server/request/request.h"
 #include "server/runner/form.h"
 
 static const char INTRODUCTION[] =

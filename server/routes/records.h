@@ -1,7 +1,7 @@
 // What the routes of meshes, arrays and scenes share. Each handler serves its route's `collection`.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 
 typedef struct Page {
     int64_t limit;

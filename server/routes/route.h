@@ -1,7 +1,7 @@
 // The table of routes. One row says how a request is matched, allowed, read, answered and documented.
 #pragma once
 
-#include "protocol/words.h"
+#include "protocol/text/words.h"
 #include "server/jobs/job.h"
 #include "server/queue/task.h"
 

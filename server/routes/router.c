@@ -1,4 +1,4 @@
-#include "protocol/query.h"
+#include "protocol/parameters/query.h"
 #include "server/routes/route.h"
 #include "server/routes/sessions.h"
 #include "server/runner/runner.h"

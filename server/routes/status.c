@@ -1,6 +1,6 @@
 // The routes that tell how the daemon is. They never wait, so they answer when the queue is full or closed.
-#include "kernels/values/clock.h"
-#include "server/request.h"
+#include "kernels/base/clock.h"
+#include "server/request/request.h"
 
 static bool health(Request *request, Error *error) {
     return reply_json(&request->reply, 200, json_pack("{ss}", "status", "alive"), error);

@@ -1,6 +1,6 @@
 // A job that goes through the journal: it asked to be asynchronous, or it has an idempotency key. It is read
 // and checked in full first, so that bad input is refused at once.
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 #include "server/backlog/answers.h"
 #include "server/backlog/backlog.h"
 #include "server/backlog/stored_request.h"

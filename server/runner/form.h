@@ -1,7 +1,7 @@
 // All that a kind of job takes and gives: its own tables, and the rows that the server adds to them.
 #pragma once
 
-#include "protocol/placement.h"
+#include "protocol/parameters/placement.h"
 #include "server/routes/route.h"
 
 typedef struct CommonParams {

@@ -1,7 +1,7 @@
 // One job on its way from a request to a reply. Private to this folder.
 #pragma once
 
-#include "server/request.h"
+#include "server/request/request.h"
 #include "server/runner/form.h"
 
 typedef enum Phase { PHASE_DECODE, PHASE_COMPUTE, PHASE_ENCODE } Phase;

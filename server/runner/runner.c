@@ -1,7 +1,7 @@
 #include "server/runner/runner.h"
 
-#include "kernels/values/clock.h"
-#include "protocol/query.h"
+#include "kernels/base/clock.h"
+#include "protocol/parameters/query.h"
 #include "server/metrics/metrics.h"
 #include "server/runner/run.h"
 

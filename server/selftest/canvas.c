@@ -1,5 +1,5 @@
-#include "kernels/values/maths.h"
-#include "protocol/npy.h"
+#include "kernels/maths/maths.h"
+#include "protocol/arrays/npy.h"
 #include "server/selftest/case.h"
 
 // A dark, speckled disc on a colourful ground.

@@ -2,7 +2,7 @@
 // Together the cases must launch every kernel. Each should take well under a second on one core.
 #pragma once
 
-#include "protocol/output.h"
+#include "protocol/results/output.h"
 
 typedef struct SelftestRequest {
     const char *method; // NULL for POST

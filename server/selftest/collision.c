@@ -1,7 +1,7 @@
 #include "server/selftest/case.h"
 
-#include "kernels/values/maths.h"
-#include "protocol/npy.h"
+#include "kernels/maths/maths.h"
+#include "protocol/arrays/npy.h"
 
 enum { BOX_COUNT = 5000 };
 

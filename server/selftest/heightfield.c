@@ -1,7 +1,7 @@
 #include "server/selftest/case.h"
 
-#include "kernels/values/maths.h"
-#include "protocol/npy.h"
+#include "kernels/maths/maths.h"
+#include "protocol/arrays/npy.h"
 
 enum { ROWS = 75, COLUMNS = 190, NO_DATA = 255 };
 

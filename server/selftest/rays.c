@@ -2,8 +2,8 @@
 // in different ways.
 #include "server/selftest/case.h"
 
-#include "kernels/values/maths.h"
-#include "protocol/npy.h"
+#include "kernels/maths/maths.h"
+#include "protocol/arrays/npy.h"
 
 enum { MANY_RAYS = 20000, MANY_POINTS = 4500 };
 

@@ -1,8 +1,8 @@
 #include "server/selftest/case.h"
 
-#include "kernels/values/maths.h"
-#include "protocol/png_writer.h"
-#include "protocol/zip_writer.h"
+#include "kernels/maths/maths.h"
+#include "protocol/archives/zip_writer.h"
+#include "protocol/images/png_writer.h"
 
 #define SMALL "/v1/render?width=83&height=61"
 // One mirrored, and one squashed.

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "kernels/values/maths.h"
+#include "kernels/maths/maths.h"
 #include "server/selftest/case.h"
 
 enum { AROUND = 96, ACROSS = 32, PARTS = 3 };

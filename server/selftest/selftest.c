@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/device/kernel.h"
-#include "server/request.h"
+#include "server/request/request.h"
 #include "server/selftest/case.h"
 
 REGISTRY(kernels, Kernel);

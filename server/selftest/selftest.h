@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/settings.h"
+#include "server/settings/settings.h"
 
 // `facetd selftest`: runs every case (case.h) on the device that the settings name and on one plain CPU
 // thread. It fails if any two replies differ, or if some kernel never ran.

@@ -1,7 +1,7 @@
 #include "server/selftest/case.h"
 
-#include "kernels/values/maths.h"
-#include "protocol/npy.h"
+#include "kernels/maths/maths.h"
+#include "protocol/arrays/npy.h"
 
 // Noise, so that every pattern of a cell occurs, in rows that end within their second strip.
 static void write_volume(Output *body, DType dtype) {

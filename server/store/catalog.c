@@ -1,6 +1,6 @@
 #include "server/store/catalog.h"
 
-#include "protocol/words.h"
+#include "protocol/text/words.h"
 #include "server/store/index.h"
 
 #define SELECT_RECORDS "SELECT collection, name, revision, file, created, expires, document FROM records "

@@ -1,7 +1,7 @@
 // The SQLite file that holds the catalog and the journal. A commit is on the disk when it returns.
 #pragma once
 
-#include "kernels/values/pool.h"
+#include "kernels/memory/pool.h"
 
 typedef struct Database Database;
 

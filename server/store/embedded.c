@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "protocol/problem.h"
+#include "protocol/results/problem.h"
 
 typedef struct Embedded {
     Index index; // first

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/settings.h"
+#include "server/settings/settings.h"
 #include "server/store/index.h"
 
 // The index and the files in the state directory, which is made if need be. Jobs that were running are queued

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernels/values/clock.h"
-#include "server/digest.h"
+#include "kernels/base/clock.h"
+#include "server/base/digest.h"
 
 // A name is "<size, 12 hex digits>-<CRC-32, 8>-<random, 32>".
 enum { CHECKSUM_AT = 13, CHECK_CHUNK = 128 << 10 };

@@ -3,7 +3,7 @@
 // names.
 #pragma once
 
-#include "protocol/output.h"
+#include "protocol/results/output.h"
 
 typedef struct Files Files;
 

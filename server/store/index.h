@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 #include "server/store/journal.h"
 
 // What a keeper has done outlasts a crash. It removes a job's files when it stops naming them.

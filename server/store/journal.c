@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "protocol/problem.h"
-#include "protocol/words.h"
+#include "protocol/results/problem.h"
+#include "protocol/text/words.h"
 #include "server/store/index.h"
 
 #define SELECT_JOBS                                                                                  \

@@ -1,7 +1,7 @@
 // Reading the index (index.h): the asynchronous jobs.
 #pragma once
 
-#include "server/digest.h"
+#include "server/base/digest.h"
 #include "server/store/catalog.h"
 
 typedef enum JobState { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } JobState;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "protocol/json.h"
+#include "protocol/text/json.h"
 
 enum { MOST_MOVES = 128 };
 

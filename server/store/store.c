@@ -1,8 +1,8 @@
 #include "server/store/store.h"
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
+#include "protocol/arrays/npy.h"
 #include "protocol/mesh/stored.h"
-#include "protocol/npy.h"
 #include "server/store/scenes.h"
 
 static CacheKey cache_key(Key key) {

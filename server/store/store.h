@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "protocol/scene.h"
-#include "server/cache.h"
+#include "protocol/parameters/scene.h"
+#include "server/base/cache.h"
 #include "server/store/index.h"
 
 enum { LONGEST_NAME = 128 };

@@ -1,9 +1,9 @@
 #include "server/store/uploads.h"
 
-#include "kernels/values/clock.h"
-#include "protocol/json.h"
+#include "kernels/base/clock.h"
+#include "protocol/arrays/npy.h"
 #include "protocol/mesh/stored.h"
-#include "protocol/npy.h"
+#include "protocol/text/json.h"
 
 typedef struct Keeping {
     Store *store;

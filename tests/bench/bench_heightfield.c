@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "kernels/tessellate/heightfield/heightfield.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/bench/support/harness.h"
 
 typedef struct Workload {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "kernels/tessellate/isosurface/isosurface.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/bench/support/harness.h"
 
 enum { PERIODS = 4 };

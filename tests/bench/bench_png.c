@@ -1,11 +1,11 @@
 // Compressing pictures, from pixels on the device to a whole PNG on the host, beside libpng on one core.
 #include <stdio.h>
 
+#include "kernels/base/clock.h"
 #include "kernels/deflate/deflate.h"
 #include "kernels/render/renderer.h"
-#include "kernels/values/clock.h"
-#include "protocol/image.h"
-#include "protocol/png_writer.h"
+#include "protocol/images/image.h"
+#include "protocol/images/png_writer.h"
 #include "tests/bench/support/model.h"
 
 typedef struct Subject {

@@ -1,10 +1,10 @@
 // Nearest points and visibility, from points on the host to answers on the host.
 #include <stdio.h>
 
+#include "kernels/base/clock.h"
 #include "kernels/rays/nearest.h"
 #include "kernels/rays/rows.h"
 #include "kernels/rays/visibility.h"
-#include "kernels/values/clock.h"
 #include "tests/bench/support/model.h"
 #include "tests/bench/support/subject.h"
 #include "tests/peers/embree_peer.h"

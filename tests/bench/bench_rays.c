@@ -1,9 +1,9 @@
 // Building trees, and closest hits (t, triangle, u and v), with meshes, rays and hits on the device.
 #include <stdio.h>
 
+#include "kernels/base/clock.h"
 #include "kernels/rays/intersect.h"
 #include "kernels/rays/rows.h"
-#include "kernels/values/clock.h"
 #include "tests/bench/support/model.h"
 #include "tests/bench/support/subject.h"
 #include "tests/peers/embree_peer.h"

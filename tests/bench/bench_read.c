@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
+#include "protocol/archives/zip_writer.h"
 #include "protocol/mesh/read.h"
 #include "protocol/mesh/write.h"
-#include "protocol/zip_writer.h"
 #include "tests/bench/support/model.h"
 
 enum { MEMORY_STEP = 64 << 10, FEW_TRIANGLES = 200000 };

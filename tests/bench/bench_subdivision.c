@@ -2,7 +2,7 @@
 // core.
 #include <stdio.h>
 
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/bench/support/harness.h"
 #include "tests/peers/opensubdiv_peer.h"
 

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "kernels/device/backend.h"
-#include "server/request.h"
+#include "server/request/request.h"
 #include "tests/fault/list.h"
 
 // The linker's names for the two sides of --wrap.

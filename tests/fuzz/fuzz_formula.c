@@ -1,4 +1,4 @@
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/fuzz/support/trial.h"
 
 bool try_input(Trial *trial) {

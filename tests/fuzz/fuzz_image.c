@@ -1,5 +1,5 @@
 // libpng and libjpeg do the decoding. The EXIF orientation and the sizes are ours.
-#include "protocol/image.h"
+#include "protocol/images/image.h"
 #include "tests/fuzz/support/trial.h"
 
 bool try_input(Trial *trial) {

@@ -1,7 +1,7 @@
 // JSON lists as an array, and as the faces of an inline mesh.
-#include "protocol/json.h"
-#include "protocol/json_array.h"
+#include "protocol/arrays/json_array.h"
 #include "protocol/mesh/read.h"
+#include "protocol/text/json.h"
 #include "tests/fuzz/support/meshes.h"
 
 static const double CORNERS[][3] = {{0, 0, 0}, {2, 0, 0}, {2, 2, 0}, {1, 1, 0}, {0, 2, 0}, {1, 1, 3}};

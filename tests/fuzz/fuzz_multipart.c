@@ -1,5 +1,5 @@
 // A body's wrappings: multipart and gzip. The input's first line is the Content-Type.
-#include "protocol/body.h"
+#include "protocol/requests/body.h"
 #include "tests/fuzz/support/trial.h"
 
 bool try_input(Trial *trial) {

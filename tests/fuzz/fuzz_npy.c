@@ -1,4 +1,4 @@
-#include "protocol/npy.h"
+#include "protocol/arrays/npy.h"
 #include "tests/fuzz/support/trial.h"
 
 bool try_input(Trial *trial) {

@@ -1,6 +1,6 @@
 // 3MF, MTL and the finding of companions. A mutated zip would only fail its checksums, so the input is its
 // members: each a name, a line feed and the content, with form feeds between them.
-#include "protocol/zip_writer.h"
+#include "protocol/archives/zip_writer.h"
 #include "tests/fuzz/support/meshes.h"
 
 bool try_input(Trial *trial) {

@@ -1,7 +1,7 @@
 // A query string on the first line and a body after it, read into parameters of every type.
-#include "protocol/camera.h"
-#include "protocol/input.h"
-#include "protocol/placement.h"
+#include "protocol/parameters/camera.h"
+#include "protocol/parameters/placement.h"
+#include "protocol/requests/input.h"
 #include "tests/fuzz/support/trial.h"
 
 typedef struct Everything {

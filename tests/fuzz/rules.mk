@@ -21,7 +21,8 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
 	@echo "  FUZZ $*: $$(tail -n 1 $(FUZZ_BUILD)/$*.log)"
 
 # The rest runs in the inner make. The parsers need no kernels.
-$(BUILD)/libparsers.a: $(call objects,$(call sources,kernels/values protocol tests/fuzz/support,*.c) \
+$(BUILD)/libparsers.a: $(call objects,$(call sources,kernels/base kernels/memory kernels/maths kernels/geometry kernels/arrays protocol \
+		tests/fuzz/support,*.c) \
 		$(call sources,protocol,*.cpp))
 	$(call step,AR)
 	$(QUIET)rm -f $@ && $(AR) qcsT $@ $^

@@ -6,7 +6,7 @@
 
 #include <BulletCollision/BroadphaseCollision/btDbvtBroadphase.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 namespace {
 

@@ -8,8 +8,8 @@
 #include <embree3/rtcore.h>
 #endif
 
+#include "kernels/base/clock.h"
 #include "kernels/device/cpu/team.h"
-#include "kernels/values/clock.h"
 
 struct Embree {
     const Mesh *mesh;

@@ -7,7 +7,7 @@
 #include <opensubdiv/far/primvarRefiner.h>
 #include <opensubdiv/far/topologyDescriptor.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 namespace {
 

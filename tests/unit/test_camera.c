@@ -1,4 +1,4 @@
-#include "kernels/values/camera.h"
+#include "kernels/geometry/camera.h"
 #include "tests/unit/support/shapes.h"
 
 enum { POINT_COUNT = 40, SHOT_COUNT = 300 };

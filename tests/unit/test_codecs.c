@@ -2,11 +2,11 @@
 // through the API, where NumPy and Pillow write them.
 #include <stdio.h>
 
-#include "protocol/body.h"
-#include "protocol/image.h"
-#include "protocol/npy.h"
-#include "protocol/png_writer.h"
-#include "protocol/zip_writer.h"
+#include "protocol/archives/zip_writer.h"
+#include "protocol/arrays/npy.h"
+#include "protocol/images/image.h"
+#include "protocol/images/png_writer.h"
+#include "protocol/requests/body.h"
 #include "tests/unit/support/fixture.h"
 
 #include <jpeglib.h>
@@ -14,7 +14,7 @@
 #include <zip.h>
 #include <zlib.h>
 
-#include "kernels/values/maths.h"
+#include "kernels/maths/maths.h"
 
 enum { WIDTH = 19, HEIGHT = 11, PIXELS = WIDTH * HEIGHT };
 static const char FORM_TYPE[] = "multipart/form-data; boundary=\"cut here\"";

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/unit/support/fixture.h"
 
 static const char *const VARIABLES[] = {"x", "y", NULL};

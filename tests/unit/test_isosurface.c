@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "kernels/tessellate/isosurface/isosurface.h"
-#include "protocol/formula.h"
+#include "protocol/parameters/formula.h"
 #include "tests/unit/support/fixture.h"
 
 static Mesh march_on(Fixture *fixture, Stream *stream, const IsosurfaceSpec *spec) {

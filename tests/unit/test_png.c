@@ -1,8 +1,8 @@
 // The PNG compressor against libpng and zlib, which check every CRC and the Adler sum as they read.
 #include "kernels/deflate/deflate.h"
 #include "kernels/deflate/huffman.h"
-#include "protocol/image.h"
-#include "protocol/png_writer.h"
+#include "protocol/images/image.h"
+#include "protocol/images/png_writer.h"
 #include "tests/unit/support/fixture.h"
 
 #include <zlib.h>

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "kernels/device/cpu/sort.h"
-#include "kernels/values/heap.h"
+#include "kernels/memory/heap.h"
 
 enum { ALIGNMENT = 64 };
 

@@ -7,7 +7,7 @@
 
 #include <cuda_runtime.h>
 
-#include "kernels/values/maths.h"
+#include "kernels/maths/maths.h"
 
 struct CudaLaunch {
     cudaStream_t stream;

@@ -6,8 +6,8 @@
 // stages.
 #include <algorithm>
 
+#include "kernels/base/clock.h"
 #include "kernels/device/cuda/lane.cuh"
-#include "kernels/values/clock.h"
 
 namespace {
 

@@ -1,10 +1,10 @@
 // Kernels that fill a grid from a raster or a formula, and look it over.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/device/atomics.h"
+#include "kernels/maths/formula.h"
 #include "kernels/tessellate/heightfield/grid.h"
-#include "kernels/values/array.h"
-#include "kernels/values/formula.h"
 
 // Leaves float32 room for differences of heights.
 #define LARGEST_HEIGHT 1e37

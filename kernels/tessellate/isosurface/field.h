@@ -4,9 +4,9 @@
 // reverse if it is mirrored.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/device/memory.h"
-#include "kernels/values/array.h"
-#include "kernels/values/formula.h"
+#include "kernels/maths/formula.h"
 
 typedef struct GridPoint {
     uint32_t column, row, layer;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/device/atomics.h"
+#include "kernels/maths/formula.h"
 #include "kernels/tessellate/subdivision/level.h"
-#include "kernels/values/formula.h"
 
 // As for a mesh that is read.
 #define LARGEST_DISPLACED 1e37

@@ -3,10 +3,10 @@
 // Begin, advance until it is done, and end. A Subdivision points into itself, so it must stay where it is.
 #pragma once
 
+#include "kernels/arrays/array.h"
 #include "kernels/tessellate/subdivision/cage.h"
 #include "kernels/tessellate/subdivision/displace.h"
 #include "kernels/tessellate/subdivision/rules.h"
-#include "kernels/values/array.h"
 
 BEGIN_C
 

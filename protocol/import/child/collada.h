@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/values/bytes.h"
-#include "kernels/values/error.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/error.h"
 
 // Refuses a list of indices that holds anything but whole numbers. Assimp would loop on it until its memory
 // ran out.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/values/limits.h"
+#include "kernels/base/limits.h"
 
 // For good: limits this process's memory and time, and leaves it no system calls but those that compute and
 // write to the files that it has open. It also dies with its parent.

@@ -3,7 +3,7 @@
 // does not know.
 #pragma once
 
-#include "kernels/values/transform.h"
+#include "kernels/maths/transform.h"
 #include "protocol/import/child/model.h"
 
 // Sets `gltf`, and refuses what Assimp would misread.

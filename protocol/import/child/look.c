@@ -2,7 +2,7 @@
 #include <assimp/material.h>
 #include <stdlib.h>
 
-#include "kernels/values/srgb.h"
+#include "kernels/maths/srgb.h"
 #include "protocol/import/child/model.h"
 #include "protocol/mesh/texture.h"
 

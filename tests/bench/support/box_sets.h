@@ -1,7 +1,7 @@
 // Seeded sets of boxes, for the broadphase's benchmark and tests. Each has a few pairs a box at any count.
 #pragma once
 
-#include "kernels/values/vector.h"
+#include "kernels/maths/vector.h"
 
 typedef struct BoxWorkload {
     const char *name;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "kernels/values/clock.h"
+#include "kernels/base/clock.h"
 
 enum { MOST_RUNS = 21, FEWEST_RUNS = 3, MOST_OPERATIONS = 128 };
 static const double ENOUGH_SECONDS = 0.3;

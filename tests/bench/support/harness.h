@@ -4,9 +4,9 @@
 // --no-peers, --profile (time by operation, on stderr), --only TEXT (the workloads whose name has it).
 #pragma once
 
+#include "kernels/base/bytes.h"
 #include "kernels/device/stream.h"
-#include "kernels/values/bytes.h"
-#include "kernels/values/pool.h"
+#include "kernels/memory/pool.h"
 
 BEGIN_C
 

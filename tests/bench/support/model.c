@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "protocol/body.h"
 #include "protocol/mesh/read.h"
+#include "protocol/requests/body.h"
 
 bool bench_read_mesh(Bench *bench, const char *path, Mesh *mesh) {
     Bytes file;

@@ -1,7 +1,7 @@
 // The mesh that benchmarks of trees, rays and pictures work on.
 #pragma once
 
-#include "kernels/values/mesh.h"
+#include "kernels/geometry/mesh.h"
 #include "tests/bench/support/harness.h"
 
 BEGIN_C

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "protocol/problem.h"
+#include "protocol/results/problem.h"
 
 enum { BUDGET = 64 << 20 };
 

@@ -2,9 +2,9 @@
 // if a refusal has no detail or blames the server, or if memory is not given back to the budget.
 #pragma once
 
-#include "kernels/values/array.h"
-#include "kernels/values/bytes.h"
-#include "kernels/values/limits.h"
+#include "kernels/arrays/array.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/limits.h"
 
 typedef struct Trial {
     Bytes input;

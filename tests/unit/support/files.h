@@ -1,8 +1,8 @@
 // Meshes to and from files in memory, for the tests of readers and writers.
 #pragma once
 
-#include "kernels/values/mesh.h"
-#include "protocol/format.h"
+#include "kernels/geometry/mesh.h"
+#include "protocol/results/format.h"
 #include "tests/unit/support/fixture.h"
 
 // Reads a copy that has no byte to spare after it, so that a sanitizer sees any overrun.

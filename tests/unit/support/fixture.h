@@ -9,9 +9,9 @@
 
 #include <cmocka.h>
 
+#include "kernels/base/bytes.h"
 #include "kernels/device/stream.h"
-#include "kernels/values/bytes.h"
-#include "kernels/values/pool.h"
+#include "kernels/memory/pool.h"
 
 typedef struct Fixture {
     Pool pool;

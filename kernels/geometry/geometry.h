@@ -1,0 +1,21 @@
+// What a job works on: meshes, and where each stands. One mesh is the case of one instance.
+#pragma once
+
+#include "kernels/geometry/mesh.h"
+#include "kernels/maths/transform.h"
+
+typedef struct Instance {
+    Transform transform; // from the mesh's own space, origin included, to the world; never singular
+    uint32_t mesh;       // index into Geometry.meshes
+    uint32_t part;       // with Geometry.by_parts
+    int32_t label;
+    Color color; // replaces the mesh's own colours, unless its alpha is 0
+} Instance;
+
+typedef struct Geometry {
+    uint32_t mesh_count, instance_count; // both 0 for an empty scene
+    const Mesh **meshes;                 // each listed once
+    const Instance *instances;
+    bool by_parts; // each instance is one part of its mesh; triangles keep their numbers in the mesh
+    UpAxis up;
+} Geometry;

@@ -1,0 +1,51 @@
+// Affine maps in float64.
+#pragma once
+
+#include "kernels/maths/vector.h"
+
+BEGIN_C
+
+// p -> (rows[0] . p, rows[1] . p, rows[2] . p) + offset
+typedef struct Transform {
+    DVec3 rows[3];
+    DVec3 offset;
+} Transform;
+
+PORTABLE Transform transform_identity(void) {
+    const Transform identity = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {0, 0, 0}};
+    return identity;
+}
+
+PORTABLE DVec3 transform_direction(const Transform *transform, DVec3 v) {
+    return dvec3(dvec3_dot(transform->rows[0], v), dvec3_dot(transform->rows[1], v),
+                 dvec3_dot(transform->rows[2], v));
+}
+
+PORTABLE DVec3 transform_point(const Transform *transform, DVec3 point) {
+    return dvec3_add(transform_direction(transform, point), transform->offset);
+}
+
+// Negative for a mirroring.
+PORTABLE double transform_determinant(const Transform *transform) {
+    return dvec3_dot(transform->rows[0], dvec3_cross(transform->rows[1], transform->rows[2]));
+}
+
+// `first`, and then `second`.
+Transform transform_then(const Transform *first, const Transform *second);
+
+// Anticlockwise about an axis that is not zero.
+Transform transform_rotation(DVec3 axis, double degrees);
+
+// Of the quaternion (vector, scalar), which need not have length 1 but is not zero.
+Transform transform_quaternion(DVec3 vector, double scalar);
+
+// Whether it flattens space, to within rounding. Scale alone, however uneven, does not.
+bool transform_is_singular(const Transform *transform);
+
+// Of a transform that is not singular.
+Transform transform_inverse(const Transform *transform);
+
+// The box around the moved corners of a box that is not empty.
+DBox transform_box(const Transform *transform, DBox box);
+
+END_C

@@ -1,0 +1,144 @@
+#include "protocol/parameters/scene.h"
+
+#include <stdio.h>
+
+#include "protocol/arrays/stored_columns.h"
+#include "protocol/text/json.h"
+
+enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, COLUMN_COUNT };
+
+// A matrix is its three rows and then its offset. Each text is followed by a NUL.
+static const StoredColumn COLUMNS[COLUMN_COUNT] = {
+    [MESH] = {"mesh", DTYPE_UINT32},        [MATRIX] = {"matrix", DTYPE_FLOAT64},
+    [COLOR] = {"color", DTYPE_UINT8},       [LABEL] = {"label", DTYPE_INT32},
+    [MESH_IDS] = {"mesh_ids", DTYPE_UINT8}, [TRANSFORMS] = {"transforms", DTYPE_UINT8},
+    [CAMERA] = {"camera", DTYPE_UINT8},
+};
+
+bool scene_set_camera(Scene *scene, json_t *camera, Pool *pool, Error *error) {
+    scene->camera_text = NULL;
+    if (!camera || json_is_null(camera)) {
+        return true;
+    }
+    scene->camera.given = true;
+    scene->camera_text = json_text(camera, pool, error);
+    return scene->camera_text &&
+           params_read(&(ParamReader){.pool = pool}, CAMERA_PARAMS, camera, "camera", &scene->camera,
+                       error) &&
+           camera_check(&scene->camera, error);
+}
+
+bool scene_move_instance(Scene *scene, uint32_t index, json_t *transform, Pool *pool, Error *error) {
+    TransformParam read;
+    if (!TRANSFORM_PARAM.read(&(ParamReader){.pool = pool}, transform, "transform", &read, error)) {
+        return false;
+    }
+    scene->layout.instances[index].transform = read.value;
+    scene->layout.transform_texts[index] = json_text(transform, pool, error);
+    return scene->layout.transform_texts[index] != NULL;
+}
+
+static void write_member(const char *start, const char *json, Output *output) {
+    if (json) {
+        output_text(output, start);
+        output_text(output, json);
+    }
+}
+
+bool scene_write_json(const Scene *scene, Output *output, Error *error) {
+    const Layout *layout = &scene->layout;
+    output_text(output, "{\"instances\":[");
+    for (uint32_t index = 0; index < layout->instance_count; index++) {
+        const Instance *instance = &layout->instances[index];
+        char text[128];
+        snprintf(text, sizeof text, "%s{\"mesh\":\"%s\",\"label\":%d", index ? "," : "",
+                 layout->mesh_ids[instance->mesh], instance->label);
+        output_text(output, text);
+        snprintf(text, sizeof text, "\"%02x%02x%02x\"", instance->color.r, instance->color.g,
+                 instance->color.b);
+        write_member(",\"color\":", instance->color.a ? text : NULL, output);
+        write_member(",\"transform\":", layout->transform_texts[index], output);
+        output_text(output, "}");
+    }
+    output_text(output, "]");
+    write_member(",\"camera\":", scene->camera_text, output);
+    output_text(output, "}");
+    return output_ok(output, error);
+}
+
+static bool join_texts(const char *const *texts, size_t count, Pool *pool, Bytes *joined, Error *error) {
+    Output output = {.pool = pool};
+    for (size_t index = 0; index < count; index++) {
+        const char *text = texts[index] ? texts[index] : "";
+        output_write(&output, text, strlen(text) + 1);
+    }
+    return output_join(&output, joined, error);
+}
+
+// An empty text becomes NULL. Returns how many it found, up to `most`.
+static uint32_t split_texts(Bytes joined, const char **texts, uint32_t most) {
+    uint32_t count = 0;
+    for (const uint8_t *end; count < most && (end = memchr(joined.data, 0, joined.size)); count++) {
+        texts[count] = end > joined.data ? (const char *)joined.data : NULL;
+        joined = bytes_of(end + 1, joined.size - (size_t)(end + 1 - joined.data));
+    }
+    return count;
+}
+
+bool stored_scene_write(const Scene *scene, Output *output, Error *error) {
+    const Layout *layout = &scene->layout;
+    const size_t count = layout->instance_count;
+    Pool *pool = output->pool;
+    uint32_t *meshes = pool_alloc(pool, count, sizeof *meshes, error);
+    Transform *matrices = pool_alloc(pool, count, sizeof *matrices, error);
+    Color *colors = pool_alloc(pool, count, sizeof *colors, error);
+    int32_t *labels = pool_alloc(pool, count, sizeof *labels, error);
+    if (!meshes || !matrices || !colors || !labels) {
+        return false;
+    }
+    for (size_t index = 0; index < count; index++) {
+        meshes[index] = layout->instances[index].mesh;
+        matrices[index] = layout->instances[index].transform;
+        colors[index] = layout->instances[index].color;
+        labels[index] = layout->instances[index].label;
+    }
+    Bytes data[COLUMN_COUNT] = {
+        [MESH] = bytes_of(meshes, count * sizeof *meshes),
+        [MATRIX] = bytes_of(matrices, count * sizeof *matrices),
+        [COLOR] = bytes_of(colors, count * sizeof *colors),
+        [LABEL] = bytes_of(labels, count * sizeof *labels),
+    };
+    return join_texts(layout->mesh_ids, layout->mesh_count, pool, &data[MESH_IDS], error) &&
+           join_texts(layout->transform_texts, count, pool, &data[TRANSFORMS], error) &&
+           join_texts(&scene->camera_text, 1, pool, &data[CAMERA], error) &&
+           stored_columns_write(COLUMNS, data, COLUMN_COUNT, output, error);
+}
+
+bool stored_scene_read(Bytes file, Pool *pool, Scene *scene, Error *error) {
+    Bytes data[COLUMN_COUNT];
+    Layout *layout = &scene->layout;
+    if (!stored_columns_read(file, COLUMNS, COLUMN_COUNT, pool, data, error) ||
+        !layout_create(layout, data[MESH].size / sizeof(uint32_t), pool, error)) {
+        return false;
+    }
+    const uint32_t count = layout->instance_count;
+    const char *camera_text = NULL;
+    split_texts(data[CAMERA], &camera_text, 1);
+    layout->mesh_count = split_texts(data[MESH_IDS], layout->mesh_ids, count);
+    bool whole = data[MATRIX].size == count * sizeof(Transform) &&
+                 data[COLOR].size == count * sizeof(Color) && data[LABEL].size == count * sizeof(int32_t) &&
+                 split_texts(data[TRANSFORMS], layout->transform_texts, count) == count;
+    for (uint32_t index = 0; whole && index < count; index++) {
+        Instance *instance = &layout->instances[index];
+        instance->mesh = ((const uint32_t *)data[MESH].data)[index];
+        instance->label = ((const int32_t *)data[LABEL].data)[index];
+        memcpy(&instance->transform, data[MATRIX].data + index * sizeof(Transform), sizeof(Transform));
+        memcpy(&instance->color, data[COLOR].data + index * sizeof(Color), sizeof(Color));
+        whole = instance->mesh < layout->mesh_count && layout->mesh_ids[instance->mesh];
+    }
+    if (!whole) {
+        return FAIL(error, ERROR_INTERNAL, "the stored scene's columns do not agree");
+    }
+    json_t *camera = camera_text ? json_read(bytes_of_text(camera_text), pool, error) : NULL;
+    return (camera || !camera_text) && scene_set_camera(scene, camera, pool, error);
+}

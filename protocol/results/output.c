@@ -1,0 +1,145 @@
+#include "protocol/results/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "kernels/maths/maths.h"
+
+enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 4 << 20, SMALLEST_LOAN = 16 << 10, SPOOL_AFTER = 8 << 20 };
+
+static bool file_failure(Error *error) {
+    const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    return FAIL(error, full ? ERROR_STORAGE_FULL : ERROR_INTERNAL, "cannot write a file: %s",
+                strerror(errno));
+}
+
+static bool write_all(int file, const uint8_t *data, size_t size, Error *error) {
+    while (size > 0) {
+        const ssize_t written = write(file, data, size);
+        if (written < 0 && errno != EINTR) {
+            return file_failure(error);
+        }
+        data += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+bool output_save(const Output *output, int file, Error *error) {
+    for (off_t done = 0; output->spooled && (size_t)done < output->size;) {
+        if (sendfile(file, output->file, &done, output->size - (size_t)done) <= 0 && errno != EINTR) {
+            return file_failure(error);
+        }
+    }
+    for (size_t piece = 0; piece < output->piece_count; piece++) {
+        if (!write_all(file, output->pieces[piece].data, output->pieces[piece].size, error)) {
+            return false;
+        }
+    }
+    return output_ok(output, error);
+}
+
+static void close_file(void *file) {
+    close(*(int *)file);
+}
+
+void output_adopt_file(Output *output, int file, size_t size) {
+    int *kept = pool_copy(output->pool, &file, 1, sizeof file, &output->error);
+    if (!kept) {
+        close(file);
+    } else if (pool_defer(output->pool, close_file, kept, &output->error)) {
+        output->spooled = true;
+        output->file = file;
+        output->size = size;
+        output->piece_count = 0;
+    }
+}
+
+static void start_spooling(Output *output) {
+    const int file = open(output->spool_directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file < 0) {
+        file_failure(&output->error);
+    } else if (output_save(output, file, &output->error)) {
+        output_adopt_file(output, file, output->size);
+    } else {
+        close(file);
+    }
+}
+
+// Whether the bytes are still to be kept in memory: if not, they are in the file or the output has failed.
+static bool stays_in_memory(Output *output, const void *data, size_t size) {
+    if (output->spool_directory && !output->spooled && !output->error.code &&
+        output->size + size > SPOOL_AFTER) {
+        start_spooling(output);
+    }
+    if (output->spooled && !output->error.code && write_all(output->file, data, size, &output->error)) {
+        output->size += size;
+    }
+    return size > 0 && !output->spooled && !output->error.code;
+}
+
+static void add_piece(Output *output, const uint8_t *data, size_t size) {
+    Bytes *last = output->piece_count ? &output->pieces[output->piece_count - 1] : NULL;
+    if (last && last->data + last->size == data) {
+        last->size += size;
+    } else if (pool_reserve(output->pool, &output->pieces, &output->piece_capacity, output->piece_count + 1,
+                            sizeof(Bytes), &output->error)) {
+        output->pieces[output->piece_count++] = bytes_of(data, size);
+    }
+    output->size += size;
+}
+
+void output_write(Output *output, const void *data, size_t size) {
+    if (!stays_in_memory(output, data, size)) {
+        return;
+    }
+    if (size > output->room_size) {
+        output->room_size = max_u64(size, min_u64(output->size + FIRST_CHUNK, LARGEST_CHUNK));
+        output->room = pool_alloc(output->pool, output->room_size, 1, &output->error);
+        if (!output->room) {
+            return;
+        }
+    }
+    add_piece(output, memcpy(output->room, data, size), size);
+    output->room += size;
+    output->room_size -= size;
+}
+
+void output_text(Output *output, const char *text) {
+    output_write(output, text, strlen(text));
+}
+
+void output_lend(Output *output, const void *data, size_t size) {
+    if (size < SMALLEST_LOAN) {
+        output_write(output, data, size);
+    } else if (stays_in_memory(output, data, size)) {
+        add_piece(output, data, size);
+    }
+}
+
+void output_allow_spooling(Output *output, const char *directory) {
+    output->spool_directory = directory;
+}
+
+bool output_ok(const Output *output, Error *error) {
+    if (output->error.code) {
+        *error = output->error;
+    }
+    return !output->error.code;
+}
+
+bool output_join(Output *output, Bytes *bytes, Error *error) {
+    uint8_t *joined = output_ok(output, error) ? pool_alloc(output->pool, output->size, 1, error) : NULL;
+    if (!joined) {
+        return false;
+    }
+    size_t done = 0;
+    for (size_t piece = 0; piece < output->piece_count; piece++) {
+        memcpy(joined + done, output->pieces[piece].data, output->pieces[piece].size);
+        done += output->pieces[piece].size;
+    }
+    *bytes = bytes_of(joined, done);
+    return true;
+}

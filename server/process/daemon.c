@@ -1,0 +1,145 @@
+#include "server/process/daemon.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sysexits.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "kernels/base/clock.h"
+#include "server/base/log.h"
+#include "server/http/http.h"
+#include "server/process/watchdog.h"
+
+static const struct timespec TENDING_INTERVAL = {.tv_nsec = 250000000};
+static const double FLUSH_SECONDS = 5, LOST_FLUSH_SECONDS = 1;
+enum { STOPPING_MARGIN_SECONDS = 40 }; // for all that stopping does besides the drain
+
+typedef struct Daemon {
+    const Settings *settings;
+    sigset_t awaited;
+    Listener listener;
+    Access access;
+    Tls tls;
+    Service *service;
+    Http *http;
+} Daemon;
+
+// Before any thread starts, so that all inherit the mask.
+static void prepare_process(sigset_t *awaited) {
+    sigemptyset(awaited);
+    sigaddset(awaited, SIGTERM);
+    sigaddset(awaited, SIGINT);
+    sigaddset(awaited, SIGHUP);
+    sigaddset(awaited, SIGUSR1); // our own, for a lost device
+    pthread_sigmask(SIG_BLOCK, awaited, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    // Large blocks then go back to the system when they are freed; the heap keeps those that are worth
+    // keeping.
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
+static void wake_main_thread(void *context) {
+    (void)context;
+    kill(getpid(), SIGUSR1);
+}
+
+static bool start(Daemon *daemon, Error *error) {
+    const Settings *settings = daemon->settings;
+    if (!listener_open(&daemon->listener, settings->listen, error) ||
+        !access_open(&daemon->access, settings, daemon->listener.local, error) ||
+        !tls_open(&daemon->tls, settings, error)) {
+        return false;
+    }
+    daemon->service =
+        service_open(&(ServiceOptions){settings, .seed = random_number(), .lost = wake_main_thread}, error);
+    daemon->http = daemon->service
+                       ? http_start(daemon->service, &daemon->listener, &daemon->access, &daemon->tls, error)
+                       : NULL;
+    return daemon->http != NULL;
+}
+
+static void serve(Daemon *daemon) {
+    log_line(LOG_LEVEL_INFO, "facetd %s is listening on %s://%s with its state in %s", FACETD_VERSION,
+             daemon->tls.key.data ? "https" : "http", daemon->listener.address, daemon->settings->state_dir);
+    sd_notify(false, "READY=1");
+    Watchdog watchdog = watchdog_start();
+    while (!daemon->service->lost) {
+        watchdog_tend(&watchdog, daemon->service);
+        const int received = sigtimedwait(&daemon->awaited, NULL, &TENDING_INTERVAL);
+        if (received == SIGTERM || received == SIGINT) {
+            log_line(LOG_LEVEL_INFO, "stopping on SIG%s", sigabbrev_np(received));
+            return;
+        }
+        if (received == SIGHUP) {
+            access_reload(&daemon->access);
+        } else if (!daemon->service->lost) {
+            service_tend(daemon->service);
+        }
+    }
+}
+
+static void stop(const Daemon *daemon) {
+    Service *service = daemon->service;
+    const uint64_t drain_seconds = daemon->settings->drain_timeout;
+    sd_notifyf(false, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+               (drain_seconds + STOPPING_MARGIN_SECONDS) * 1000000);
+    if (daemon->http) {
+        http_part(daemon->http);
+    }
+    const double until = clock_now() + (double)drain_seconds;
+    const bool drained = service_drain(service, (double)drain_seconds);
+    if (daemon->http) {
+        http_flush(daemon->http,
+                   service->lost ? LOST_FLUSH_SECONDS : max_f64(FLUSH_SECONDS, until - clock_now()));
+    }
+    // Nothing that touches a lost or busy device can be trusted to return, and all that matters is on the
+    // disk.
+    if (service->lost || !drained) {
+        log_end_batching();
+        _exit(EX_SOFTWARE);
+    }
+    if (daemon->http) {
+        http_stop(daemon->http);
+    }
+    service_close(service);
+}
+
+bool daemon_run(const Settings *settings, Error *error) {
+    Daemon daemon = {.settings = settings};
+    prepare_process(&daemon.awaited);
+    log_begin_batching();
+    const bool started = start(&daemon, error);
+    if (started) {
+        serve(&daemon);
+    }
+    if (daemon.service) {
+        stop(&daemon);
+    }
+    tls_close(&daemon.tls);
+    access_close(&daemon.access);
+    listener_close(&daemon.listener);
+    log_end_batching();
+    return started;
+}
+
+bool daemon_check(const Settings *settings, Error *error) {
+    Access access = {0};
+    Tls tls = {0};
+    bool local;
+    const bool ok = listener_check(settings->listen, &local, error) &&
+                    access_open(&access, settings, local, error) && tls_open(&tls, settings, error);
+    tls_close(&tls);
+    access_close(&access);
+    return ok;
+}
