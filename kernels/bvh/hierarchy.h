@@ -1,4 +1,4 @@
-// Wide nodes over any boxes: a mesh's triangles, or a stage's instances.
+// Wide nodes over any boxes: a mesh's triangles, or a top level's instances.
 #pragma once
 
 #include "kernels/bvh/node.h"

@@ -1,7 +1,7 @@
 // From instances to placements. The host runs the same functions for a lone one.
 #pragma once
 
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 #include "kernels/device/atomics.h"
 
 // The most that a transform may stretch or shrink, so that rays in a mesh's space stay within float32.
@@ -47,9 +47,9 @@ PORTABLE double rows_stretch(DVec3 x, DVec3 y, DVec3 z) {
 PORTABLE Placement placement_of(const Instance *instance, const PlacedMesh *mesh, bool by_parts,
                                 DVec3 origin) {
     Placement placement;
-    placement.to_stage = instance->transform;
-    placement.to_stage.offset = dvec3_sub(transform_point(&instance->transform, mesh->origin), origin);
-    placement.offset = dvec3_narrow(placement.to_stage.offset);
+    placement.to_top_level = instance->transform;
+    placement.to_top_level.offset = dvec3_sub(transform_point(&instance->transform, mesh->origin), origin);
+    placement.offset = dvec3_narrow(placement.to_top_level.offset);
     const DVec3 *rows = instance->transform.rows;
     const DVec3 x = dvec3_cross(rows[1], rows[2]), y = dvec3_cross(rows[2], rows[0]),
                 z = dvec3_cross(rows[0], rows[1]);
@@ -68,7 +68,7 @@ PORTABLE Placement placement_of(const Instance *instance, const PlacedMesh *mesh
 }
 
 PORTABLE double placement_stretch(const Placement *placement) {
-    const DVec3 *rows = placement->to_stage.rows;
+    const DVec3 *rows = placement->to_top_level.rows;
     return rows_stretch(rows[0], rows[1], rows[2]);
 }
 
@@ -90,12 +90,12 @@ PORTABLE DBox placement_box(const Placement *placement, Box box) {
     for (int corner = 0; corner < 8; corner++) {
         const Vec3 point = vec3(corner & 1 ? box.max.x : box.min.x, corner & 2 ? box.max.y : box.min.y,
                                 corner & 4 ? box.max.z : box.min.z);
-        moved = dbox_with_point(moved, placement_point_to_stage(placement, point));
+        moved = dbox_with_point(moved, placement_point_to_top_level(placement, point));
     }
     return moved;
 }
 
-PORTABLE void stage_survey(const Placing *args, uint32_t index) {
+PORTABLE void top_level_survey(const Placing *args, uint32_t index) {
     const Instance *instance = &args->instances.at[index];
     const PlacedMesh *mesh = &args->meshes.at[instance->mesh];
     const Placement placement = placement_of(instance, mesh, args->by_parts, dvec3(0, 0, 0));
@@ -112,7 +112,7 @@ PORTABLE void stage_survey(const Placing *args, uint32_t index) {
     atomic_max_u32(&survey->distortion, key_of_f32(placement_distortion(&placement)));
 }
 
-PORTABLE void stage_place(const Placing *args, uint32_t index) {
+PORTABLE void top_level_place(const Placing *args, uint32_t index) {
     const Instance *instance = &args->instances.at[index];
     const PlacedMesh *mesh = &args->meshes.at[instance->mesh];
     const Placement placement = placement_of(instance, mesh, args->by_parts, args->origin);

@@ -64,10 +64,10 @@ size_t contact_search_estimate(const ContactSearch *search) {
     return pair_search_estimate(search->instance_count) + search->instance_count * sizeof(Collider);
 }
 
-bool contact_search_start(ContactSearch *search, Stream *stream, Arena *arena, const Stage *stage,
+bool contact_search_start(ContactSearch *search, Stream *stream, Arena *arena, const TopLevel *top_level,
                           const Limits *limits, Error *error) {
     Descent *descent = &search->descent;
-    descent->stage = *stage;
+    descent->top_level = *top_level;
     ARENA_NEW(stream, arena, descent->colliders, search->instance_count);
     ARENA_NEW(stream, arena, descent->boxes, search->instance_count);
     UPLOAD(stream, descent->colliders, search->colliders, search->instance_count);

@@ -24,11 +24,11 @@ typedef struct ContactSearch {
 bool contact_search_prepare(ContactSearch *search, const Geometry *geometry, double clearance, Pool *pool,
                             Error *error);
 
-// About the most device memory that a prepared search holds, the stage aside.
+// About the most device memory that a prepared search holds, the top level aside.
 size_t contact_search_estimate(const ContactSearch *search);
 
-// `stage` is of the same geometry. The search keeps its memory in `arena`.
-bool contact_search_start(ContactSearch *search, Stream *stream, Arena *arena, const Stage *stage,
+// `top level` is of the same geometry. The search keeps its memory in `arena`.
+bool contact_search_start(ContactSearch *search, Stream *stream, Arena *arena, const TopLevel *top_level,
                           const Limits *limits, Error *error);
 
 // Does a slice of the work. Past max_pairs or max_work it is ERROR_WORK_LIMIT.

@@ -7,12 +7,12 @@
 #pragma once
 
 #include "kernels/broadphase/boxes.h"
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 #include "kernels/collide/triangles.h"
 #include "kernels/device/atomics.h"
 
-// An instance. A vertex is placed as the mesh and its transform define, not through stage space, so that an
-// answer does not depend on what else is in the scene.
+// An instance. A vertex is placed as the mesh and its transform define, not through top-level space, so that
+// an answer does not depend on what else is in the scene.
 typedef struct Collider {
     Transform to_world;
     DVec3 mesh_origin;
@@ -39,7 +39,7 @@ typedef struct DescentTally {
 DEVICE_POINTER(DeviceDescentTally, DescentTally);
 
 typedef struct Descent {
-    Stage stage;
+    TopLevel top_level;
     DeviceColliders colliders;
     DeviceWideBoxes boxes; // by instance
     double clearance;
@@ -137,7 +137,7 @@ typedef struct Branch {
 PORTABLE Branch branch_of(const Descent *args, uint32_t instance, uint32_t index, uint32_t slot) {
     Branch branch;
     branch.collider = &args->colliders.at[instance];
-    branch.placement = stage_placement(&args->stage, instance);
+    branch.placement = top_level_placement(&args->top_level, instance);
     branch.is_leaf = slot == BRANCH_LEAF;
     branch.node = branch.placement->root;
     branch.triangle = 0;

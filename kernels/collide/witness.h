@@ -4,7 +4,8 @@
 #include "kernels/collide/descent.h"
 
 PORTABLE const Leaf *paired_leaf(const Descent *args, Pairing pairing, int side) {
-    const Placement *placement = stage_placement(&args->stage, pair_instance(args, pairing.pair, side));
+    const Placement *placement =
+        top_level_placement(&args->top_level, pair_instance(args, pairing.pair, side));
     return &placement->leaves.at[pairing.index[side]];
 }
 

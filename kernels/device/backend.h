@@ -29,8 +29,8 @@ typedef struct ScanTask {
 typedef struct Backend {
     void (*close)(Device *device);
     void (*trim)(Device *device);
-    void (*open_lane)(Stream *stream);
-    void (*close_lane)(Stream *stream);
+    void (*open_native)(Stream *stream);
+    void (*close_native)(Stream *stream);
     // NULL with no error means that the memory is not there just now.
     void *(*allocate)(Stream *stream, size_t bytes);
     // In the stream's order, or at once if it is NULL.
@@ -60,14 +60,14 @@ struct Device {
 
 struct Stream {
     Device *device;
-    void *lane; // the back end's
+    void *native; // the back end's
     Error error;
     Arena scratch;
     Arena lasting;
     WorkMeter meter; // its limit is 0 while it is unused
     uint64_t spent;  // its count, if no kernel has run since that was seen. A download may see it
     bool spent_is_known;
-    uint8_t *inbox; // INBOX_BYTES of host memory that kernels can read; or NULL. Set by open_lane
+    uint8_t *inbox; // INBOX_BYTES of host memory that kernels can read; or NULL. Set by open_native
     size_t inbox_used;
 };
 

@@ -25,7 +25,7 @@ Stream *stream_open(Device *device, Error *error) {
         return NULL;
     }
     stream->device = device;
-    device->backend->open_lane(stream);
+    device->backend->open_native(stream);
     ARENA_NEW(stream, &stream->lasting, stream->meter.spent, 1);
     DEVICE_FILL(stream, stream->meter.spent, 0, 1);
     if (!stream_ok(stream, error)) {
@@ -40,7 +40,7 @@ void stream_close(Stream *stream) {
         Error ignored;
         stream_finish(stream, &ignored);
         arena_clear(&stream->lasting);
-        backend(stream)->close_lane(stream);
+        backend(stream)->close_native(stream);
         free(stream);
     }
 }

@@ -4,12 +4,12 @@
 
 CUDA_LAUNCHER(rays_closest, Casting) {
     launch_walks<Query<Closest, closest_start, keep_closest, closest_finish>>(
-        launch, args, args.volley.source.row_length, args.volley.cursor);
+        launch, args, args.batch.source.row_length, args.batch.cursor);
 }
 
 CUDA_LAUNCHER(rays_count, Counting) {
     launch_walks<Query<Tally, tally_start, tally_crossing, tally_finish>>(
-        launch, args, args.volley.source.row_length, args.volley.cursor);
+        launch, args, args.batch.source.row_length, args.batch.cursor);
 }
 
 CUDA_LAUNCHER(sight_cast, Sighting) {

@@ -9,15 +9,15 @@
 enum { FEWEST_SHARED_RAYS = 1 << 14 };
 
 // Rays, and what they are cast at.
-typedef struct Volley {
-    Stage stage;
+typedef struct RayBatch {
+    TopLevel top_level;
     WorkMeter meter;
     RaySource source;
     DeviceU32 cursor; // set by intersect.c: a word with which a GPU's warps share the rays out
-} Volley;
+} RayBatch;
 
-PORTABLE LedRay volley_ray(const Volley *volley, uint32_t index) {
-    return source_ray(&volley->source, &volley->stage, index);
+PORTABLE LedRay batch_ray(const RayBatch *batch, uint32_t index) {
+    return source_ray(&batch->source, &batch->top_level, index);
 }
 
 // A row for each hit. Any of them may be NULL.
@@ -51,7 +51,7 @@ PORTABLE void hit_store(const HitColumns *columns, uint32_t row, const Hit *hit,
 }
 
 typedef struct Casting {
-    Volley volley;
+    RayBatch batch;
     HitColumns hits;
 } Casting;
 
@@ -62,8 +62,8 @@ typedef struct Closest {
 } Closest;
 
 PORTABLE Ray closest_start(const void *casting, uint32_t index, void *state) {
-    const Volley *volley = &((const Casting *)casting)->volley;
-    const LedRay led = volley_ray(volley, index);
+    const RayBatch *batch = &((const Casting *)casting)->batch;
+    const LedRay led = batch_ray(batch, index);
     const Closest closest = {hit_none(), led.lead, index};
     *(Closest *)state = closest;
     return led.ray;
@@ -76,7 +76,7 @@ PORTABLE void closest_finish(const void *casting, const void *state) {
 
 PORTABLE void rays_closest(const Casting *args, uint32_t index) {
     Closest state;
-    ray_traverse(&args->volley.stage, &args->volley.meter, closest_start(args, index, &state), keep_closest,
+    ray_traverse(&args->batch.top_level, &args->batch.meter, closest_start(args, index, &state), keep_closest,
                  &state);
     closest_finish(args, &state);
 }
@@ -89,24 +89,25 @@ PORTABLE DVec3 no_point(void) {
 
 PORTABLE void hits_describe(const Casting *args, uint32_t row) {
     const HitColumns *columns = &args->hits;
-    const Stage *stage = &args->volley.stage;
+    const TopLevel *top_level = &args->batch.top_level;
     const Vec2 uv = columns->uv.at[row];
     const Hit hit = {0, uv.x, uv.y, columns->instance.at[row], 0, columns->leaf.at[row]};
     const bool missed = hit.instance == NO_HIT;
     if (columns->label.at) {
-        columns->label.at[row] = missed ? -1 : stage_placement(stage, hit.instance)->label;
+        columns->label.at[row] = missed ? -1 : top_level_placement(top_level, hit.instance)->label;
     }
     if (columns->point.at) {
-        columns->point.at[row] = missed ? no_point() : dvec3_add(stage->origin, hit_point(stage, &hit));
+        columns->point.at[row] =
+            missed ? no_point() : dvec3_add(top_level->origin, hit_point(top_level, &hit));
     }
     if (columns->normal.at) {
-        columns->normal.at[row] = missed ? vec3(0, 0, 0) : hit_normal(stage, &hit);
+        columns->normal.at[row] = missed ? vec3(0, 0, 0) : hit_normal(top_level, &hit);
     }
 }
 
 // One of the two columns is NULL.
 typedef struct Counting {
-    Volley volley;
+    RayBatch batch;
     DeviceU32 counts;
     DeviceU8 any;
 } Counting;
@@ -120,7 +121,7 @@ PORTABLE Ray tally_start(const void *counting, uint32_t index, void *state) {
     const Counting *args = (const Counting *)counting;
     const Tally tally = {index, 0, !args->any.at};
     *(Tally *)state = tally;
-    return volley_ray(&args->volley, index).ray;
+    return batch_ray(&args->batch, index).ray;
 }
 
 PORTABLE bool tally_crossing(void *state, const Hit *hit, float *t_max) {
@@ -142,7 +143,7 @@ PORTABLE void tally_finish(const void *counting, const void *state) {
 
 PORTABLE void rays_count(const Counting *args, uint32_t index) {
     Tally state;
-    ray_traverse(&args->volley.stage, &args->volley.meter, tally_start(args, index, &state), tally_crossing,
+    ray_traverse(&args->batch.top_level, &args->batch.meter, tally_start(args, index, &state), tally_crossing,
                  &state);
     tally_finish(args, &state);
 }

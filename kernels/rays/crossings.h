@@ -36,10 +36,10 @@ PORTABLE bool list_crossing(void *context, const Hit *hit, float *t_max) {
 }
 
 PORTABLE void crossings_list(const Listing *args, uint32_t ray) {
-    const Volley *volley = &args->casting.volley;
+    const RayBatch *batch = &args->casting.batch;
     Lister lister = {args, ray, (uint32_t)args->starts.at[ray]};
     if (lister.row < args->starts.at[ray + 1]) {
-        ray_traverse(&volley->stage, &volley->meter, volley_ray(volley, ray).ray, list_crossing, &lister);
+        ray_traverse(&batch->top_level, &batch->meter, batch_ray(batch, ray).ray, list_crossing, &lister);
     }
 }
 
@@ -51,8 +51,8 @@ PORTABLE void crossings_key(const Listing *args, uint32_t place) {
 PORTABLE void crossings_store(const Listing *args, uint32_t place) {
     const Casting *casting = &args->casting;
     const Crossing crossing = args->crossings.at[args->rows.at[place]];
-    hit_store(&casting->hits, place, &crossing.hit, volley_ray(&casting->volley, crossing.ray).lead);
+    hit_store(&casting->hits, place, &crossing.hit, batch_ray(&casting->batch, crossing.ray).lead);
     if (casting->hits.ray.at) {
-        casting->hits.ray.at[place] = casting->volley.source.first + crossing.ray;
+        casting->hits.ray.at[place] = casting->batch.source.first + crossing.ray;
     }
 }

@@ -36,13 +36,14 @@ PORTABLE bool ballot_crossing(void *context, const Hit *hit, float *t_max) {
     return true;
 }
 
-// For a point in stage space.
-PORTABLE bool stage_contains(const Stage *stage, const WorkMeter *meter, Vec3 point, bool one_solid) {
+// For a point in top-level space.
+PORTABLE bool top_level_contains(const TopLevel *top_level, const WorkMeter *meter, Vec3 point,
+                                 bool one_solid) {
     const Box spot = {point, point};
-    uint32_t inside = 0, outside = box_overlaps(spot, stage->bounds) ? 0 : VOTES_TO_WIN;
+    uint32_t inside = 0, outside = box_overlaps(spot, top_level->bounds) ? 0 : VOTES_TO_WIN;
     for (uint32_t line = 0; line < VOTING_LINES && max_u32(inside, outside) < VOTES_TO_WIN; line++) {
         Ballot ballot = {one_solid, 0, 0, 0};
-        ray_traverse(stage, meter, ray_between(point, voting_direction(line), -INFINITY, INFINITY),
+        ray_traverse(top_level, meter, ray_between(point, voting_direction(line), -INFINITY, INFINITY),
                      ballot_crossing, &ballot);
         const uint32_t seen = ballot.seen | 1U << ballot.parities;
         inside += seen >> ODD_BOTH_WAYS;

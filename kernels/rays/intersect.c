@@ -25,12 +25,12 @@ uint32_t intersect_first_fault(Stream *stream, Rows list, uint32_t count) {
 }
 
 // The rays of a camera or a lidar go by tiles instead.
-static Volley with_cursor(Stream *stream, const Volley *given) {
-    Volley volley = *given;
-    if (volley.source.kind == SOURCE_LIST && volley.source.count >= FEWEST_SHARED_RAYS) {
-        SCRATCH_NEW(stream, volley.cursor, 1);
+static RayBatch with_cursor(Stream *stream, const RayBatch *given) {
+    RayBatch batch = *given;
+    if (batch.source.kind == SOURCE_LIST && batch.source.count >= FEWEST_SHARED_RAYS) {
+        SCRATCH_NEW(stream, batch.cursor, 1);
     }
-    return volley;
+    return batch;
 }
 
 // Adds the columns that hits_describe reads, if it will be needed.
@@ -53,31 +53,31 @@ static void describe(Stream *stream, const Casting *casting, uint32_t rows) {
     }
 }
 
-void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *hits) {
-    const uint32_t count = volley->source.count;
-    Casting casting = {.volley = with_cursor(stream, volley)};
+void intersect_closest(Stream *stream, const RayBatch *batch, const HitColumns *hits) {
+    const uint32_t count = batch->source.count;
+    Casting casting = {.batch = with_cursor(stream, batch)};
     casting.hits = with_working_columns(stream, *hits, count);
     launch_rays_closest(stream, count, &casting);
     describe(stream, &casting, count);
 }
 
-void intersect_any(Stream *stream, const Volley *volley, DeviceU8 hit) {
-    launch_rays_count(stream, volley->source.count,
-                      &(Counting){.volley = with_cursor(stream, volley), .any = hit});
+void intersect_any(Stream *stream, const RayBatch *batch, DeviceU8 hit) {
+    launch_rays_count(stream, batch->source.count,
+                      &(Counting){.batch = with_cursor(stream, batch), .any = hit});
 }
 
-void intersect_count(Stream *stream, const Volley *volley, DeviceU32 counts) {
-    launch_rays_count(stream, volley->source.count,
-                      &(Counting){.volley = with_cursor(stream, volley), .counts = counts});
+void intersect_count(Stream *stream, const RayBatch *batch, DeviceU32 counts) {
+    launch_rays_count(stream, batch->source.count,
+                      &(Counting){.batch = with_cursor(stream, batch), .counts = counts});
 }
 
-bool intersect_plan_all(Stream *stream, Volley *volley, uint32_t most_rows, CrossingPlan *plan,
+bool intersect_plan_all(Stream *stream, RayBatch *batch, uint32_t most_rows, CrossingPlan *plan,
                         Error *error) {
-    uint32_t *rays = &volley->source.count;
+    uint32_t *rays = &batch->source.count;
     DeviceU32 counts;
     SCRATCH_NEW(stream, counts, *rays);
     SCRATCH_NEW(stream, plan->starts, (size_t)*rays + 1);
-    intersect_count(stream, volley, counts);
+    intersect_count(stream, batch, counts);
     stream_scan_u64(stream, counts, plan->starts, *rays);
     uint64_t rows = stream_read_u64(stream, plan->starts, *rays);
     while (rows > most_rows && *rays > 1) {
@@ -99,10 +99,10 @@ static void sort_rows(Stream *stream, Listing *listing, DeviceU64 sorted_keys, D
     listing->rows = sorted;
 }
 
-bool intersect_all(Stream *stream, const Volley *volley, const CrossingPlan *plan, const HitColumns *hits,
+bool intersect_all(Stream *stream, const RayBatch *batch, const CrossingPlan *plan, const HitColumns *hits,
                    Error *error) {
     const uint32_t rows = plan->row_count;
-    Listing listing = {.casting = {*volley, with_working_columns(stream, *hits, rows)},
+    Listing listing = {.casting = {*batch, with_working_columns(stream, *hits, rows)},
                        .starts = plan->starts};
     DeviceU64 sorted_keys;
     DeviceU32 spare_rows;
@@ -111,14 +111,14 @@ bool intersect_all(Stream *stream, const Volley *volley, const CrossingPlan *pla
     SCRATCH_NEW(stream, listing.rows, rows);
     SCRATCH_NEW(stream, sorted_keys, rows);
     SCRATCH_NEW(stream, spare_rows, rows);
-    launch_crossings_list(stream, volley->source.count, &listing);
+    launch_crossings_list(stream, batch->source.count, &listing);
     // A walk that gave up has left rows unwritten.
     if (!stream_check_work(stream, error)) {
         return false;
     }
-    sort_rows(stream, &listing, sorted_keys, &spare_rows, rows, volley->stage.instance_count);
+    sort_rows(stream, &listing, sorted_keys, &spare_rows, rows, batch->top_level.instance_count);
     launch_crossings_key(stream, rows, &listing);
-    sort_rows(stream, &listing, sorted_keys, &spare_rows, rows, volley->source.count);
+    sort_rows(stream, &listing, sorted_keys, &spare_rows, rows, batch->source.count);
     launch_crossings_store(stream, rows, &listing);
     describe(stream, &listing.casting, rows);
     return stream_ok(stream, error);

@@ -11,10 +11,10 @@ Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_
 uint32_t intersect_first_fault(Stream *stream, Rows list, uint32_t count);
 
 // A row for each ray, in all the columns but `ray`.
-void intersect_closest(Stream *stream, const Volley *volley, const HitColumns *hits);
+void intersect_closest(Stream *stream, const RayBatch *batch, const HitColumns *hits);
 
-void intersect_any(Stream *stream, const Volley *volley, DeviceU8 hit);
-void intersect_count(Stream *stream, const Volley *volley, DeviceU32 counts);
+void intersect_any(Stream *stream, const RayBatch *batch, DeviceU8 hit);
+void intersect_count(Stream *stream, const RayBatch *batch, DeviceU32 counts);
 
 typedef struct CrossingPlan {
     DeviceU64 starts; // each ray's first row, in scratch memory
@@ -23,8 +23,9 @@ typedef struct CrossingPlan {
 
 // Counts the rows that intersect_all will write. It shortens the slice until they are at most `most_rows`, or
 // it has one ray.
-bool intersect_plan_all(Stream *stream, Volley *volley, uint32_t most_rows, CrossingPlan *plan, Error *error);
+bool intersect_plan_all(Stream *stream, RayBatch *batch, uint32_t most_rows, CrossingPlan *plan,
+                        Error *error);
 
 // A row for each crossing: by ray, t, instance and triangle.
-bool intersect_all(Stream *stream, const Volley *volley, const CrossingPlan *plan, const HitColumns *hits,
+bool intersect_all(Stream *stream, const RayBatch *batch, const CrossingPlan *plan, const HitColumns *hits,
                    Error *error);

@@ -28,7 +28,7 @@ typedef struct LaneQueue {
 
 typedef struct LaneQuery {
     const void *args;
-    const Stage *stage;
+    const TopLevel *top_level;
     const WorkMeter *meter;
     Ray (*start)(const void *args, uint32_t place, void *state);
     HitVisitor *visit;
@@ -58,25 +58,25 @@ static inline void fetch_soon(const void *memory, size_t size) {
     __builtin_prefetch((const uint8_t *)memory + size - 1);
 }
 
-LANE_MOVE lanes_refill(Lanes *lanes, LaneQuery query, bool has_top, uint32_t *next, uint32_t end) {
+LANE_MOVE lanes_refill(Lanes *lanes, LaneQuery query, bool has_tree, uint32_t *next, uint32_t end) {
     for (size_t at = 0, count = lanes_drain(&lanes->ended); at < count; at++) {
         query.finish(query.args, &lanes->ended.lanes[at]->state);
         lane_join(&lanes->vacant, lanes->ended.lanes[at], true);
     }
     while (lanes->vacant.count > 0 && *next < end) {
         Lane *lane = lanes->vacant.lanes[--lanes->vacant.count];
-        walk_start(&lane->walk, query.stage, has_top, query.start(query.args, (*next)++, &lane->state));
+        walk_start(&lane->walk, query.top_level, has_tree, query.start(query.args, (*next)++, &lane->state));
         lane->steps = 0;
         lane_join(&lanes->resting, lane, true);
     }
 }
 
 // As walk_resume, and then the next nodes are sent for.
-LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_top) {
+LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->resting); at < count; at++) {
         Lane *lane = lanes->resting.lanes[at];
         Walk *walk = &lane->walk;
-        walk_leave_instance(walk, lane->stack, query.stage, has_top);
+        walk_leave_instance(walk, lane->stack, query.top_level, has_tree);
         const bool idle = walk_is_idle(walk), has_leaf = walk->leaf_group.waiting != 0;
         const bool ends = (idle & (walk->depth == 0)) | !work_step(query.meter, &lane->steps);
         lane->stack[walk->depth] = walk->node_group;
@@ -84,22 +84,22 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_top) {
         walk->node_group = lane->stack[walk->depth];
         lane_join(&lanes->ended, lane, ends);
         lane_join(&lanes->to_take, lane, !ends & !has_leaf);
-        if (has_top) {
+        if (has_tree) {
             lane_join(&lanes->at_leaf, lane, !ends & has_leaf);
         }
     }
     for (size_t at = 0, count = lanes_drain(&lanes->to_take); at < count; at++) {
         Lane *lane = lanes->to_take.lanes[at];
-        lane->next_node = walk_take_node(&lane->walk, lane->stack, query.stage, has_top);
+        lane->next_node = walk_take_node(&lane->walk, lane->stack, query.top_level, has_tree);
         fetch_soon(lane->next_node, sizeof(Node));
         lane_join(&lanes->at_node, lane, true);
     }
 }
 
-static inline void lane_route(Lanes *lanes, Lane *lane, bool has_top) {
+static inline void lane_route(Lanes *lanes, Lane *lane, bool has_tree) {
     LeafGroup leaves = lane->walk.leaf_group;
     const bool has_leaf = leaves.waiting != 0;
-    if (!has_top || lane->walk.leaves) {
+    if (!has_tree || lane->walk.leaves) {
         // Without a leaf it asks for the first, which soon is there already.
         fetch_soon(&lane->walk.leaves[leaf_group_take(&leaves) * has_leaf], sizeof(Leaf));
     }
@@ -107,44 +107,44 @@ static inline void lane_route(Lanes *lanes, Lane *lane, bool has_top) {
     lane_join(&lanes->resting, lane, !has_leaf);
 }
 
-LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_top) {
+LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->at_leaf); at < count; at++) {
         Lane *lane = lanes->at_leaf.lanes[at];
         Hit hit;
-        if ((walk_open_leaf(&lane->walk, lane->stack, query.stage, has_top, &hit) &&
+        if ((walk_open_leaf(&lane->walk, lane->stack, query.top_level, has_tree, &hit) &&
              !query.visit(&lane->state, &hit, &lane->walk.ray.t_max)) ||
             !work_step(query.meter, &lane->steps)) {
             lane_join(&lanes->ended, lane, true);
         } else {
-            lane_route(lanes, lane, has_top);
+            lane_route(lanes, lane, has_tree);
         }
     }
 }
 
-LANE_MOVE lanes_open_nodes(Lanes *lanes, LaneQuery query, bool has_top) {
+LANE_MOVE lanes_open_nodes(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->at_node); at < count; at++) {
         Lane *lane = lanes->at_node.lanes[at];
-        walk_open_node(&lane->walk, lane->next_node, query.stage, has_top);
-        lane_route(lanes, lane, has_top);
+        walk_open_node(&lane->walk, lane->next_node, query.top_level, has_tree);
+        lane_route(lanes, lane, has_tree);
     }
 }
 
-LANE_MOVE lanes_run(LaneQuery query, bool has_top, uint32_t begin, uint32_t end) {
+LANE_MOVE lanes_run(LaneQuery query, bool has_tree, uint32_t begin, uint32_t end) {
     Lane all[LANES];
     Lanes lanes = {0};
     for (size_t at = 0; at < LANES; at++) {
         lane_join(&lanes.vacant, &all[at], true);
     }
     do {
-        lanes_resume(&lanes, query, has_top);
-        lanes_open_leaves(&lanes, query, has_top);
-        lanes_refill(&lanes, query, has_top, &begin, end);
-        lanes_open_nodes(&lanes, query, has_top);
+        lanes_resume(&lanes, query, has_tree);
+        lanes_open_leaves(&lanes, query, has_tree);
+        lanes_refill(&lanes, query, has_tree, &begin, end);
+        lanes_open_nodes(&lanes, query, has_tree);
     } while (lanes.vacant.count < LANES);
 }
 
 LANE_MOVE walk_in_lanes(LaneQuery query, uint32_t begin, uint32_t end) {
-    if (query.stage->has_top) {
+    if (query.top_level->has_tree) {
         lanes_run(query, true, begin, end);
     } else {
         lanes_run(query, false, begin, end);
@@ -154,22 +154,22 @@ LANE_MOVE walk_in_lanes(LaneQuery query, uint32_t begin, uint32_t end) {
 #define FLATTENED __attribute__((flatten))
 
 FLATTENED void avx2_loop_rays_closest(const void *args, uint32_t begin, uint32_t end) {
-    const Volley *volley = &((const Casting *)args)->volley;
+    const RayBatch *batch = &((const Casting *)args)->batch;
     walk_in_lanes(
-        (LaneQuery){args, &volley->stage, &volley->meter, closest_start, keep_closest, closest_finish}, begin,
-        end);
+        (LaneQuery){args, &batch->top_level, &batch->meter, closest_start, keep_closest, closest_finish},
+        begin, end);
 }
 
 FLATTENED void avx2_loop_rays_count(const void *args, uint32_t begin, uint32_t end) {
-    const Volley *volley = &((const Counting *)args)->volley;
+    const RayBatch *batch = &((const Counting *)args)->batch;
     walk_in_lanes(
-        (LaneQuery){args, &volley->stage, &volley->meter, tally_start, tally_crossing, tally_finish}, begin,
+        (LaneQuery){args, &batch->top_level, &batch->meter, tally_start, tally_crossing, tally_finish}, begin,
         end);
 }
 
 FLATTENED void avx2_loop_sight_cast(const void *args, uint32_t begin, uint32_t end) {
     const Sighting *sighting = args;
     walk_in_lanes(
-        (LaneQuery){args, &sighting->stage, &sighting->meter, sight_start, sight_crossing, sight_finish},
+        (LaneQuery){args, &sighting->top_level, &sighting->meter, sight_start, sight_crossing, sight_finish},
         begin, end);
 }

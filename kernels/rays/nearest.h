@@ -1,4 +1,4 @@
-// The nearest points of a stage, for one slice of points. Ask stream_check_work before trusting them.
+// The nearest points of a top level, for one slice of points. Ask stream_check_work before trusting them.
 #pragma once
 
 #include "kernels/rays/nearest_kernels.h"

@@ -7,7 +7,7 @@
 
 // One slice of points. Any column may be NULL.
 typedef struct Seeking {
-    Stage stage;
+    TopLevel top_level;
     WorkMeter meter;
     Rows points;
     DeviceU32 order; // set by nearest_find
@@ -19,15 +19,15 @@ typedef struct Seeking {
 
 PORTABLE void nearest_search(const Seeking *args, uint32_t place) {
     const uint32_t index = ordered_index(args->order, place);
-    const DVec3 point = dvec3_sub(rows_vector(&args->points, index, 0), args->stage.origin);
-    const Nearness found = stage_nearest(&args->stage, &args->meter, point);
+    const DVec3 point = dvec3_sub(rows_vector(&args->points, index, 0), args->top_level.origin);
+    const Nearness found = top_level_nearest(&args->top_level, &args->meter, point);
     if (args->distance.at) {
         args->distance.at[index] = (float)sqrt(found.square);
     }
     if (args->point.at) {
         args->point.at[index] = found.instance == NO_HIT
                                     ? no_point()
-                                    : dvec3_add(args->stage.origin, dvec3_add(point, found.offset));
+                                    : dvec3_add(args->top_level.origin, dvec3_add(point, found.offset));
     }
     if (args->triangle.at) {
         args->triangle.at[index] = found.triangle;
@@ -39,9 +39,9 @@ PORTABLE void nearest_search(const Seeking *args, uint32_t place) {
 
 PORTABLE void nearest_sign(const Seeking *args, uint32_t place) {
     const uint32_t index = ordered_index(args->order, place);
-    const Vec3 point = stage_point(&args->stage, rows_vector(&args->points, index, 0));
+    const Vec3 point = top_level_point(&args->top_level, rows_vector(&args->points, index, 0));
     const float distance = args->distance.at[index];
-    if (distance > 0 && stage_contains(&args->stage, &args->meter, point, args->one_solid)) {
+    if (distance > 0 && top_level_contains(&args->top_level, &args->meter, point, args->one_solid)) {
         args->distance.at[index] = -distance;
     }
 }

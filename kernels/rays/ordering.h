@@ -8,16 +8,16 @@
 enum { ORDER_AXIS_BITS = 10 };
 
 typedef struct Ordering {
-    Stage stage;
+    TopLevel top_level;
     Rows points;
     DeviceU32 keys, indices;
 } Ordering;
 
 // Points are often asked about in a margin around the geometry, so the grid is twice as wide as it is.
 PORTABLE void order_points(const Ordering *args, uint32_t index) {
-    const Box bounds = args->stage.bounds;
+    const Box bounds = args->top_level.bounds;
     const Vec3 from_corner =
-        vec3_sub(stage_point(&args->stage, rows_vector(&args->points, index, 0)), bounds.min);
+        vec3_sub(top_level_point(&args->top_level, rows_vector(&args->points, index, 0)), bounds.min);
     const float side = vec3_largest(vec3_sub(bounds.max, bounds.min)), cells = 1 << ORDER_AXIS_BITS;
     uint32_t key = 0;
     for (int axis = 0; axis < 3; axis++) {

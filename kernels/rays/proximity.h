@@ -1,6 +1,6 @@
 // The search for the triangle that is nearest to a point.
 //
-// Triangles are measured in stage space and float64, so any transform gives true distances. Boxes are
+// Triangles are measured in top-level space and float64, so any transform gives true distances. Boxes are
 // measured in their own tree's space and float32, and only ever too near. So the answer is the least of
 // (distance, instance, triangle) over all triangles, whatever the tree.
 //
@@ -13,7 +13,7 @@
 
 enum { LEAVES_IN_A_ROUND = 4 };
 
-// A point as one tree sees it. A gap of g along an axis of the tree is at least g * weight in the stage.
+// A point as one tree sees it. A gap of g along an axis of the tree is at least g * weight in the top level.
 typedef struct Probe {
     Vec3 point, padding, weights;
 } Probe;
@@ -25,7 +25,7 @@ typedef struct Nearness {
 } Nearness;
 
 typedef struct Search {
-    DVec3 point;     // in stage space
+    DVec3 point;     // in top-level space
     double per_unit; // scales the distances in float32, so that their squares stay in range
     float bound;     // a little over the best distance, so scaled
     Nearness best;
@@ -47,7 +47,7 @@ PORTABLE float padding_of_row(Vec3 row, Vec3 v) {
 // the least eigenvalue of their cosines' matrix, which has two cheap bounds: by its rows and by its
 // determinant.
 PORTABLE Probe probe_of_instance(const Search *search, const Placement *placement) {
-    const DVec3 *rows = placement->to_stage.rows;
+    const DVec3 *rows = placement->to_top_level.rows;
     const DVec3 x = dvec3(rows[0].x, rows[1].x, rows[2].x), y = dvec3(rows[0].y, rows[1].y, rows[2].y),
                 z = dvec3(rows[0].z, rows[1].z, rows[2].z);
     const DVec3 lengths = dvec3(dvec3_length(x), dvec3_length(y), dvec3_length(z));
@@ -55,10 +55,10 @@ PORTABLE Probe probe_of_instance(const Search *search, const Placement *placemen
     const double cosines =
         per_volume * (fabs(dvec3_dot(x, y)) * lengths.z + fabs(dvec3_dot(y, z)) * lengths.x +
                       fabs(dvec3_dot(z, x)) * lengths.y);
-    const double volume = transform_determinant(&placement->to_stage) * per_volume;
+    const double volume = transform_determinant(&placement->to_top_level) * per_volume;
     const double kept = sqrt(max_f64(1 - cosines, volume * volume * (4.0 / 9)));
 
-    const Vec3 relative = dvec3_narrow(dvec3_sub(search->point, placement->to_stage.offset));
+    const Vec3 relative = dvec3_narrow(dvec3_sub(search->point, placement->to_top_level.offset));
     const Vec3 *inverse = placement->inverse;
     const Probe probe = {placement_direction_to_mesh(placement, relative),
                          {padding_of_row(inverse[0], relative), padding_of_row(inverse[1], relative),
@@ -170,7 +170,7 @@ PORTABLE bool triangle_is_beyond(const Probe *probe, const Leaf *leaf, float bou
 }
 
 PORTABLE DVec3 corner_offset(const Search *search, const Placement *placement, Vec3 corner) {
-    return dvec3_sub(placement_point_to_stage(placement, corner), search->point);
+    return dvec3_sub(placement_point_to_top_level(placement, corner), search->point);
 }
 
 PORTABLE void search_triangle(Search *search, const Placement *placement, const Leaf *leaf,
@@ -213,26 +213,26 @@ PORTABLE void search_instance(Search *search, const Placement *placement, uint32
     }
 }
 
-// For a point in stage space. The instance is NO_HIT if the stage is empty.
-PORTABLE Nearness stage_nearest(const Stage *stage, const WorkMeter *meter, DVec3 point) {
+// For a point in top-level space. The instance is NO_HIT if the top level is empty.
+PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *meter, DVec3 point) {
     Search search = {point,
-                     1 / max_f64(stage_reach(stage) + dvec3_largest(point), 0x1p-60),
+                     1 / max_f64(top_level_reach(top_level) + dvec3_largest(point), 0x1p-60),
                      INFINITY,
                      {{0, 0, 0}, INFINITY, NO_HIT, NO_HIT},
                      0};
-    if (!stage->has_top) {
-        if (stage->instance_count > 0) {
-            search_instance(&search, &stage->lone, 0, meter);
+    if (!top_level->has_tree) {
+        if (top_level->instance_count > 0) {
+            search_instance(&search, &top_level->lone, 0, meter);
         }
         return search.best;
     }
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(0, probe_of_top(&search));
     while (descent_goes_on(&descent) && work_step(meter, &search.steps)) {
-        LeafGroup leaves = descent_step(&descent, stack, stage->top_nodes.at, search.bound, true);
+        LeafGroup leaves = descent_step(&descent, stack, top_level->nodes.at, search.bound, true);
         while (leaves.waiting) {
-            const uint32_t instance = stage->top_leaves.at[leaf_group_take(&leaves)];
-            search_instance(&search, &stage->placements.at[instance], instance, meter);
+            const uint32_t instance = top_level->leaves.at[leaf_group_take(&leaves)];
+            search_instance(&search, &top_level->placements.at[instance], instance, meter);
         }
     }
     return search.best;

@@ -1,9 +1,10 @@
 // Rays and hits.
 #pragma once
 
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 
-// In stage space. The direction is not zero, t is in lengths of it, and both ends of the range are included.
+// In top-level space. The direction is not zero, t is in lengths of it, and both ends of the range are
+// included.
 typedef struct Ray {
     Vec3 origin, direction;
     float t_min, t_max;
@@ -30,9 +31,9 @@ PORTABLE Ray ray_between(Vec3 origin, Vec3 direction, float t_min, float t_max) 
 }
 
 // A ray that starts so far away that float32 would lose the geometry's detail is first moved up to it. This
-// is by how much t, or 0, for a `start` in stage space.
-PORTABLE double ray_lead(const Stage *stage, DVec3 start, DVec3 direction) {
-    const double reach = stage_reach(stage);
+// is by how much t, or 0, for a `start` in top-level space.
+PORTABLE double ray_lead(const TopLevel *top_level, DVec3 start, DVec3 direction) {
+    const double reach = top_level_reach(top_level);
     if (dvec3_largest(start) <= FAR_IN_REACHES * reach) {
         return 0;
     }
@@ -40,11 +41,12 @@ PORTABLE double ray_lead(const Stage *stage, DVec3 start, DVec3 direction) {
     return -dvec3_dot(start, direction) / square - 2 * reach / sqrt(square);
 }
 
-// Add `lead` to the t of its hits. If it is still far, it passes the stage by, and its range is made empty.
-PORTABLE Ray ray_after_lead(const Stage *stage, DVec3 start, DVec3 direction, double lead, double t_min,
-                            double t_max) {
+// Add `lead` to the t of its hits. If it is still far, it passes the top level by, and its range is made
+// empty.
+PORTABLE Ray ray_after_lead(const TopLevel *top_level, DVec3 start, DVec3 direction, double lead,
+                            double t_min, double t_max) {
     const DVec3 moved = dvec3_add_scaled(start, direction, lead);
-    const bool near = dvec3_largest(moved) <= FAR_IN_REACHES * stage_reach(stage);
+    const bool near = dvec3_largest(moved) <= FAR_IN_REACHES * top_level_reach(top_level);
     return ray_between(dvec3_narrow(moved), dvec3_narrow(direction), near ? (float)(t_min - lead) : INFINITY,
                        near ? (float)(t_max - lead) : -INFINITY);
 }
@@ -63,26 +65,26 @@ PORTABLE bool hit_precedes(const Hit *a, const Hit *b) {
 }
 
 // In the mesh's space.
-PORTABLE Corners hit_corners(const Stage *stage, const Hit *hit) {
-    return leaf_corners(&stage_placement(stage, hit->instance)->leaves.at[hit->leaf]);
+PORTABLE Corners hit_corners(const TopLevel *top_level, const Hit *hit) {
+    return leaf_corners(&top_level_placement(top_level, hit->instance)->leaves.at[hit->leaf]);
 }
 
-// In stage space, and on the triangle however far the ray came.
-PORTABLE DVec3 hit_point(const Stage *stage, const Hit *hit) {
-    const Corners corners = hit_corners(stage, hit);
+// In top-level space, and on the triangle however far the ray came.
+PORTABLE DVec3 hit_point(const TopLevel *top_level, const Hit *hit) {
+    const Corners corners = hit_corners(top_level, hit);
     const DVec3 a = vec3_widen(corners.a);
     const DVec3 on_edge = dvec3_add_scaled(a, dvec3_sub(vec3_widen(corners.b), a), hit->u);
-    return transform_point(&stage_placement(stage, hit->instance)->to_stage,
+    return transform_point(&top_level_placement(top_level, hit->instance)->to_top_level,
                            dvec3_add_scaled(on_edge, dvec3_sub(vec3_widen(corners.c), a), hit->v));
 }
 
-// The triangle's own, in stage space: outwards by its winding, whichever face was hit.
-PORTABLE Vec3 hit_normal(const Stage *stage, const Hit *hit) {
-    const Corners corners = hit_corners(stage, hit);
+// The triangle's own, in top-level space: outwards by its winding, whichever face was hit.
+PORTABLE Vec3 hit_normal(const TopLevel *top_level, const Hit *hit) {
+    const Corners corners = hit_corners(top_level, hit);
     const DVec3 a = vec3_widen(corners.a);
     const DVec3 normal =
         dvec3_cross(dvec3_sub(vec3_widen(corners.b), a), dvec3_sub(vec3_widen(corners.c), a));
     const double largest = dvec3_largest(normal);
     const Vec3 scaled = dvec3_narrow(dvec3_scale(normal, largest > 0 ? 1 / largest : 0));
-    return placement_normal_to_stage(stage_placement(stage, hit->instance), scaled);
+    return placement_normal_to_top_level(top_level_placement(top_level, hit->instance), scaled);
 }

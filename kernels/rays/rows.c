@@ -15,11 +15,11 @@ Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t coun
     return rows;
 }
 
-DeviceU32 rows_order(Stream *stream, const Stage *stage, Rows points, uint32_t count) {
+DeviceU32 rows_order(Stream *stream, const TopLevel *top_level, Rows points, uint32_t count) {
     if (count < FEWEST_POINTS_ORDERED) {
         return NO_VALUES;
     }
-    Ordering ordering = {.stage = *stage, .points = points};
+    Ordering ordering = {.top_level = *top_level, .points = points};
     DeviceU32 order, sorted_keys;
     SCRATCH_NEW(stream, order, count);
     SCRATCH_NEW(stream, sorted_keys, count);

@@ -8,4 +8,4 @@
 Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t count);
 
 // An order in which neighbours come together, in scratch memory; NULL if they are too few for that to pay.
-DeviceU32 rows_order(Stream *stream, const Stage *stage, Rows points, uint32_t count);
+DeviceU32 rows_order(Stream *stream, const TopLevel *top_level, Rows points, uint32_t count);

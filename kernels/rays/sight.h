@@ -9,7 +9,7 @@
 #define ON_SURFACE 0x1p-20F
 // A ray may stay that near for this many times as long: it leaves at 0.06 degrees or more.
 #define LONGEST_GRAZE 1024.0F
-// The default offset along a normal, as a share of the stage's reach: clear of the above.
+// The default offset along a normal, as a share of the top level's reach: clear of the above.
 #define USUAL_OFFSET 0x1p-18
 
 typedef struct Aim {
@@ -21,7 +21,7 @@ DEVICE_POINTER(DeviceAims, Aim);
 
 // A point, ready to look from.
 typedef struct Lookout {
-    DVec3 position; // in stage space
+    DVec3 position; // in top-level space
     DVec3 normal;   // of length 1, or zero for none
     uint32_t row;   // of its point in the block
 } Lookout;
@@ -29,9 +29,9 @@ typedef struct Lookout {
 DEVICE_POINTER(DeviceLookouts, Lookout);
 
 typedef struct Sighting {
-    Stage stage;
+    TopLevel top_level;
     WorkMeter meter;
-    DeviceU32 cursor; // as a Volley's
+    DeviceU32 cursor; // as a RayBatch's
     uint32_t point_count;
     DeviceLookouts lookouts; // neighbours together
     DeviceU64 sums;          // by lookout
@@ -50,7 +50,7 @@ PORTABLE void sight_prepare(const SightPreparing *args, uint32_t place) {
     const Sighting *sighting = &args->sighting;
     const uint32_t row = ordered_index(args->order, place);
     const Lookout lookout = {
-        dvec3_sub(rows_vector(&args->points, row, 0), sighting->stage.origin),
+        dvec3_sub(rows_vector(&args->points, row, 0), sighting->top_level.origin),
         args->normals.length ? dvec3_unit(rows_vector(&args->normals, row, 0)) : dvec3(0, 0, 0), row};
     sighting->lookouts.at[place] = lookout;
     sighting->sums.at[place] = 0;
@@ -69,7 +69,7 @@ PORTABLE void sight_total(const SightTotalling *args, uint32_t place) {
 
 // The state of a query, as in casting.h.
 typedef struct SightLine {
-    const Stage *stage;
+    const TopLevel *top_level;
     uint32_t index;
     Vec3 direction;       // of length 1
     float start, end;     // the t of the point and of the target
@@ -88,19 +88,19 @@ PORTABLE Ray sight_start(const void *sighting, uint32_t index, void *state) {
     DVec3 direction = args->aims.at[index / args->point_count].vector, ahead = direction;
     double length = INFINITY;
     if (args->to_targets) {
-        const DVec3 target = dvec3_sub(direction, args->stage.origin), way = dvec3_sub(target, start);
+        const DVec3 target = dvec3_sub(direction, args->top_level.origin), way = dvec3_sub(target, start);
         ahead = dvec3_sub(target, lookout.position);
         length = dvec3_length(way);
         direction = dvec3_scale(way, 1 / length);
     }
-    const double lead = length > 0 ? ray_lead(&args->stage, start, direction) : 0;
-    Ray ray = ray_after_lead(&args->stage, start, direction, lead, has_normal ? 0 : args->offset, length);
-    line->stage = &args->stage;
+    const double lead = length > 0 ? ray_lead(&args->top_level, start, direction) : 0;
+    Ray ray = ray_after_lead(&args->top_level, start, direction, lead, has_normal ? 0 : args->offset, length);
+    line->top_level = &args->top_level;
     line->index = index;
     line->direction = ray.direction;
     line->start = (float)-lead;
     line->end = ray.t_max;
-    line->surface_margin = ON_SURFACE * (stage_reach(&args->stage) + vec3_largest(ray.origin));
+    line->surface_margin = ON_SURFACE * (top_level_reach(&args->top_level) + vec3_largest(ray.origin));
     line->blocked = has_normal && !(dvec3_dot(lookout.normal, ahead) > 0);
     ray.t_max = line->blocked || !(length > 0) ? -INFINITY : ray.t_max;
     return ray;
@@ -111,9 +111,9 @@ PORTABLE bool sight_crossing(void *context, const Hit *hit, float *t_max) {
     (void)t_max;
     SightLine *line = (SightLine *)context;
     const float from_an_end = min_f32(hit->t - line->start, line->end - hit->t);
-    line->blocked =
-        from_an_end > LONGEST_GRAZE * line->surface_margin ||
-        from_an_end * fabsf(vec3_dot(hit_normal(line->stage, hit), line->direction)) > line->surface_margin;
+    line->blocked = from_an_end > LONGEST_GRAZE * line->surface_margin ||
+                    from_an_end * fabsf(vec3_dot(hit_normal(line->top_level, hit), line->direction)) >
+                        line->surface_margin;
     return !line->blocked;
 }
 
@@ -128,6 +128,6 @@ PORTABLE void sight_finish(const void *sighting, const void *state) {
 
 PORTABLE void sight_cast(const Sighting *args, uint32_t index) {
     SightLine line;
-    ray_traverse(&args->stage, &args->meter, sight_start(args, index, &line), sight_crossing, &line);
+    ray_traverse(&args->top_level, &args->meter, sight_start(args, index, &line), sight_crossing, &line);
     sight_finish(args, &line);
 }

@@ -111,19 +111,20 @@ PORTABLE double rounding_slack(float t, double lead) {
     return lead != 0 ? 0x1p-24 * f32_of_bits(bits_of_f32(t) & 0x7F800000) : 0;
 }
 
-PORTABLE LedRay ray_from_world(const Stage *stage, DVec3 origin, DVec3 direction, float t_min, float t_max) {
-    const DVec3 start = dvec3_sub(origin, stage->origin);
-    const double lead = ray_lead(stage, start, direction);
-    const LedRay led = {ray_after_lead(stage, start, direction, lead, t_min - rounding_slack(t_min, lead),
+PORTABLE LedRay ray_from_world(const TopLevel *top_level, DVec3 origin, DVec3 direction, float t_min,
+                               float t_max) {
+    const DVec3 start = dvec3_sub(origin, top_level->origin);
+    const double lead = ray_lead(top_level, start, direction);
+    const LedRay led = {ray_after_lead(top_level, start, direction, lead, t_min - rounding_slack(t_min, lead),
                                        t_max + rounding_slack(t_max, lead)),
                         lead};
     return led;
 }
 
-PORTABLE LedRay listed_ray(const RaySource *source, const Stage *stage, uint32_t index) {
+PORTABLE LedRay listed_ray(const RaySource *source, const TopLevel *top_level, uint32_t index) {
     const Rows *list = &source->list;
     const bool ranged = list->length == RANGED_RAY_COLUMNS;
-    return ray_from_world(stage, rows_vector(list, index, 0), rows_vector(list, index, 3),
+    return ray_from_world(top_level, rows_vector(list, index, 0), rows_vector(list, index, 3),
                           ranged ? (float)rows_number(list, index, 6) : source->t_min,
                           ranged ? (float)rows_number(list, index, 7) : source->t_max);
 }
@@ -138,23 +139,23 @@ PORTABLE LedRay camera_ray(const RaySource *source, uint32_t row, uint32_t colum
     return led;
 }
 
-PORTABLE LedRay lidar_ray(const RaySource *source, const Stage *stage, uint32_t row, uint32_t step) {
+PORTABLE LedRay lidar_ray(const RaySource *source, const TopLevel *top_level, uint32_t row, uint32_t step) {
     const Lidar *lidar = &source->lidar;
     const Transform *pose = &lidar->poses.at[row / lidar->beams];
     const SinCos up = lidar->angles.at[row % lidar->beams], around = lidar->angles.at[lidar->beams + step];
     const DVec3 direction =
         transform_direction(pose, dvec3(up.cos * around.cos, up.cos * around.sin, up.sin));
-    return ray_from_world(stage, pose->offset, dvec3_scale(direction, 1 / dvec3_length(direction)),
+    return ray_from_world(top_level, pose->offset, dvec3_scale(direction, 1 / dvec3_length(direction)),
                           source->t_min, source->t_max);
 }
 
 // Ray `index` of the slice.
-PORTABLE LedRay source_ray(const RaySource *source, const Stage *stage, uint32_t index) {
+PORTABLE LedRay source_ray(const RaySource *source, const TopLevel *top_level, uint32_t index) {
     if (source->kind == SOURCE_LIST) {
-        return listed_ray(source, stage, index);
+        return listed_ray(source, top_level, index);
     }
     const uint32_t row = (source->first + index) / source->row_length,
                    column = (source->first + index) % source->row_length;
     return source->kind == SOURCE_CAMERA ? camera_ray(source, row, column)
-                                         : lidar_ray(source, stage, row, column);
+                                         : lidar_ray(source, top_level, row, column);
 }

@@ -1,5 +1,5 @@
-// The one traversal: through a stage's instances, then through their triangles, with a visitor for each hit.
-// Any kernel may call ray_closest, ray_any or ray_traverse, at the end of this file.
+// The one traversal: through a top level's instances, then through their triangles, with a visitor for each
+// hit. Any kernel may call ray_closest, ray_any or ray_traverse, at the end of this file.
 //
 // A walk is made of small moves, so that a tuned kernel can choose for a whole warp which to make next.
 #pragma once
@@ -45,31 +45,32 @@ PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_
     walk->floor = walk->depth;
 }
 
-PORTABLE void walk_into_top(Walk *walk, const Stage *stage) {
+PORTABLE void walk_into_top(Walk *walk, const TopLevel *top_level) {
     walk->slabs = slab_ray(walk->ray.origin, walk->ray.direction);
-    walk->nodes = stage->top_nodes.at;
+    walk->nodes = top_level->nodes.at;
     walk->leaves = NULL;
     walk->floor = 0;
 }
 
-// Here and below `has_top` is the stage's, passed apart so that a constant can leave the top tree's code out.
-PORTABLE void walk_start(Walk *walk, const Stage *stage, bool has_top, Ray ray) {
+// Here and below `has_top` is the top level's, passed apart so that a constant can leave the top tree's code
+// out.
+PORTABLE void walk_start(Walk *walk, const TopLevel *top_level, bool has_tree, Ray ray) {
     memset(walk, 0, sizeof *walk);
     walk->ray = ray;
     if (!(ray.t_min <= ray.t_max)) {
         return;
     }
-    if (has_top) {
-        walk_into_top(walk, stage);
+    if (has_tree) {
+        walk_into_top(walk, top_level);
         walk->node_group = node_group_of_root(0);
-    } else if (stage->instance_count > 0) {
-        walk_into_instance(walk, &stage->lone, 0);
+    } else if (top_level->instance_count > 0) {
+        walk_into_instance(walk, &top_level->lone, 0);
     }
 }
 
 // For a walk with a node waiting, and no leaf. It must be opened next.
-PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, NodeGroup *stack, const Stage *stage,
-                                                  bool has_top) {
+PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+                                                  bool has_tree) {
     const uint32_t index =
         node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group));
     const bool has_more = !node_group_is_empty(walk->node_group);
@@ -78,36 +79,38 @@ PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, NodeGroup *stack, 
         stack[walk->depth] = walk->node_group;
     }
     walk->depth += has_more;
-    return (has_top ? walk->nodes : stage->lone.nodes.at) + index;
+    return (has_tree ? walk->nodes : top_level->lone.nodes.at) + index;
 }
 
-PORTABLE ALWAYS_INLINE void walk_open_node(Walk *walk, const Node *node, const Stage *stage, bool has_top) {
+PORTABLE ALWAYS_INLINE void walk_open_node(Walk *walk, const Node *node, const TopLevel *top_level,
+                                           bool has_tree) {
 #ifdef __CUDA_ARCH__
     const Node copy = *node; // in five wide loads
     node = &copy;
 #endif
-    const float rounding = has_top && !walk->leaves ? 2 * RAY_ROUNDING * stage->distortion : RAY_ROUNDING;
+    const float rounding =
+        has_tree && !walk->leaves ? 2 * RAY_ROUNDING * top_level->distortion : RAY_ROUNDING;
     const uint32_t entered = node_entered(node, &walk->slabs, rounding, walk->ray.t_min, walk->ray.t_max);
     walk->node_group = node_group(node, entered);
     walk->leaf_group = leaf_group(node, entered);
 }
 
 // For a walk with a leaf waiting: enters an instance, or tests a triangle. True for a hit within the range.
-PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top,
-                                           Hit *hit) {
+PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+                                           bool has_tree, Hit *hit) {
     const uint32_t leaf = leaf_group_take(&walk->leaf_group);
-    if (has_top && !walk->leaves) {
+    if (has_tree && !walk->leaves) {
         const NodeGroup leaves = {walk->leaf_group.first_leaf, walk->leaf_group.present},
                         waiting = {0, walk->leaf_group.waiting};
         stack[walk->depth++] = walk->node_group;
         stack[walk->depth++] = leaves;
         stack[walk->depth++] = waiting;
-        const uint32_t instance = stage->top_leaves.at[leaf];
-        walk_into_instance(walk, &stage->placements.at[instance], instance);
+        const uint32_t instance = top_level->leaves.at[leaf];
+        walk_into_instance(walk, &top_level->placements.at[instance], instance);
         return false;
     }
-    const Leaf *leaves = has_top ? walk->leaves : stage->lone.leaves.at;
-    hit->instance = has_top ? walk->instance : 0;
+    const Leaf *leaves = has_tree ? walk->leaves : top_level->lone.leaves.at;
+    hit->instance = has_tree ? walk->instance : 0;
     hit->leaf = leaf;
     return ray_crosses(&walk->sheared, leaves, leaf, hit) && hit->t >= walk->ray.t_min &&
            hit->t <= walk->ray.t_max;
@@ -118,22 +121,22 @@ PORTABLE bool walk_is_idle(const Walk *walk) {
 }
 
 // Returns to the top tree if the instance has been walked.
-PORTABLE ALWAYS_INLINE void walk_leave_instance(Walk *walk, const NodeGroup *stack, const Stage *stage,
-                                                bool has_top) {
-    if (has_top && walk->depth == walk->floor && walk_is_idle(walk) && walk->leaves) {
+PORTABLE ALWAYS_INLINE void walk_leave_instance(Walk *walk, const NodeGroup *stack, const TopLevel *top_level,
+                                                bool has_tree) {
+    if (has_tree && walk->depth == walk->floor && walk_is_idle(walk) && walk->leaves) {
         walk->leaf_group.waiting = stack[--walk->depth].slots;
         const NodeGroup leaves = stack[--walk->depth];
         walk->leaf_group.first_leaf = leaves.first_node;
         walk->leaf_group.present = leaves.slots;
         walk->node_group = stack[--walk->depth];
-        walk_into_top(walk, stage);
+        walk_into_top(walk, top_level);
     }
 }
 
 // Sees that a node or a leaf is waiting. False at the end.
-PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, const NodeGroup *stack, const Stage *stage,
-                                        bool has_top) {
-    walk_leave_instance(walk, stack, stage, has_top);
+PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, const NodeGroup *stack, const TopLevel *top_level,
+                                        bool has_tree) {
+    walk_leave_instance(walk, stack, top_level, has_tree);
     if (walk_is_idle(walk)) {
         if (walk->depth == 0) {
             return false;
@@ -149,17 +152,17 @@ typedef bool HitVisitor(void *context, const Hit *hit, float *t_max);
 
 // False if the walk ends within it. The meter is charged outside this loop: with an atomic inside, nvcc lets
 // the lanes that are done run ahead, and a warp repeats whatever follows the walk.
-PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const Stage *stage, bool has_top,
-                                           HitVisitor *visit, void *context) {
+PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+                                           bool has_tree, HitVisitor *visit, void *context) {
     for (uint32_t step = 0; step < WORK_QUANTUM; step++) {
-        if (!walk_resume(walk, stack, stage, has_top)) {
+        if (!walk_resume(walk, stack, top_level, has_tree)) {
             return false;
         }
         if (!walk->leaf_group.waiting) {
-            walk_open_node(walk, walk_take_node(walk, stack, stage, has_top), stage, has_top);
+            walk_open_node(walk, walk_take_node(walk, stack, top_level, has_tree), top_level, has_tree);
         }
         Hit hit;
-        if (walk->leaf_group.waiting && walk_open_leaf(walk, stack, stage, has_top, &hit) &&
+        if (walk->leaf_group.waiting && walk_open_leaf(walk, stack, top_level, has_tree, &hit) &&
             !visit(context, &hit, &walk->ray.t_max)) {
             return false;
         }
@@ -167,19 +170,19 @@ PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const S
     return true;
 }
 
-PORTABLE ALWAYS_INLINE void walk_through(const Stage *stage, bool has_top, const WorkMeter *meter, Ray ray,
-                                         HitVisitor *visit, void *context) {
+PORTABLE ALWAYS_INLINE void walk_through(const TopLevel *top_level, bool has_tree, const WorkMeter *meter,
+                                         Ray ray, HitVisitor *visit, void *context) {
     NodeGroup stack[WALK_STACK];
     Walk walk;
-    walk_start(&walk, stage, has_top, ray);
-    while (walk_a_quantum(&walk, stack, stage, has_top, visit, context) && work_charge(meter)) {
+    walk_start(&walk, top_level, has_tree, ray);
+    while (walk_a_quantum(&walk, stack, top_level, has_tree, visit, context) && work_charge(meter)) {
     }
 }
 
 // It also ends when the work budget is spent: ask stream_check_work before trusting the answer.
-PORTABLE ALWAYS_INLINE void ray_traverse(const Stage *stage, const WorkMeter *meter, Ray ray,
+PORTABLE ALWAYS_INLINE void ray_traverse(const TopLevel *top_level, const WorkMeter *meter, Ray ray,
                                          HitVisitor *visit, void *context) {
-    walk_through(stage, stage->has_top, meter, ray, visit, context);
+    walk_through(top_level, top_level->has_tree, meter, ray, visit, context);
 }
 
 PORTABLE bool keep_closest(void *context, const Hit *hit, float *t_max) {
@@ -197,14 +200,14 @@ PORTABLE bool stop_at_first(void *context, const Hit *hit, float *t_max) {
     return false;
 }
 
-PORTABLE Hit ray_closest(const Stage *stage, const WorkMeter *meter, Ray ray) {
+PORTABLE Hit ray_closest(const TopLevel *top_level, const WorkMeter *meter, Ray ray) {
     Hit closest = hit_none();
-    ray_traverse(stage, meter, ray, keep_closest, &closest);
+    ray_traverse(top_level, meter, ray, keep_closest, &closest);
     return closest;
 }
 
-PORTABLE bool ray_any(const Stage *stage, const WorkMeter *meter, Ray ray) {
+PORTABLE bool ray_any(const TopLevel *top_level, const WorkMeter *meter, Ray ray) {
     bool found = false;
-    ray_traverse(stage, meter, ray, stop_at_first, &found);
+    ray_traverse(top_level, meter, ray, stop_at_first, &found);
     return found;
 }

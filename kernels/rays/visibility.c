@@ -12,10 +12,10 @@ static double weight_unit(const Visibility *visibility) {
     return ldexp(1, ilogb(max_f64(total, 0x1p-200)) - 61);
 }
 
-void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const Stage *stage) {
-    const double usual_offset = visibility->normals.data ? USUAL_OFFSET * stage_reach(stage) : 0;
+void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const TopLevel *top_level) {
+    const double usual_offset = visibility->normals.data ? USUAL_OFFSET * top_level_reach(top_level) : 0;
     Sighting *sighting = &visibility->sighting;
-    *sighting = (Sighting){.stage = *stage,
+    *sighting = (Sighting){.top_level = *top_level,
                            .to_targets = visibility->to_targets,
                            .offset = isnan(visibility->offset) ? usual_offset : visibility->offset,
                            .weight_unit = weight_unit(visibility)};
@@ -34,7 +34,7 @@ static void open_block(Visibility *visibility, Stream *stream) {
     if (visibility->normals.data) {
         preparing.normals = rows_upload(stream, &visibility->normals, first, count);
     }
-    preparing.order = rows_order(stream, &visibility->sighting.stage, preparing.points, count);
+    preparing.order = rows_order(stream, &visibility->sighting.top_level, preparing.points, count);
     launch_sight_prepare(stream, count, &preparing);
 }
 

@@ -19,7 +19,7 @@ typedef struct Visibility {
 } Visibility;
 
 // With the members above `sighting` set, and at least one point. What lasts goes in `arena`.
-void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const Stage *stage);
+void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const TopLevel *top_level);
 
 // Casts at most stream_slice rays. Ask stream_check_work afterwards. `pool` is for passing host memory.
 bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error);

@@ -18,14 +18,14 @@ constexpr uint32_t TALLEST_GRID = 65535;
 constexpr uint32_t IDLE_TO_REFILL = 10, LEAF_QUORUM = 10;
 
 // Of a multiprocessor: as many as leave a thread the registers that it needs.
-constexpr uint32_t resident_blocks(bool has_top, bool in_tiles) {
-    return has_top ? 5 : in_tiles ? 7 : 6;
+constexpr uint32_t resident_blocks(bool has_tree, bool in_tiles) {
+    return has_tree ? 5 : in_tiles ? 7 : 6;
 }
 
-// The part of a kernel's arguments that has the stage and the meter.
+// The part of a kernel's arguments that has the top level and the meter.
 template <typename Args> __host__ __device__ const auto &ground(const Args &args) {
-    if constexpr (requires { args.volley; }) {
-        return args.volley;
+    if constexpr (requires { args.batch; }) {
+        return args.batch;
     } else {
         return args;
     }
@@ -39,10 +39,11 @@ template <typename State_, auto start_, auto visit_, auto finish_> struct Query 
 };
 
 // Much of a picture is often background, whose rays are not worth setting a walk up for.
-__device__ __forceinline__ bool passes_by(const Stage &stage, const Ray &ray) {
+__device__ __forceinline__ bool passes_by(const TopLevel &top_level, const Ray &ray) {
     const float padding =
-        4 * RAY_ROUNDING * stage.distortion * (largest_of(ray.origin) + stage_reach(&stage));
-    const Vec3 low = vec3_sub(stage.bounds.min, ray.origin), high = vec3_sub(stage.bounds.max, ray.origin);
+        4 * RAY_ROUNDING * top_level.distortion * (largest_of(ray.origin) + top_level_reach(&top_level));
+    const Vec3 low = vec3_sub(top_level.bounds.min, ray.origin),
+               high = vec3_sub(top_level.bounds.max, ray.origin);
     float entry = ray.t_min, exit = ray.t_max;
     for (int axis = 0; axis < 3; axis++) {
         const float inverse = rough_reciprocal(vec3_axis(ray.direction, axis));
@@ -67,7 +68,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     walk_in_tiles(const __grid_constant__ Args given, uint32_t count, uint32_t row_length) {
     Args args = given;
     if constexpr (OF_CAMERA) {
-        args.volley.source.kind = SOURCE_CAMERA;
+        args.batch.source.kind = SOURCE_CAMERA;
     }
     const uint32_t row = middle_out(blockIdx.y, gridDim.y) * BLOCK_HEIGHT + threadIdx.y;
     const uint32_t column = blockIdx.x * TILE_WIDTH + threadIdx.x;
@@ -79,8 +80,8 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     }
     typename Query::State state;
     const Ray ray = Query::start(&args, (uint32_t)place, &state);
-    if (!passes_by(ground(args).stage, ray)) {
-        walk_through(&ground(args).stage, HAS_TOP, &ground(args).meter, ray, Query::visit, &state);
+    if (!passes_by(ground(args).top_level, ray)) {
+        walk_through(&ground(args).top_level, HAS_TOP, &ground(args).meter, ray, Query::visit, &state);
     }
     __syncwarp(lanes);
     Query::finish(&args, &state);
@@ -89,7 +90,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
 template <typename Query, bool HAS_TOP, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
     walk_in_turns(const __grid_constant__ Args args, uint32_t count, uint32_t *cursor) {
-    const Stage &stage = ground(args).stage;
+    const TopLevel &top_level = ground(args).top_level;
     NodeGroup stack[WALK_STACK];
     Walk walk;
     typename Query::State state;
@@ -113,7 +114,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         more = first + count_ones(idle) < count;
         const uint32_t place = first + count_ones(idle & ((1U << threadIdx.x % WARP) - 1));
         if (!walking && place < count) {
-            walk_start(&walk, &stage, HAS_TOP, Query::start(&args, place, &state));
+            walk_start(&walk, &top_level, HAS_TOP, Query::start(&args, place, &state));
             walking = !walk_is_idle(&walk);
             unfinished = true;
             steps = 0;
@@ -121,16 +122,16 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         const uint32_t fewest_walking = more ? WARP - IDLE_TO_REFILL + 1 : 1;
         for (uint32_t walkers; (walkers = count_ones(__ballot_sync(ALL_LANES, walking))) >= fewest_walking;) {
             if (walking && !walk.leaf_group.waiting) {
-                walk_open_node(&walk, walk_take_node(&walk, stack, &stage, HAS_TOP), &stage, HAS_TOP);
+                walk_open_node(&walk, walk_take_node(&walk, stack, &top_level, HAS_TOP), &top_level, HAS_TOP);
             }
             // Fewer lanes have a leaf than a node, so they wait for company.
             const bool has_leaf = walking && walk.leaf_group.waiting;
             if (count_ones(__ballot_sync(ALL_LANES, has_leaf)) * WARP >= LEAF_QUORUM * walkers && has_leaf) {
                 Hit hit;
-                walking = !walk_open_leaf(&walk, stack, &stage, HAS_TOP, &hit) ||
+                walking = !walk_open_leaf(&walk, stack, &top_level, HAS_TOP, &hit) ||
                           Query::visit(&state, &hit, &walk.ray.t_max);
             }
-            walking = walking && walk_resume(&walk, stack, &stage, HAS_TOP) &&
+            walking = walking && walk_resume(&walk, stack, &top_level, HAS_TOP) &&
                       work_step(&ground(args).meter, &steps);
         }
     }
@@ -152,9 +153,8 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
     const dim3 grid(cuda_blocks(row_length, TILE_WIDTH),
                     cuda_blocks(divide_up(count, row_length), BLOCK_HEIGHT));
     auto kernel = walk_in_tiles<Query, HAS_TOP, false, Args>;
-    if constexpr (requires { args.volley; }) {
-        kernel =
-            args.volley.source.kind == SOURCE_CAMERA ? walk_in_tiles<Query, HAS_TOP, true, Args> : kernel;
+    if constexpr (requires { args.batch; }) {
+        kernel = args.batch.source.kind == SOURCE_CAMERA ? walk_in_tiles<Query, HAS_TOP, true, Args> : kernel;
     }
     kernel<<<grid, dim3(TILE_WIDTH, BLOCK_HEIGHT), 0, launch->stream>>>(args, count, row_length);
 }
@@ -162,8 +162,8 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
 // In turns if there is a cursor, and else in tiles. `row_length` is 0 for rays that have no rows.
 template <typename Query, typename Args>
 void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_length, DeviceU32 cursor) {
-    (ground(args).stage.has_top ? launch_walks<Query, true, Args>
-                                : launch_walks<Query, false, Args>)(launch, args, row_length, cursor);
+    (ground(args).top_level.has_tree ? launch_walks<Query, true, Args>
+                                     : launch_walks<Query, false, Args>)(launch, args, row_length, cursor);
 }
 
 } // namespace

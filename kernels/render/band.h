@@ -8,7 +8,7 @@
 enum { TILE_WIDTH = 8, TILE_HEIGHT = 4, TILE_SIZE = TILE_WIDTH * TILE_HEIGHT };
 
 typedef struct Band {
-    Stage stage;
+    TopLevel top_level;
     WorkMeter meter;
     View view;
     int32_t width, height; // of the picture
@@ -47,5 +47,5 @@ PORTABLE size_t band_offset(const Band *band, Pixel pixel) {
 }
 
 PORTABLE Hit band_trace(const Band *band, ViewRay ray) {
-    return ray_closest(&band->stage, &band->meter, ray_between(ray.origin, ray.direction, 0, INFINITY));
+    return ray_closest(&band->top_level, &band->meter, ray_between(ray.origin, ray.direction, 0, INFINITY));
 }

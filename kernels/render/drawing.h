@@ -15,11 +15,11 @@ typedef struct Style {
     Color background; // of alpha 0 when transparent
 } Style;
 
-// How much of the sky, and of the key light, reaches a spot: each from 0 to 1.
-typedef struct Exposure {
+// How much of the sky, and of the key light, reaches a surface: each from 0 to 1.
+typedef struct LightVisibility {
     ALIGNED(8) float sky;
     float key;
-} Exposure;
+} LightVisibility;
 
 // For the sky: a point on the unit sphere, and how far its ray goes as a share of the longest. For the key
 // light: a point on the unit disc.
@@ -28,14 +28,14 @@ typedef struct LightSample {
     float length;
 } LightSample;
 
-// Towards each light, in stage space. They move with the camera.
+// Towards each light, in top-level space. They move with the camera.
 typedef struct Lights {
     Vec3 key, fill, rim, sky;
     Vec3 key_across, key_down; // the radii of the key light's disc
 } Lights;
 
-DEVICE_POINTER(DeviceSpots, Spot);
-DEVICE_POINTER(DeviceExposures, Exposure);
+DEVICE_POINTER(DeviceSurfaceHits, SurfaceHit);
+DEVICE_POINTER(DeviceLightVisibilities, LightVisibility);
 DEVICE_POINTER(DeviceLightSamples, LightSample);
 
 typedef struct Drawing {
@@ -56,9 +56,9 @@ typedef struct Drawing {
 
     // Rows around the band, by pixel centre. Row y is kept at y modulo ring_rows.
     uint32_t ring_rows;
-    DeviceSpots spots;
-    DeviceExposures rougher, exposures; // what the pass before made, and what this one makes
-    int32_t widening;                   // pixels between widen_exposure's neighbours
+    DeviceSurfaceHits surfaces;
+    DeviceLightVisibilities rougher, visibilities; // what the pass before made, and what this one makes
+    int32_t widening;                              // pixels between widen_visibility's neighbours
 
     // The band's own rows.
     DeviceF32 outlines;
@@ -66,18 +66,19 @@ typedef struct Drawing {
 } Drawing;
 
 PORTABLE const Look *drawing_look(const Drawing *drawing, uint32_t instance) {
-    return drawing->looks.at ? &drawing->looks.at[stage_placement(&drawing->band.stage, instance)->mesh]
-                             : &drawing->lone_look;
+    return drawing->looks.at
+               ? &drawing->looks.at[top_level_placement(&drawing->band.top_level, instance)->mesh]
+               : &drawing->lone_look;
 }
 
-PORTABLE Spot drawing_spot(const Drawing *drawing, ViewRay ray, const Hit *hit) {
+PORTABLE SurfaceHit drawing_surface(const Drawing *drawing, ViewRay ray, const Hit *hit) {
     if (hit->instance == NO_HIT) {
-        return spot_of_nothing();
+        return surface_of_nothing();
     }
     const DeviceU32 faceted = {NULL};
     const bool smooth = drawing->style.shading == SHADING_STUDIO;
-    return spot_of_hit(&drawing->band, smooth ? drawing_look(drawing, hit->instance)->corners : faceted, ray,
-                       hit);
+    return surface_of_hit(&drawing->band, smooth ? drawing_look(drawing, hit->instance)->corners : faceted,
+                          ray, hit);
 }
 
 // Outside the picture, the nearest pixel stands in.
@@ -86,11 +87,11 @@ PORTABLE size_t ring_offset(const Drawing *drawing, int32_t x, int32_t y) {
     return (size_t)row * (size_t)drawing->band.width + (size_t)clamp_i32(x, 0, drawing->band.width - 1);
 }
 
-PORTABLE void find_spots(const Drawing *drawing, uint32_t index) {
+PORTABLE void find_surfaces(const Drawing *drawing, uint32_t index) {
     Pixel pixel;
     if (band_pixel(&drawing->band, index, &pixel)) {
         const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x, (float)pixel.y);
         const Hit hit = band_trace(&drawing->band, ray);
-        drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)] = drawing_spot(drawing, ray, &hit);
+        drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)] = drawing_surface(drawing, ray, &hit);
     }
 }

@@ -16,7 +16,7 @@ PORTABLE Vec3 ink_on(Vec3 color) {
     return vec3_largest(color) < 0.03F ? vec3(0.25F, 0.25F, 0.25F) : vec3(0.008F, 0.010F, 0.014F);
 }
 
-PORTABLE bool line_between(const Spot *a, const Spot *b) {
+PORTABLE bool line_between(const SurfaceHit *a, const SurfaceHit *b) {
     if (a->instance != b->instance || a->instance == NO_HIT) {
         return a->instance != b->instance;
     }
@@ -28,11 +28,11 @@ PORTABLE bool line_between(const Spot *a, const Spot *b) {
 
 // Whether a line runs between the pixel's centre and a neighbour's. A `stride` of 2 leaves the diagonals out.
 PORTABLE bool is_near_line(const Drawing *drawing, Pixel pixel, int32_t stride) {
-    const Spot *centre = &drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)];
+    const SurfaceHit *centre = &drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)];
     bool near = false;
     for (int32_t neighbour = stride - 1; neighbour < 9; neighbour += stride) {
         const size_t offset = ring_offset(drawing, pixel.x + neighbour % 3 - 1, pixel.y + neighbour / 3 - 1);
-        near |= line_between(centre, &drawing->spots.at[offset]);
+        near |= line_between(centre, &drawing->surfaces.at[offset]);
     }
     return near;
 }
@@ -41,8 +41,8 @@ PORTABLE bool crosses_line(const Drawing *drawing, Pixel pixel, uint32_t number)
     const Vec2 place = drawing->outline_places.at[number];
     const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
     const Hit hit = band_trace(&drawing->band, ray);
-    const Spot spot = drawing_spot(drawing, ray, &hit);
-    return line_between(&drawing->spots.at[ring_offset(drawing, pixel.x, pixel.y)], &spot);
+    const SurfaceHit surface = drawing_surface(drawing, ray, &hit);
+    return line_between(&drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)], &surface);
 }
 
 PORTABLE void store_outline(const Drawing *drawing, Pixel pixel, uint32_t crossings) {

@@ -41,20 +41,20 @@ PORTABLE float beam_strength(const Band *band, Pixel pixel) {
 }
 
 PORTABLE Vec3 studio_light(const Lights *lights, float beam, Vec3 color, Vec3 normal, Vec3 to_eye,
-                           Exposure exposure) {
+                           LightVisibility visibility) {
     const Vec3 key_color = {1.0F, 0.96F, 0.89F}, fill_color = {0.22F, 0.235F, 0.26F};
     const Vec3 sky_color = {0.29F, 0.305F, 0.33F}, floor_color = {0.06F, 0.058F, 0.056F};
     const float facing = clamp_f32(vec3_dot(normal, to_eye), 0, 1), grazing = (1 - facing) * (1 - facing);
-    const float key = wrapped_cosine(normal, lights->key, 0.1F) * exposure.key * beam;
+    const float key = wrapped_cosine(normal, lights->key, 0.1F) * visibility.key * beam;
 
     const Vec3 dome = light_mixed(floor_color, sky_color, wrapped_cosine(normal, lights->sky, 1));
     const Vec3 ambient = vec3_add_scaled(dome, fill_color, wrapped_cosine(normal, lights->fill, 0));
-    const float sky = fmaf(0.88F * exposure.sky, fmaf(0.5F, exposure.sky, 0.5F), 0.12F);
+    const float sky = fmaf(0.88F * visibility.sky, fmaf(0.5F, visibility.sky, 0.5F), 0.12F);
     const Vec3 open =
         vec3(with_bounces(sky, color.x), with_bounces(sky, color.y), with_bounces(sky, color.z));
     const float rim = wrapped_cosine(normal, lights->rim, 0) * (1 - facing) * sky;
     Vec3 arriving = vec3_scale(light_filtered(ambient, open), fmaf(0.5F, beam, 0.5F));
-    arriving = vec3_add_scaled(arriving, key_color, key * fmaf(0.4F, exposure.sky, 0.6F));
+    arriving = vec3_add_scaled(arriving, key_color, key * fmaf(0.4F, visibility.sky, 0.6F));
     arriving = vec3_add_scaled(arriving, vec3(1, 1, 1), 0.35F * rim);
     // What glances off does not go in, which also draws a soft contour.
     arriving = vec3_scale(arriving, fmaf(-0.3F * grazing, grazing, 1));

@@ -69,8 +69,9 @@ static bool build_finishes(Stream *stream, Arena *arena, Pool *pool, const Mesh 
         firsts[texture + 1] = firsts[texture] + mipmap_count(&mesh->textures[texture]);
     }
     Mipmap *mipmaps = pool_zeroed(pool, firsts[texture_count], sizeof *mipmaps, error);
-    Finish *finishes = mipmaps ? pool_alloc(pool, mesh->material_count, sizeof *finishes, error) : NULL;
-    if (!finishes) {
+    LinearMaterial *materials =
+        mipmaps ? pool_alloc(pool, mesh->material_count, sizeof *materials, error) : NULL;
+    if (!materials) {
         return false;
     }
     for (uint32_t texture = 0; texture < texture_count; texture++) {
@@ -79,11 +80,11 @@ static bool build_finishes(Stream *stream, Arena *arena, Pool *pool, const Mesh 
     for (uint32_t index = 0; index < mesh->material_count; index++) {
         const Material *material = &mesh->materials[index];
         const bool textured = texture_count > 0 && material->texture >= 0;
-        finishes[index] =
-            (Finish){linear_of_color(material->color), textured ? (int32_t)firsts[material->texture] : -1};
+        materials[index] = (LinearMaterial){linear_of_color(material->color),
+                                            textured ? (int32_t)firsts[material->texture] : -1};
     }
     UPLOAD_NEW(stream, arena, paint->triangle_materials, mesh->triangle_materials, mesh->triangle_count);
-    UPLOAD_NEW(stream, arena, paint->finishes, finishes, mesh->material_count);
+    UPLOAD_NEW(stream, arena, paint->materials, materials, mesh->material_count);
     if (texture_count > 0) {
         UPLOAD_NEW(stream, arena, paint->mipmaps, mipmaps, firsts[texture_count]);
         UPLOAD_NEW(stream, arena, paint->uvs, mesh->uvs, 3 * (size_t)mesh->triangle_count);

@@ -11,13 +11,13 @@ typedef struct Mipmap {
     uint32_t width, height;
 } Mipmap;
 
-typedef struct Finish {
+typedef struct LinearMaterial {
     Vec3 color;
     int32_t first_mipmap; // or -1
-} Finish;
+} LinearMaterial;
 
 DEVICE_POINTER(DeviceMipmaps, Mipmap);
-DEVICE_POINTER(DeviceFinishes, Finish);
+DEVICE_POINTER(DeviceMaterials, LinearMaterial);
 
 // As in Mesh, each may be NULL.
 typedef struct Paint {
@@ -25,7 +25,7 @@ typedef struct Paint {
     DeviceTriangles triangles; // with vertex colours
     DeviceVec2 uvs;
     DeviceU32 triangle_materials;
-    DeviceFinishes finishes; // by material
+    DeviceMaterials materials; // by material
     DeviceMipmaps mipmaps;
 } Paint;
 
@@ -100,12 +100,12 @@ PORTABLE Vec3 paint_at(const Paint *paint, uint32_t triangle, const Footprint *f
     if (material == NO_MATERIAL) {
         return color;
     }
-    const Finish finish = paint->finishes.at[material];
-    if (paint->uvs.at && finish.first_mipmap >= 0) {
-        color = light_filtered(color, texture_light(&paint->mipmaps.at[finish.first_mipmap],
+    const LinearMaterial linear = paint->materials.at[material];
+    if (paint->uvs.at && linear.first_mipmap >= 0) {
+        color = light_filtered(color, texture_light(&paint->mipmaps.at[linear.first_mipmap],
                                                     &paint->uvs.at[3 * triangle], footprint, spacing));
     }
-    return light_filtered(color, finish.color);
+    return light_filtered(color, linear.color);
 }
 
 typedef struct MipmapHalving {

@@ -35,14 +35,14 @@ PORTABLE void trace_passes(const Passes *args, uint32_t index) {
         args->depths.at[offset] = band->view.start + hit.t;
     }
     if (args->normals.at) {
-        const Vec3 none = vec3(0, 0, 0), wound = missed ? none : hit_normal(&band->stage, &hit);
+        const Vec3 none = vec3(0, 0, 0), wound = missed ? none : hit_normal(&band->top_level, &hit);
         args->normals.at[offset] = vec3_dot(wound, ray.direction) > 0 ? vec3_sub(none, wound) : wound;
     }
     if (args->instances.at) {
         args->instances.at[offset] = (int32_t)hit.instance;
     }
     if (args->labels.at) {
-        args->labels.at[offset] = missed ? -1 : stage_placement(&band->stage, hit.instance)->label;
+        args->labels.at[offset] = missed ? -1 : top_level_placement(&band->top_level, hit.instance)->label;
     }
     if (args->triangles.at) {
         args->triangles.at[offset] = (int32_t)hit.triangle;

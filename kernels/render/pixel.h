@@ -2,8 +2,8 @@
 // its rim, and the rest are traced only if those disagree.
 #pragma once
 
-#include "kernels/render/exposure.h"
 #include "kernels/render/ink.h"
+#include "kernels/render/light_visibility.h"
 #include "kernels/render/lighting.h"
 #include "kernels/render/relief.h"
 
@@ -15,16 +15,16 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
     const bool wired = drawing->style.edges == EDGES_WIREFRAME;
     const Footprint footprint =
         wired || look->paint.uvs.at ? pixel_footprint(&drawing->band, ray, hit) : point_footprint(hit);
-    const Color own = stage_placement(&drawing->band.stage, hit->instance)->color;
+    const Color own = top_level_placement(&drawing->band.top_level, hit->instance)->color;
     const Vec3 color = own.a ? linear_of_color(own)
                              : paint_at(&look->paint, hit->triangle, &footprint, drawing->sample_spacing,
                                         drawing->plain_color);
-    const Spot spot = drawing_spot(drawing, ray, hit);
+    const SurfaceHit surface = drawing_surface(drawing, ray, hit);
     const Vec3 to_eye = vec3_scale(normalized(ray.direction), -1);
     const Vec3 light = drawing->style.shading == SHADING_FLAT
-                           ? flat_light(color, spot.normal, to_eye)
+                           ? flat_light(color, surface.normal, to_eye)
                            : studio_light(&drawing->lights, beam_strength(&drawing->band, pixel), color,
-                                          spot.normal, to_eye, exposure_at(drawing, pixel, &spot));
+                                          surface.normal, to_eye, visibility_at(drawing, pixel, &surface));
     return wired ? light_mixed(
                        light, ink_on(color),
                        wire_ink(&look->corners.at[3 * hit->triangle], &footprint, drawing->sample_spacing))
@@ -60,7 +60,7 @@ PORTABLE bool take_sample(const Drawing *drawing, Pixel pixel, uint32_t sample, 
     return true;
 }
 
-// Given the scouts' tally. A wire or a slit may slip between them, so neighbours' spots are asked too.
+// Given the scouts' tally. A wire or a slit may slip between them, so neighbours' surfaces are asked too.
 PORTABLE bool needs_all_samples(const Drawing *drawing, Pixel pixel, const PixelTally *tally) {
     bool differ = tally->hits > 0 && tally->hits < drawing->scouts;
     for (int channel = 0; channel < 3 && tally->hits > 0; channel++) {
@@ -68,7 +68,7 @@ PORTABLE bool needs_all_samples(const Drawing *drawing, Pixel pixel, const Pixel
                       sqrtf((float)tally->darkest[channel] / FULL_LIGHT) >
                   SCOUT_TOLERANCE;
     }
-    return differ || (drawing->spots.at && is_near_line(drawing, pixel, 2));
+    return differ || (drawing->surfaces.at && is_near_line(drawing, pixel, 2));
 }
 
 // The mean light of the samples that hit, and their share of all.

@@ -22,27 +22,27 @@ static uint64_t list_spans(const Geometry *geometry, LeafSpan *spans) {
     return total;
 }
 
-bool stage_measure_reach(Stream *stream, Pool *pool, const Stage *stage, const Geometry *geometry,
-                         const ReachProbe *probe, Reach *reach, Error *error) {
+bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
+                             const ReachProbe *probe, Reach *reach, Error *error) {
     LeafSpan *spans = pool_alloc(pool, geometry->instance_count, sizeof *spans, error);
     if (!spans) {
         return false;
     }
     const uint64_t triangles = list_spans(geometry, spans);
-    Reaching args = {.stage = *stage, .probe = *probe, .by_boxes = triangles > MOST_TRIANGLES};
-    args.probe.centre = dvec3_sub(probe->centre, stage->origin);
-    if (triangles == 0 || (args.by_boxes && !stage->has_top)) {
+    Reaching args = {.top_level = *top_level, .probe = *probe, .by_boxes = triangles > MOST_TRIANGLES};
+    args.probe.centre = dvec3_sub(probe->centre, top_level->origin);
+    if (triangles == 0 || (args.by_boxes && !top_level->has_tree)) {
         *reach = reach_of_nothing();
         reach_include_box(reach, &args.probe,
-                          (DBox){vec3_widen(stage->bounds.min), vec3_widen(stage->bounds.max)});
+                          (DBox){vec3_widen(top_level->bounds.min), vec3_widen(top_level->bounds.max)});
         return true;
     }
-    args.item_count = args.by_boxes ? stage->instance_count : (uint32_t)triangles;
+    args.item_count = args.by_boxes ? top_level->instance_count : (uint32_t)triangles;
     args.stride = (uint32_t)divide_up(args.item_count, ITEMS_PER_INDEX);
     args.lone_span = spans[0];
-    if (stage->has_top && !args.by_boxes) {
-        SCRATCH_NEW(stream, args.spans, stage->instance_count);
-        UPLOAD(stream, args.spans, spans, stage->instance_count);
+    if (top_level->has_tree && !args.by_boxes) {
+        SCRATCH_NEW(stream, args.spans, top_level->instance_count);
+        UPLOAD(stream, args.spans, spans, top_level->instance_count);
     }
     SCRATCH_NEW(stream, args.keys, REACH_COUNT);
     DEVICE_FILL(stream, args.keys, 0, REACH_COUNT);

@@ -1,7 +1,7 @@
-// Measures a stage's reach, for fitting a camera to the geometry itself and not to its box.
+// Measures a top level's reach, for fitting a camera to the geometry itself and not to its box.
 #pragma once
 
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 #include "kernels/device/atomics.h"
 #include "kernels/geometry/camera.h"
 
@@ -13,36 +13,36 @@ typedef struct LeafSpan {
 DEVICE_POINTER(DeviceLeafSpans, LeafSpan);
 
 typedef struct Reaching {
-    Stage stage;
-    ReachProbe probe; // in stage space
+    TopLevel top_level;
+    ReachProbe probe; // in top-level space
     bool by_boxes;    // the items are the instances' boxes, and not their triangles
     uint32_t item_count, stride;
     LeafSpan lone_span;
-    DeviceLeafSpans spans; // if the stage has a top
+    DeviceLeafSpans spans; // if the top level has a top
     DeviceU32 keys;        // of the greatest reach on each side
 } Reaching;
 
 PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
     uint32_t instance = 0;
-    for (uint32_t high = args->stage.instance_count; high - instance > 1;) {
+    for (uint32_t high = args->top_level.instance_count; high - instance > 1;) {
         const uint32_t middle = instance + (high - instance) / 2;
         const bool reached = args->spans.at[middle].first_item <= item;
         instance = reached ? middle : instance;
         high = reached ? high : middle;
     }
     const LeafSpan span = args->spans.at ? args->spans.at[instance] : args->lone_span;
-    const Placement *placement = stage_placement(&args->stage, instance);
+    const Placement *placement = top_level_placement(&args->top_level, instance);
     const Corners corners = leaf_corners(&placement->leaves.at[span.first_leaf + item - span.first_item]);
-    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.a));
-    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.b));
-    reach_include(reach, &args->probe, placement_point_to_stage(placement, corners.c));
+    reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.a));
+    reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.b));
+    reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.c));
 }
 
 PORTABLE void measure_reach(const Reaching *args, uint32_t index) {
     Reach reach = reach_of_nothing();
     for (uint32_t item = index; item < args->item_count; item += args->stride) {
         if (args->by_boxes) {
-            const Box box = args->stage.instance_bounds.at[item];
+            const Box box = args->top_level.instance_bounds.at[item];
             const DBox wide = {vec3_widen(box.min), vec3_widen(box.max)};
             reach_include_box(&reach, &args->probe, wide);
         } else {
@@ -57,7 +57,7 @@ PORTABLE void measure_reach(const Reaching *args, uint32_t index) {
 BEGIN_C
 
 // The probe is in world space. Waits for the stream.
-bool stage_measure_reach(Stream *stream, Pool *pool, const Stage *stage, const Geometry *geometry,
-                         const ReachProbe *probe, Reach *reach, Error *error);
+bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
+                             const ReachProbe *probe, Reach *reach, Error *error);
 
 END_C

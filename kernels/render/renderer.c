@@ -6,12 +6,12 @@ enum {
     FEWEST_SCOUTS = 4,
     MOST_SKY_RAYS = 32,
     MOST_LIGHT_RAYS = MOST_SKY_RAYS * 3 / 2,
-    SPOT_LEAD = 1 + 2 + BLOCK_SIDE + BLEND_RADIUS,
+    SURFACE_LEAD = 1 + 2 + BLOCK_SIDE + BLEND_RADIUS,
 };
 
-// How many rows ahead of the band each pass of exposures runs: enough for the neighbours that the next one
+// How many rows ahead of the band each pass of visibilities runs: enough for the neighbours that the next one
 // reads. They are sampled, blended, and widened twice.
-static const int32_t LEADS[EXPOSURE_PASSES] = {SPOT_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
+static const int32_t LEADS[VISIBILITY_PASSES] = {SURFACE_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
 
 static const Color PLAIN_COLOR = {0x86, 0xAA, 0xD2, 0xFF};
 static const double GOLDEN_DEGREES = 137.50776405003785;
@@ -20,7 +20,7 @@ bool style_needs_corners(const Style *style) {
     return style->shading == SHADING_STUDIO || style->edges == EDGES_WIREFRAME;
 }
 
-static bool needs_spots(const Style *style) {
+static bool needs_surfaces(const Style *style) {
     return style->shading == SHADING_STUDIO || style->edges == EDGES_OUTLINE;
 }
 
@@ -30,13 +30,14 @@ static uint32_t sky_rays(const Style *style) {
 }
 
 uint32_t style_rays(const Style *style) {
-    return style->samples + needs_spots(style) + sky_rays(style) * 3 / 2 +
+    return style->samples + needs_surfaces(style) + sky_rays(style) * 3 / 2 +
            (style->edges == EDGES_OUTLINE ? OUTLINE_RAYS : 0);
 }
 
 size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows) {
-    const size_t ring_pixel = needs_spots(style) ? sizeof(Spot) + EXPOSURE_PASSES * sizeof(Exposure) : 0;
-    return (size_t)width * (band_rows + 2 * SPOT_LEAD) * (ring_pixel + sizeof(Color) + sizeof(float));
+    const size_t ring_pixel =
+        needs_surfaces(style) ? sizeof(SurfaceHit) + VISIBILITY_PASSES * sizeof(LightVisibility) : 0;
+    return (size_t)width * (band_rows + 2 * SURFACE_LEAD) * (ring_pixel + sizeof(Color) + sizeof(float));
 }
 
 // ---- Where the samples lie.
@@ -138,7 +139,7 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style
                          .backdrop = linear_of_color(style->background),
                          .sky_rays = sky_rays(style),
                          .key_rays = sky_rays(style) / 2,
-                         .ring_rows = band_rows + 2 * SPOT_LEAD};
+                         .ring_rows = band_rows + 2 * SURFACE_LEAD};
     if (style->samples > 1) {
         lay_out_pixel_samples(drawing, stream, arena);
     }
@@ -152,12 +153,12 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style
         UPLOAD(stream, drawing->looks, looks, mesh_count);
     }
     const size_t ring_size = (size_t)drawing->ring_rows * width;
-    if (needs_spots(style)) {
-        ARENA_NEW(stream, arena, drawing->spots, ring_size);
+    if (needs_surfaces(style)) {
+        ARENA_NEW(stream, arena, drawing->surfaces, ring_size);
     }
     if (style->shading == SHADING_STUDIO) {
-        for (int pass = 0; pass < EXPOSURE_PASSES; pass++) {
-            ARENA_NEW(stream, arena, renderer->exposures[pass], ring_size);
+        for (int pass = 0; pass < VISIBILITY_PASSES; pass++) {
+            ARENA_NEW(stream, arena, renderer->visibilities[pass], ring_size);
         }
         lay_out_light_samples(drawing, stream, arena);
     }
@@ -191,14 +192,14 @@ static uint32_t lead_by(Drawing *drawing, const Band *band, int32_t lead) {
 
 static void expose(Renderer *renderer, Stream *stream, const Band *band) {
     Drawing *drawing = &renderer->drawing;
-    drawing->exposures = renderer->exposures[0];
-    launch_sample_exposure(stream, lead_by(drawing, band, LEADS[0]), drawing);
-    for (int pass = 1; pass < EXPOSURE_PASSES; pass++) {
-        drawing->rougher = drawing->exposures;
-        drawing->exposures = renderer->exposures[pass];
+    drawing->visibilities = renderer->visibilities[0];
+    launch_sample_visibility(stream, lead_by(drawing, band, LEADS[0]), drawing);
+    for (int pass = 1; pass < VISIBILITY_PASSES; pass++) {
+        drawing->rougher = drawing->visibilities;
+        drawing->visibilities = renderer->visibilities[pass];
         drawing->widening = LEADS[pass - 1] - LEADS[pass];
-        (pass == 1 ? launch_blend_exposure
-                   : launch_widen_exposure)(stream, lead_by(drawing, band, LEADS[pass]), drawing);
+        (pass == 1 ? launch_blend_visibility
+                   : launch_widen_visibility)(stream, lead_by(drawing, band, LEADS[pass]), drawing);
     }
 }
 
@@ -206,8 +207,8 @@ DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band,
     Drawing *drawing = &renderer->drawing;
     drawing->band = *band;
     drawing->lights = lights_around(camera);
-    if (needs_spots(&drawing->style)) {
-        launch_find_spots(stream, lead_by(drawing, band, SPOT_LEAD), drawing);
+    if (needs_surfaces(&drawing->style)) {
+        launch_find_surfaces(stream, lead_by(drawing, band, SURFACE_LEAD), drawing);
     }
     if (drawing->style.shading == SHADING_STUDIO) {
         expose(renderer, stream, band);

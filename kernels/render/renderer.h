@@ -1,20 +1,20 @@
 // Draws pictures band by band, from the top down. The pixels do not depend on how tall the bands are.
 //
-// find_spots looks through each pixel's centre. sample_exposure finds how much light reaches there,
-// blend_exposure and widen_exposure smooth that, and trace_outlines finds where lines run. draw_pixels then
-// shades the samples. Flat shading needs only that last one. A pass that others read around a pixel runs some
-// rows ahead of them.
+// find_surfaces looks through each pixel's centre. sample_visibility finds how much light reaches there,
+// blend_visibility and widen_visibility smooth that, and trace_outlines finds where lines run. draw_pixels
+// then shades the samples. Flat shading needs only that last one. A pass that others read around a pixel runs
+// some rows ahead of them.
 #pragma once
 
 #include "kernels/arrays/pixels.h"
 #include "kernels/render/drawing.h"
 #include "kernels/render/passes.h"
 
-enum { EXPOSURE_PASSES = 4 };
+enum { VISIBILITY_PASSES = 4 };
 
 typedef struct Renderer {
     Drawing drawing;
-    DeviceExposures exposures[EXPOSURE_PASSES];
+    DeviceLightVisibilities visibilities[VISIBILITY_PASSES];
 } Renderer;
 
 bool style_needs_corners(const Style *style);

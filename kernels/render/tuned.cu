@@ -28,16 +28,16 @@ struct Anything {
 
 struct Lone {
     static bool holds(const Passes &args) {
-        return !args.band.stage.has_top;
+        return !args.band.top_level.has_tree;
     }
     static bool holds(const Drawing &args) {
-        return !args.band.stage.has_top && !args.looks.at;
+        return !args.band.top_level.has_tree && !args.looks.at;
     }
     static __device__ void settle(Passes &args) {
-        args.band.stage.has_top = false;
+        args.band.top_level.has_tree = false;
     }
     static __device__ void settle(Drawing &args) {
-        args.band.stage.has_top = false;
+        args.band.top_level.has_tree = false;
         args.looks.at = nullptr;
     }
 };
@@ -54,7 +54,7 @@ struct LoneAndFlat {
         args.style.samples = 1;
         args.style.edges = EDGES_NONE;
         args.lone_look.paint.uvs.at = nullptr;
-        args.spots.at = nullptr;
+        args.surfaces.at = nullptr;
         args.scouts = 1;
     }
 };
@@ -178,12 +178,12 @@ __device__ __forceinline__ void draw_pixels_together(const Drawing *drawing, uin
 
 } // namespace
 
-CUDA_LAUNCHER(find_spots, Drawing) {
-    launch_any<find_spots, WALKING_WARPS>(launch, args, 1);
+CUDA_LAUNCHER(find_surfaces, Drawing) {
+    launch_any<find_surfaces, WALKING_WARPS>(launch, args, 1);
 }
 
-CUDA_LAUNCHER(sample_exposure, Drawing) {
-    launch_any<sample_exposure, WALKING_WARPS>(launch, args, 1);
+CUDA_LAUNCHER(sample_visibility, Drawing) {
+    launch_any<sample_visibility, WALKING_WARPS>(launch, args, 1);
 }
 
 CUDA_LAUNCHER(trace_outlines, Drawing) {

@@ -110,11 +110,11 @@ static bool admit(Exchange *exchange, Error *error) {
         !check_size(exchange, exchange->promised, error)) {
         return false;
     }
-    if (request->route->lane && exchange->surplus) {
+    if (request->route->executor && exchange->surplus) {
         return FAIL(error, ERROR_BUSY, "all %zu connections are in use (max-connections)",
                     http->connections.limit);
     }
-    return exchange->promised <= FIRST_ROOM || !request->route->lane ||
+    return exchange->promised <= FIRST_ROOM || !request->route->executor ||
            queue_has_room(request->service->queue, error);
 }
 
@@ -250,7 +250,7 @@ static enum MHD_Result dispatch(Exchange *exchange) {
     request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
     request->respond_async = preferences && strcasestr(preferences, "respond-async");
     request->received = clock_now();
-    if (!request->route->lane) {
+    if (!request->route->executor) {
         request_answer(request);
         return exchange_send(exchange);
     }

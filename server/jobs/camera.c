@@ -13,24 +13,24 @@ static bool check_range(const Framing *framing, Error *error) {
                 "scale the geometry");
 }
 
-bool job_frame(Job *job, Stream *stream, const Stage *stage, const CameraSpec *requested, uint32_t width,
-               uint32_t height, bool turning, Framing *framing, Error *error) {
+bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
+               uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error) {
     const Geometry *geometry = &job->geometry;
     Shot *shot = &framing->shot;
     *shot = (Shot){.spec = !requested->given && job->scene_camera ? *job->scene_camera : *requested,
                    .width = width,
                    .height = height,
-                   .bounds = {dvec3_add(stage->origin, vec3_widen(stage->bounds.min)),
-                              dvec3_add(stage->origin, vec3_widen(stage->bounds.max))},
+                   .bounds = {dvec3_add(top_level->origin, vec3_widen(top_level->bounds.min)),
+                              dvec3_add(top_level->origin, vec3_widen(top_level->bounds.max))},
                    .up = geometry->up,
                    .turning = turning};
     ReachProbe probe;
     return camera_check_shot(shot, error) &&
-           (!camera_probe(shot, &probe) ||
-            stage_measure_reach(stream, job->pool, stage, geometry, &probe, &framing->reach, error)) &&
+           (!camera_probe(shot, &probe) || top_level_measure_reach(stream, job->pool, top_level, geometry,
+                                                                   &probe, &framing->reach, error)) &&
            check_range(framing, error);
 }
 
-View stage_view(const Stage *stage, const Camera *camera) {
-    return camera_view_near(camera, stage->origin, sqrt(3) * stage_reach(stage));
+View top_level_view(const TopLevel *top_level, const Camera *camera) {
+    return camera_view_near(camera, top_level->origin, sqrt(3) * top_level_reach(top_level));
 }

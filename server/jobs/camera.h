@@ -1,7 +1,7 @@
-// A job's camera: the request's, else its scene's, else the default, fitted to what is on its stage.
+// A job's camera: the request's, else its scene's, else the default, fitted to what is on its top level.
 #pragma once
 
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 #include "kernels/geometry/camera.h"
 #include "server/jobs/job.h"
 
@@ -12,8 +12,8 @@ typedef struct Framing {
 } Framing;
 
 // `requested` has passed camera_check. It may wait for the stream.
-bool job_frame(Job *job, Stream *stream, const Stage *stage, const CameraSpec *requested, uint32_t width,
-               uint32_t height, bool turning, Framing *framing, Error *error);
+bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
+               uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error);
 
-// In stage space, for rays that keep the stage's detail from any distance.
-View stage_view(const Stage *stage, const Camera *camera);
+// In top-level space, for rays that keep the top level's detail from any distance.
+View top_level_view(const TopLevel *top_level, const Camera *camera);

@@ -1,7 +1,7 @@
 #include "kernels/collide/collide.h"
 
 #include "server/jobs/broadphase.h"
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 typedef struct CollideJob {
     double clearance;
@@ -14,7 +14,7 @@ static bool decode(Job *job, Error *error) {
     if (!contact_search_prepare(&self->search, &job->geometry, self->clearance, job->pool, error)) {
         return false;
     }
-    job->device_estimate = stage_estimate(&job->geometry) + contact_search_estimate(&self->search);
+    job->device_estimate = top_level_estimate(&job->geometry) + contact_search_estimate(&self->search);
     return true;
 }
 
@@ -33,9 +33,9 @@ static Step step(Job *job, Stream *stream, Error *error) {
     CollideJob *self = job->state;
     if (!self->started) {
         self->started = true;
-        Stage stage;
-        if (!job_stage(job, stream, &stage, error) ||
-            !contact_search_start(&self->search, stream, &job->arena, &stage, job->limits, error)) {
+        TopLevel top_level;
+        if (!job_top_level(job, stream, &top_level, error) ||
+            !contact_search_start(&self->search, stream, &job->arena, &top_level, job->limits, error)) {
             return STEP_FAILED;
         }
     }

@@ -5,7 +5,7 @@
 #include "protocol/results/point_cloud.h"
 #include "server/jobs/columns.h"
 #include "server/jobs/intersect_rays.h"
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 typedef enum Mode { MODE_CLOSEST, MODE_ANY, MODE_COUNT, MODE_ALL } Mode;
 static const char *const MODES[] = {"closest", "any", "count", "all", NULL};
@@ -14,7 +14,7 @@ typedef struct Intersect {
     RayRequest request; // first, so that its parameters' offsets hold here too
     Mode mode;
     Columns columns;
-    Stage stage;
+    TopLevel top_level;
     uint32_t slice; // in rays; 0 until the first step
     uint32_t rays_done;
     size_t rows_done;
@@ -107,33 +107,33 @@ static HitColumns hit_columns(const ColumnSlice *slice) {
                         .normal = {device[NORMAL]}};
 }
 
-static ColumnSlice cast_for_one_row(Job *job, Stream *stream, const Volley *volley) {
+static ColumnSlice cast_for_one_row(Job *job, Stream *stream, const RayBatch *batch) {
     const Intersect *self = job->state;
-    const ColumnSlice slice = columns_slice(&self->columns, job, stream, volley->source.count);
+    const ColumnSlice slice = columns_slice(&self->columns, job, stream, batch->source.count);
     if (self->mode == MODE_ANY) {
-        intersect_any(stream, volley, (DeviceU8){slice.device[HIT]});
+        intersect_any(stream, batch, (DeviceU8){slice.device[HIT]});
     } else if (self->mode == MODE_COUNT) {
-        intersect_count(stream, volley, (DeviceU32){slice.device[COUNT]});
+        intersect_count(stream, batch, (DeviceU32){slice.device[COUNT]});
     } else {
         const HitColumns hits = hit_columns(&slice);
-        intersect_closest(stream, volley, &hits);
+        intersect_closest(stream, batch, &hits);
     }
     return slice;
 }
 
-// It may shorten the volley. The next is sized by how this one went, so that few rays are counted twice.
-static bool cast_for_all(Job *job, Stream *stream, Volley *volley, ColumnSlice *slice, Error *error) {
+// It may shorten the batch. The next is sized by how this one went, so that few rays are counted twice.
+static bool cast_for_all(Job *job, Stream *stream, RayBatch *batch, ColumnSlice *slice, Error *error) {
     Intersect *self = job->state;
     const uint32_t most = stream_slice(stream);
     CrossingPlan plan;
-    if (!intersect_plan_all(stream, volley, most, &plan, error) ||
+    if (!intersect_plan_all(stream, batch, most, &plan, error) ||
         !columns_reserve(&self->columns, job, self->rows_done + plan.row_count, error)) {
         return false;
     }
-    self->slice = min_u32(volley->source.count * (plan.row_count < most / 2 ? 2 : 1), most);
+    self->slice = min_u32(batch->source.count * (plan.row_count < most / 2 ? 2 : 1), most);
     *slice = columns_slice(&self->columns, job, stream, plan.row_count);
     const HitColumns hits = hit_columns(slice);
-    return intersect_all(stream, volley, &plan, &hits, error);
+    return intersect_all(stream, batch, &plan, &hits, error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
@@ -144,25 +144,25 @@ static Step step(Job *job, Stream *stream, Error *error) {
     }
     if (self->slice == 0) {
         self->slice = stream_slice(stream);
-        if (!job_stage(job, stream, &self->stage, error) ||
-            !ray_request_start(request, job, stream, &self->stage, error)) {
+        if (!job_top_level(job, stream, &self->top_level, error) ||
+            !ray_request_start(request, job, stream, &self->top_level, error)) {
             return STEP_FAILED;
         }
     }
-    Volley volley = {.stage = self->stage};
-    if (!ray_request_slice(request, stream, self->rays_done, self->slice, &volley.source, error)) {
+    RayBatch batch = {.top_level = self->top_level};
+    if (!ray_request_slice(request, stream, self->rays_done, self->slice, &batch.source, error)) {
         return STEP_FAILED;
     }
-    volley.meter = job_walk_meter(job, stream, volley.source.count);
+    batch.meter = job_walk_meter(job, stream, batch.source.count);
     ColumnSlice slice;
     if (self->mode != MODE_ALL) {
-        slice = cast_for_one_row(job, stream, &volley);
-    } else if (!cast_for_all(job, stream, &volley, &slice, error)) {
+        slice = cast_for_one_row(job, stream, &batch);
+    } else if (!cast_for_all(job, stream, &batch, &slice, error)) {
         return STEP_FAILED;
     }
     columns_download(&self->columns, job, stream, &slice, self->rows_done);
     self->rows_done += slice.rows;
-    self->rays_done += volley.source.count;
+    self->rays_done += batch.source.count;
     job->progress = (double)self->rays_done / request->count;
     return !stream_check_work(stream, error)  ? STEP_FAILED
            : self->rays_done < request->count ? STEP_AGAIN

@@ -122,7 +122,8 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error) {
     return true;
 }
 
-bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stage *stage, Error *error) {
+bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopLevel *top_level,
+                       Error *error) {
     const size_t *shape = request->shape;
     if (request->source.kind == SOURCE_LIDAR) {
         request->source.lidar =
@@ -130,12 +131,12 @@ bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stag
                          request->lidar.elevations.data, (uint32_t)shape[1], (uint32_t)shape[2]);
     } else if (request->source.kind == SOURCE_CAMERA) {
         Framing framing;
-        if (!job_frame(job, stream, stage, &request->camera, (uint32_t)shape[1], (uint32_t)shape[0], false,
-                       &framing, error)) {
+        if (!job_frame(job, stream, top_level, &request->camera, (uint32_t)shape[1], (uint32_t)shape[0],
+                       false, &framing, error)) {
             return false;
         }
         const Camera camera = camera_resolve(&framing.shot, &framing.reach, 0);
-        request->source.view = stage_view(stage, &camera);
+        request->source.view = top_level_view(top_level, &camera);
     }
     return true;
 }

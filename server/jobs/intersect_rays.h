@@ -30,7 +30,8 @@ typedef struct RayRequest {
 bool ray_request_check(RayRequest *request, Job *job, Error *error);
 
 // For the first step.
-bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const Stage *stage, Error *error);
+bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopLevel *top_level,
+                       Error *error);
 
 // Up to `most` rays from `first` on. A list of them is in scratch memory, and may yet prove to have a bad
 // row.

@@ -3,7 +3,7 @@
 
 #include "kernels/rays/rows.h"
 #include "server/jobs/columns.h"
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 // About how many rays a point costs.
 enum { RAYS_PER_POINT = 8 };
@@ -12,7 +12,7 @@ typedef struct NearestJob {
     Array points;
     bool is_signed;
     Columns columns;
-    Stage stage;
+    TopLevel top_level;
     uint32_t points_done;
 } NearestJob;
 
@@ -54,12 +54,12 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (total == 0) {
         return STEP_DONE;
     }
-    if (first == 0 && !job_stage(job, stream, &self->stage, error)) {
+    if (first == 0 && !job_top_level(job, stream, &self->top_level, error)) {
         return STEP_FAILED;
     }
     const uint32_t count = min_u32(stream_slice(stream) / RAYS_PER_POINT, total - first);
     const ColumnSlice slice = columns_slice(&self->columns, job, stream, count);
-    const Seeking seeking = {.stage = self->stage,
+    const Seeking seeking = {.top_level = self->top_level,
                              .meter = job_walk_meter(job, stream, (uint64_t)count * RAYS_PER_POINT),
                              .points = rows_upload(stream, &self->points, first, count),
                              .one_solid = job->geometry.by_parts,

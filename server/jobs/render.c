@@ -5,7 +5,7 @@
 #include "protocol/parameters/camera.h"
 #include "server/jobs/camera.h"
 #include "server/jobs/picture.h"
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 enum {
     // A band never has more pixels than this, so that its memory is known before its device is.
@@ -29,7 +29,7 @@ typedef struct Render {
     Picture *picture;             // the answer is this,
     uint8_t *columns[PASS_COUNT]; // or these
 
-    Stage stage;
+    TopLevel top_level;
     Framing framing;
     Renderer renderer;
     uint32_t band_rows; // 0 until the first step
@@ -199,7 +199,8 @@ static bool decode(Job *job, Error *error) {
     }
     render->style = (Style){render->shading, render->edges, (uint32_t)render->samples, render->background};
     // Bands shrink with the device's memory, down to a row of tiles.
-    job->device_estimate = stage_estimate(&job->geometry) + (size_t)render->width * TILE_HEIGHT * PASS_BYTES +
+    job->device_estimate = top_level_estimate(&job->geometry) +
+                           (size_t)render->width * TILE_HEIGHT * PASS_BYTES +
                            renderer_estimate(&render->style, (uint32_t)render->width, TILE_HEIGHT);
     return FORMAT_BIT(job->result.format) & COLUMN_FORMATS ? open_columns(job, render, error)
                                                            : open_picture(job, render, error);
@@ -255,8 +256,8 @@ static bool start(Job *job, Stream *stream, Render *render, Error *error) {
     const uint64_t pixels = stream_slice(stream) / divide_up(pixel_rays(render), RAYS_PER_SLICE_ITEM);
     const uint64_t rows = max_u64(pixels / render->width / TILE_HEIGHT, 1) * TILE_HEIGHT;
     render->band_rows = (uint32_t)min_u64(rows, most_band_rows(render));
-    return job_stage(job, stream, &render->stage, error) &&
-           job_frame(job, stream, &render->stage, &render->camera, (uint32_t)render->width,
+    return job_top_level(job, stream, &render->top_level, error) &&
+           job_frame(job, stream, &render->top_level, &render->camera, (uint32_t)render->width,
                      (uint32_t)render->height, render->frames > 1, &render->framing, error) &&
            (!wants(render, PASS_COLOR) || open_renderer(job, stream, render, error));
 }
@@ -291,10 +292,10 @@ static Step step(Job *job, Stream *stream, Error *error) {
     }
     const uint32_t rows = min_u32(render->band_rows, (uint32_t)render->height - render->row);
     const Camera camera = frame_camera(render, render->frame);
-    const Band band = {.stage = render->stage,
+    const Band band = {.top_level = render->top_level,
                        .meter =
                            job_walk_meter(job, stream, (uint64_t)render->width * rows * pixel_rays(render)),
-                       .view = stage_view(&render->stage, &camera),
+                       .view = top_level_view(&render->top_level, &camera),
                        .width = (int32_t)render->width,
                        .height = (int32_t)render->height,
                        .top = (int32_t)render->row,

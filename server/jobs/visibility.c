@@ -1,7 +1,7 @@
 // POST /v1/visibility: how much each point sees of some directions or targets.
 #include "kernels/rays/visibility.h"
 
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 typedef struct VisibilityJob {
     Visibility work; // first, so that its parameters' offsets hold here too
@@ -84,11 +84,11 @@ static Step step(Job *job, Stream *stream, Error *error) {
     }
     if (!self->started) {
         self->started = true;
-        Stage stage;
-        if (!job_stage(job, stream, &stage, error)) {
+        TopLevel top_level;
+        if (!job_top_level(job, stream, &top_level, error)) {
             return STEP_FAILED;
         }
-        visibility_start(work, stream, &job->arena, &stage);
+        visibility_start(work, stream, &job->arena, &top_level);
     }
     const WorkMeter meter =
         job_walk_meter(job, stream, min_u64(work->points.shape[0] * work->aim_count, stream_slice(stream)));

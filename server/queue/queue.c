@@ -16,7 +16,7 @@ Queue *queue_start(const QueueOptions *options, Error *error) {
     queue->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; // it is never held for long
     condition_init(&queue->emptied);
     condition_init(&queue->stopped);
-    lanes_init(queue);
+    scheduler_init(queue);
     pthread_mutex_lock(&queue->lock);
     const bool started = threads_start(queue, error);
     pthread_mutex_unlock(&queue->lock);
@@ -58,11 +58,11 @@ bool queue_is_open(Queue *queue, Error *error) {
     return would_take(queue, true, error);
 }
 
-bool queue_submit(Queue *queue, Task *task, Lane lane, Error *error) {
+bool queue_submit(Queue *queue, Task *task, Executor executor, Error *error) {
     pthread_mutex_lock(&queue->lock);
     const bool taken = can_take(queue, task->uncounted, error);
     if (taken) {
-        lanes_admit(queue, task, lane);
+        scheduler_admit(queue, task, executor);
     }
     pthread_mutex_unlock(&queue->lock);
     return taken;
@@ -78,7 +78,7 @@ void queue_stop(Queue *queue, const Error *why) {
     pthread_mutex_lock(&queue->lock);
     Task *task;
     TAILQ_FOREACH (task, &queue->all, queue.among_all) {
-        lanes_stop(queue, task, why);
+        scheduler_stop(queue, task, why);
     }
     pthread_mutex_unlock(&queue->lock);
 }
@@ -88,7 +88,7 @@ void queue_wake(Queue *queue, const char *tag) {
     Task *task;
     TAILQ_FOREACH (task, &queue->all, queue.among_all) {
         if (strcmp(task->tag, tag) == 0) {
-            lanes_wake(queue, task);
+            scheduler_wake(queue, task);
         }
     }
     pthread_mutex_unlock(&queue->lock);
@@ -100,7 +100,7 @@ void queue_close(Queue *queue) {
     Error why;
     can_take(queue, true, &why);
     while (!TAILQ_EMPTY(&queue->parked)) {
-        lanes_stop(queue, TAILQ_FIRST(&queue->parked), &why);
+        scheduler_stop(queue, TAILQ_FIRST(&queue->parked), &why);
     }
     pthread_mutex_unlock(&queue->lock);
 }
@@ -145,7 +145,7 @@ QueueCounts queue_counts(Queue *queue) {
         if (thread->busy_since > 0) {
             counts.longest_burst = max_f64(counts.longest_burst, now - thread->busy_since);
         }
-        if (thread->busy_since > 0 && thread->lane == LANE_DEVICE) {
+        if (thread->busy_since > 0 && thread->executor == EXECUTOR_DEVICE) {
             counts.running_on[thread->device]++;
         }
     }

@@ -1,4 +1,4 @@
-// The queue and the threads that serve it: host threads in two lanes, and several workers on each device.
+// The queue and the threads that serve it: host threads in two executors, and several workers on each device.
 //
 // Higher priorities go first. A task that wants the device again goes to the back, and workers alternate
 // between such tasks and ones that have not started, so that small jobs get by and long ones still advance.
@@ -29,7 +29,7 @@ Queue *queue_start(const QueueOptions *options, Error *error);
 void queue_destroy(Queue *queue);
 
 // ERROR_BUSY when it is full, ERROR_NOT_READY when it is closed; `end` is then not called.
-bool queue_submit(Queue *queue, Task *task, Lane lane, Error *error);
+bool queue_submit(Queue *queue, Task *task, Executor executor, Error *error);
 
 // Whether queue_submit would take a task now.
 bool queue_has_room(Queue *queue, Error *error);

@@ -1,4 +1,4 @@
-// The queue's insides, shared by its three files: lanes.c decides where tasks wait and who takes which,
+// The queue's insides, shared by its three files: scheduler.c decides where tasks wait and who takes which,
 // threads.c runs them, and queue.c is the outside's way in. One lock guards it all.
 #pragma once
 
@@ -11,24 +11,24 @@ typedef struct Line {
     TaskList by_priority[PRIORITY_COUNT];
 } Line;
 
-typedef struct HostLane {
+typedef struct HostExecutor {
     Line line;
     Bell work;
-} HostLane;
+} HostExecutor;
 
-typedef struct DeviceLane {
+typedef struct DeviceExecutor {
     Line started; // tasks between two bursts on this device
     Bell work;
     size_t idle_workers;
     size_t started_count, claimed, limit;
     bool exclusive;    // a task has it to itself
     bool favour_fresh; // flips with every burst
-} DeviceLane;
+} DeviceExecutor;
 
 typedef struct Thread {
     Queue *queue;
     pthread_t handle;
-    Lane lane; // LANE_NONE for the watcher
+    Executor executor; // EXECUTOR_NONE for the watcher
     int device;
     Stream *stream;
     double busy_since; // 0 while idle
@@ -39,9 +39,9 @@ struct Queue {
     pthread_mutex_t lock;
     pthread_cond_t emptied, stopped;
     TaskList all, parked;
-    HostLane light, bulk;
+    HostExecutor light, bulk;
     Line fresh; // tasks that want a device and have not started on one
-    DeviceLane devices[MAX_DEVICES];
+    DeviceExecutor devices[MAX_DEVICES];
     size_t counted, running;
     size_t on_devices; // tasks that have started on one
     bool quarantine;   // one of them is a suspect
@@ -53,14 +53,14 @@ struct Queue {
 };
 
 // All with the lock held.
-void lanes_init(Queue *queue);
-void lanes_admit(Queue *queue, Task *task, Lane lane);
-void lanes_enqueue(Queue *queue, Task *task, Lane lane);
-Task *lanes_take(Queue *queue, const Thread *thread);
-void lanes_stop(Queue *queue, Task *task, const Error *why);
-void lanes_wake(Queue *queue, Task *task);
-void lanes_retire(Queue *queue, Task *task);
-void lanes_lose_device(Queue *queue, int device, const Error *why);
+void scheduler_init(Queue *queue);
+void scheduler_admit(Queue *queue, Task *task, Executor executor);
+void scheduler_enqueue(Queue *queue, Task *task, Executor executor);
+Task *scheduler_take(Queue *queue, const Thread *thread);
+void scheduler_stop(Queue *queue, Task *task, const Error *why);
+void scheduler_wake(Queue *queue, Task *task);
+void scheduler_retire(Queue *queue, Task *task);
+void scheduler_lose_device(Queue *queue, int device, const Error *why);
 
 bool threads_start(Queue *queue, Error *error);
 void threads_join(Queue *queue);

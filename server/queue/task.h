@@ -1,17 +1,17 @@
-// A task is the queue's unit of work. It runs in bursts, and each burst names the lane for the next one.
+// A task is the queue's unit of work. It runs in bursts, and each burst names the executor for the next one.
 #pragma once
 
 #include <sys/queue.h>
 
 #include "kernels/device/stream.h"
 
-typedef enum Lane {
-    LANE_NONE,   // it has ended
-    LANE_LIGHT,  // a host thread, for work of about a millisecond or less
-    LANE_BULK,   // a host thread, for files and disks: apart, so that small requests never wait behind them
-    LANE_DEVICE, // a worker, with its stream
-    LANE_PARKED, // nowhere, until it is woken or stopped; then it ends
-} Lane;
+typedef enum Executor {
+    EXECUTOR_NONE,  // it has ended
+    EXECUTOR_LIGHT, // a host thread, for work of about a millisecond or less
+    EXECUTOR_BULK, // a host thread, for files and disks: apart, so that small requests never wait behind them
+    EXECUTOR_DEVICE, // a worker, with its stream
+    EXECUTOR_PARKED, // nowhere, until it is woken or stopped; then it ends
+} Executor;
 
 enum { PRIORITY_COUNT = 10, DEFAULT_PRIORITY = 5, ANY_DEVICE = -1, TASK_TAG_SIZE = 48 };
 
@@ -40,8 +40,8 @@ typedef struct TaskTerms {
 } TaskTerms;
 
 struct Task {
-    // `stream` is NULL on a host thread. To fail, set `error` and return LANE_NONE.
-    Lane (*run)(Task *task, Stream *stream);
+    // `stream` is NULL on a host thread. To fail, set `error` and return EXECUTOR_NONE.
+    Executor (*run)(Task *task, Stream *stream);
     // Called once, on a host thread or right after the last burst, with `error` set if it failed or was
     // stopped. The queue does not touch the task afterwards.
     void (*end)(Task *task);
@@ -59,10 +59,10 @@ struct Task {
     // The queue's own, under its lock.
     struct {
         TAILQ_ENTRY(Task) among_all, in_list;
-        TaskList *list;  // that it waits in, or NULL
-        TaskTerms terms; // as of the last burst
-        int device;      // on which it has started and holds a claim, or ANY_DEVICE
-        Lane first_lane; // for when its turn comes
+        TaskList *list;          // that it waits in, or NULL
+        TaskTerms terms;         // as of the last burst
+        int device;              // on which it has started and holds a claim, or ANY_DEVICE
+        Executor first_executor; // for when its turn comes
         bool running, woken;
         bool over; // it waits only to be ended
         Error stop;

@@ -17,7 +17,7 @@ static bool is_late(const TaskTerms *terms, double now, Error *why) {
 }
 
 static void end_task(Queue *queue, Task *task) {
-    lanes_retire(queue, task);
+    scheduler_retire(queue, task);
     pthread_mutex_unlock(&queue->lock);
     task->end(task);
     pthread_mutex_lock(&queue->lock);
@@ -40,37 +40,38 @@ static void run_burst(Queue *queue, Thread *thread, Task *task) {
     queue->running++;
     thread->busy_since = now;
     pthread_mutex_unlock(&queue->lock);
-    const Lane next = task->run(task, thread->stream);
+    const Executor next = task->run(task, thread->stream);
     pthread_mutex_lock(&queue->lock);
     // On a host thread it is only the stored error of an earlier job, being reported.
-    if (task->error.code == ERROR_DEVICE_FAULT && thread->lane == LANE_DEVICE) {
-        lanes_lose_device(queue, thread->device, &task->error);
+    if (task->error.code == ERROR_DEVICE_FAULT && thread->executor == EXECUTOR_DEVICE) {
+        scheduler_lose_device(queue, thread->device, &task->error);
     }
     thread->busy_since = 0;
     queue->running--;
     task->queue.running = false;
-    if (next == LANE_NONE) {
+    if (next == EXECUTOR_NONE) {
         end_task(queue, task);
     } else {
-        lanes_enqueue(queue, task, next);
+        scheduler_enqueue(queue, task, next);
     }
 }
 
 static void await_work(Queue *queue, const Thread *thread) {
-    const double spin = queue->options.spins && thread->lane != LANE_BULK ? SPIN_SECONDS : 0;
-    if (thread->lane != LANE_DEVICE) {
-        bell_wait(thread->lane == LANE_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock, spin);
+    const double spin = queue->options.spins && thread->executor != EXECUTOR_BULK ? SPIN_SECONDS : 0;
+    if (thread->executor != EXECUTOR_DEVICE) {
+        bell_wait(thread->executor == EXECUTOR_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock,
+                  spin);
         return;
     }
-    DeviceLane *lane = &queue->devices[thread->device];
-    lane->idle_workers++;
-    bell_wait(&lane->work, &queue->lock, spin);
-    lane->idle_workers--;
+    DeviceExecutor *executor = &queue->devices[thread->device];
+    executor->idle_workers++;
+    bell_wait(&executor->work, &queue->lock, spin);
+    executor->idle_workers--;
 }
 
 static void watch_workers(Queue *queue, double now) {
     for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
-        if (thread->lane != LANE_DEVICE || thread->busy_since == 0) {
+        if (thread->executor != EXECUTOR_DEVICE || thread->busy_since == 0) {
             continue;
         }
         const bool on_cpu = stream_device_info(thread->stream)->kind == DEVICE_CPU;
@@ -79,7 +80,7 @@ static void watch_workers(Queue *queue, double now) {
             Error why;
             error_set(&why, ERROR_DEVICE_FAULT, "the device has not answered for %.0f s (hang-timeout)",
                       patience);
-            lanes_lose_device(queue, thread->device, &why);
+            scheduler_lose_device(queue, thread->device, &why);
         }
     }
 }
@@ -94,10 +95,10 @@ static void watch(Queue *queue) {
         TAILQ_FOREACH (task, &queue->all, queue.among_all) {
             Error why;
             if (is_late(&task->queue.terms, now, &why)) {
-                lanes_stop(queue, task, &why);
+                scheduler_stop(queue, task, &why);
             } else if (hang_ups && task->abandoned && task->abandoned(task)) {
                 error_set(&why, ERROR_CANCELLED, "the client has gone");
-                lanes_stop(queue, task, &why);
+                scheduler_stop(queue, task, &why);
             }
         }
         watch_workers(queue, now);
@@ -111,11 +112,11 @@ static void *serve(void *argument) {
     Thread *thread = argument;
     Queue *queue = thread->queue;
     pthread_mutex_lock(&queue->lock);
-    if (thread->lane == LANE_NONE) {
+    if (thread->executor == EXECUTOR_NONE) {
         watch(queue);
     }
     while (!queue->stopping) {
-        Task *task = lanes_take(queue, thread);
+        Task *task = scheduler_take(queue, thread);
         if (task) {
             run_burst(queue, thread, task);
         } else {
@@ -126,12 +127,14 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static bool start_thread(Queue *queue, Lane lane, int device, Error *error) {
-    static const char *const NAMES[] = {
-        [LANE_NONE] = "watcher", [LANE_LIGHT] = "light", [LANE_BULK] = "bulk", [LANE_DEVICE] = "worker"};
+static bool start_thread(Queue *queue, Executor executor, int device, Error *error) {
+    static const char *const NAMES[] = {[EXECUTOR_NONE] = "watcher",
+                                        [EXECUTOR_LIGHT] = "light",
+                                        [EXECUTOR_BULK] = "bulk",
+                                        [EXECUTOR_DEVICE] = "worker"};
     Thread *thread = &queue->threads[queue->thread_count];
-    *thread = (Thread){.queue = queue, .lane = lane, .device = device};
-    if (lane == LANE_DEVICE) {
+    *thread = (Thread){.queue = queue, .executor = executor, .device = device};
+    if (executor == EXECUTOR_DEVICE) {
         thread->stream = stream_open(queue->options.devices->devices[device], error);
         if (!thread->stream) {
             return false;
@@ -142,19 +145,19 @@ static bool start_thread(Queue *queue, Lane lane, int device, Error *error) {
         stream_close(thread->stream);
         return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
     }
-    pthread_setname_np(thread->handle, NAMES[lane]);
+    pthread_setname_np(thread->handle, NAMES[executor]);
     queue->thread_count++;
     return true;
 }
 
 bool threads_start(Queue *queue, Error *error) {
-    bool ok = start_thread(queue, LANE_NONE, ANY_DEVICE, error);
+    bool ok = start_thread(queue, EXECUTOR_NONE, ANY_DEVICE, error);
     for (unsigned index = 0; ok && index < queue->options.host_threads; index++) {
-        ok = start_thread(queue, LANE_LIGHT, ANY_DEVICE, error) &&
-             start_thread(queue, LANE_BULK, ANY_DEVICE, error);
+        ok = start_thread(queue, EXECUTOR_LIGHT, ANY_DEVICE, error) &&
+             start_thread(queue, EXECUTOR_BULK, ANY_DEVICE, error);
     }
     for (size_t index = 0; ok && index < queue->options.devices->count * queue->options.workers; index++) {
-        ok = start_thread(queue, LANE_DEVICE, (int)(index / queue->options.workers), error);
+        ok = start_thread(queue, EXECUTOR_DEVICE, (int)(index / queue->options.workers), error);
     }
     return ok;
 }

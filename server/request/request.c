@@ -102,15 +102,15 @@ void request_answer(Request *request) {
     }
 }
 
-static Lane run_handler(Task *task, Stream *stream) {
+static Executor run_handler(Task *task, Stream *stream) {
     (void)stream;
     Request *request = (Request *)task;
     Error error;
     if (!handle(request, &error)) {
         task->error = error;
-        return LANE_NONE;
+        return EXECUTOR_NONE;
     }
-    return request->parks ? LANE_PARKED : LANE_NONE;
+    return request->parks ? EXECUTOR_PARKED : EXECUTOR_NONE;
 }
 
 static void end(Task *task) {
@@ -144,8 +144,8 @@ void request_start(Request *request) {
     task->end = end;
     Error error;
     if ((route->prepare && !route->prepare(request, &error)) ||
-        !queue_submit(request->service->queue, task, is_small(request->body) ? route->lane : LANE_BULK,
-                      &error)) {
+        !queue_submit(request->service->queue, task,
+                      is_small(request->body) ? route->executor : EXECUTOR_BULK, &error)) {
         task->error = error;
         end(task);
     }

@@ -54,7 +54,7 @@ void request_clear(Request *request);
 // `target` is a path and a query, still escaped. Both texts must outlast the request.
 bool request_route(Request *request, const char *method, const char *target, Error *error);
 
-// Answers a request whose route has no lane, on this thread and without `done`.
+// Answers a request whose route has no executor, on this thread and without `done`.
 void request_answer(Request *request);
 
 // Any other is queued.

@@ -204,8 +204,8 @@ static bool get(Request *request, Error *error) {
 }
 
 static const Route ROUTES[] = {
-    {"GET", "/v1/openapi.json", ROLE_READ, "openapi", "This document", .lane = LANE_BULK, .handle = get,
-     .statuses = {200}, .schema = "OpenAPI"},
+    {"GET", "/v1/openapi.json", ROLE_READ, "openapi", "This document", .executor = EXECUTOR_BULK,
+     .handle = get, .statuses = {200}, .schema = "OpenAPI"},
     {0},
 };
 REGISTER_ROUTES(ROUTES);

@@ -18,9 +18,9 @@ typedef struct Route {
     Role role;
     const char *operation, *summary, *description; // the last may be NULL
 
-    // Where the handler runs; a large body always goes to LANE_BULK. With none, it runs on the HTTP thread,
-    // also when the queue is full or closed, so it must never wait.
-    Lane lane;
+    // Where the handler runs; a large body always goes to EXECUTOR_BULK. With none, it runs on the HTTP
+    // thread, also when the queue is full or closed, so it must never wait.
+    Executor executor;
     bool (*prepare)(Request *request, Error *error); // optional: before it is queued, to set up its task
     bool (*handle)(Request *request, Error *error);  // fills request->reply
 

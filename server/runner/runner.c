@@ -181,12 +181,12 @@ static Step encode(Attempt *attempt, Error *error) {
            (!request->session || commit(attempt, error));
 }
 
-// LANE_DEVICE if the worker should do it on the spot.
-static Lane lane_for_encoding(const Job *job) {
+// EXECUTOR_DEVICE if the worker should do it on the spot.
+static Executor executor_for_encoding(const Job *job) {
     const uint64_t cost = job->result.value_count / (job->result.format == FORMAT_JSON ? 1 : BINARY_PER_JSON);
-    return job->slow_encode || job->kind->makes_mesh || cost > LIGHT_JSON ? LANE_BULK
-           : cost > INSTANT_JSON                                          ? LANE_LIGHT
-                                                                          : LANE_DEVICE;
+    return job->slow_encode || job->kind->makes_mesh || cost > LIGHT_JSON ? EXECUTOR_BULK
+           : cost > INSTANT_JSON                                          ? EXECUTOR_LIGHT
+                                                                          : EXECUTOR_DEVICE;
 }
 
 // ---- The task.
@@ -197,7 +197,7 @@ static void charge(Run *run, double *account) {
     run->waiting_since = now;
 }
 
-static Lane run_on_host(Run *run, Error *error) {
+static Executor run_on_host(Run *run, Error *error) {
     Request *request = run->attempt.request;
     const bool decoding = run->phase == PHASE_DECODE;
     const Step step = decoding ? decode(run, error) : encode(&run->attempt, error);
@@ -206,19 +206,21 @@ static Lane run_on_host(Run *run, Error *error) {
         request->task.error = *error;
     }
     run->phase = PHASE_COMPUTE;
-    return step == STEP_AGAIN ? LANE_DEVICE : step == STEP_DONE && request->parks ? LANE_PARKED : LANE_NONE;
+    return step == STEP_AGAIN                    ? EXECUTOR_DEVICE
+           : step == STEP_DONE && request->parks ? EXECUTOR_PARKED
+                                                 : EXECUTOR_NONE;
 }
 
 // A job that finds no device memory starts again with the device to itself. If it finds none then, it never
 // will.
-static Lane after_failure(Run *run, Error *error) {
+static Executor after_failure(Run *run, Error *error) {
     Request *request = run->attempt.request;
     TaskTerms *terms = &request->task.terms;
     if (error->code == ERROR_DEVICE_MEMORY && !terms->alone) {
         terms->alone = true;
         clear_attempt(&run->attempt);
         start_attempt(run, request);
-        return LANE_BULK;
+        return EXECUTOR_BULK;
     }
     error->code = error->code == ERROR_DEVICE_MEMORY ? ERROR_MEMORY_LIMIT : error->code;
     request->task.error = *error;
@@ -226,10 +228,10 @@ static Lane after_failure(Run *run, Error *error) {
     if (!request->session) {
         leave_device(&run->attempt);
     }
-    return LANE_NONE;
+    return EXECUTOR_NONE;
 }
 
-static Lane run_on_device(Run *run, Stream *stream, Error *error) {
+static Executor run_on_device(Run *run, Stream *stream, Error *error) {
     Job *job = &run->attempt.job;
     Request *request = run->attempt.request;
     request->device = request->task.terms.device;
@@ -241,23 +243,23 @@ static Lane run_on_device(Run *run, Stream *stream, Error *error) {
         return after_failure(run, error);
     }
     if (step == STEP_AGAIN) {
-        return LANE_DEVICE;
+        return EXECUTOR_DEVICE;
     }
     if (!request->session) {
         leave_device(&run->attempt);
     }
     run->phase = PHASE_ENCODE;
-    const Lane lane = lane_for_encoding(job);
-    return lane == LANE_DEVICE ? run_on_host(run, error) : lane;
+    const Executor executor = executor_for_encoding(job);
+    return executor == EXECUTOR_DEVICE ? run_on_host(run, error) : executor;
 }
 
-static Lane run_burst(Task *task, Stream *stream) {
+static Executor run_burst(Task *task, Stream *stream) {
     Request *request = (Request *)task;
     Run *run = request->state;
     Error error = {ERROR_INTERNAL, "the job failed and gave no reason"};
     charge(run, &request->timing.queue);
-    const Lane next = stream ? run_on_device(run, stream, &error) : run_on_host(run, &error);
-    if (next == LANE_PARKED) {
+    const Executor next = stream ? run_on_device(run, stream, &error) : run_on_host(run, &error);
+    if (next == EXECUTOR_PARKED) {
         // The journal has the request now, and the run that this one waits for may need the room.
         clear_attempt(&run->attempt);
         pool_free(&request->pool, (void *)request->body.data);
@@ -331,7 +333,7 @@ bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Error *erro
                    operation + strlen("get_"),
                    kind->summary,
                    kind->description,
-                   LANE_LIGHT,
+                   EXECUTOR_LIGHT,
                    prepare,
                    .statuses = {200, makes_session || kind->makes_mesh ? 201 : 0},
                    .formats = form->format_bits & ~FORMAT_BIT(FORMAT_JSON),

@@ -15,7 +15,7 @@ typedef struct Heap {
 
 typedef struct Trial {
     Geometry geometry;
-    Stage stage;
+    TopLevel top_level;
     double clearance;
     ContactSearch search;
     Contacts found;
@@ -27,7 +27,7 @@ static bool find_contacts(Bench *bench, void *context) {
     ContactSearch *search = &trial->search;
     bool ok =
         contact_search_prepare(search, &trial->geometry, trial->clearance, &bench->pool, &bench->error) &&
-        contact_search_start(search, stream, stream_scratch(stream), &trial->stage, &DEFAULT_LIMITS,
+        contact_search_start(search, stream, stream_scratch(stream), &trial->top_level, &DEFAULT_LIMITS,
                              &bench->error);
     while (ok && !search->done) {
         ok = contact_search_advance(search, stream, &bench->error);
@@ -87,8 +87,8 @@ static bool run_heap(Bench *bench, Heap heap, const Mesh *mesh, const char *mode
         .geometry = {.mesh_count = 1, .instance_count = copies, .meshes = &mesh, .instances = instances},
         .clearance = heap.clearance * side};
     Arena arena = {0};
-    const bool right = stage_build(bench->stream, &arena, &bench->pool, &trial.geometry, tree, &trial.stage,
-                                   &bench->error) &&
+    const bool right = top_level_build(bench->stream, &arena, &bench->pool, &trial.geometry, tree,
+                                       &trial.top_level, &bench->error) &&
                        find_contacts(bench, &trial) && check_witnesses(bench, &trial);
     const double seconds = right ? bench_time(bench, find_contacts, &trial) : -1;
     if (seconds >= 0) {

@@ -10,7 +10,7 @@
 
 typedef struct Subject {
     Arena arena;
-    Stage stage;
+    TopLevel top_level;
     Look look;
     Shot shot;
 
@@ -21,7 +21,7 @@ typedef struct Subject {
 } Subject;
 
 // Seen from 1.1 diagonals of its box along +z, with y up.
-static bool stage_model(Bench *bench, const Mesh *mesh, Subject *subject) {
+static bool place_model(Bench *bench, const Mesh *mesh, Subject *subject) {
     const DBox bounds = mesh_world_bounds(mesh);
     const uint32_t scale = bench->quick ? 10 : 120;
     subject->shot = (Shot){camera_default_spec(), 16 * scale, 9 * scale, bounds, .up = UP_Y};
@@ -32,17 +32,17 @@ static bool stage_model(Bench *bench, const Mesh *mesh, Subject *subject) {
     Stream *stream = bench->stream;
     Tree tree;
     return tree_build(stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
-           stage_build(stream, &subject->arena, &bench->pool, &geometry, &tree, &subject->stage,
-                       &bench->error) &&
+           top_level_build(stream, &subject->arena, &bench->pool, &geometry, &tree, &subject->top_level,
+                           &bench->error) &&
            corners_build(stream, &subject->arena, mesh, &subject->look.corners, &bench->error);
 }
 
 static void draw(Stream *stream, const Style *style, Subject *subject) {
     const Shot *shot = &subject->shot;
     const Camera camera = camera_resolve(shot, &(Reach){0}, 0);
-    const Band band = {subject->stage,
+    const Band band = {subject->top_level,
                        stream_work_meter(stream, UINT64_MAX),
-                       camera_view(&camera, subject->stage.origin),
+                       camera_view(&camera, subject->top_level.origin),
                        (int32_t)shot->width,
                        (int32_t)shot->height,
                        .bottom = (int32_t)shot->height};
@@ -135,7 +135,7 @@ static bool run(Bench *bench) {
     Subject subject = {.pool.heap = heap};
     Mesh mesh;
     const char *model;
-    bool ok = heap && bench_model(bench, &mesh, &model) && stage_model(bench, &mesh, &subject);
+    bool ok = heap && bench_model(bench, &mesh, &model) && place_model(bench, &mesh, &subject);
     for (size_t at = 0; ok && at < COUNT_OF(WORKLOADS); at++) {
         if (bench_wants(bench, WORKLOADS[at].name)) {
             char note[256];

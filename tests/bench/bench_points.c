@@ -51,7 +51,7 @@ static bool find_nearest(Bench *bench, void *context) {
     const Trial *trial = context;
     Stream *stream = bench->stream;
     const uint32_t count = (uint32_t)trial->points.shape[0];
-    Seeking seeking = {.stage = trial->subject.stage,
+    Seeking seeking = {.top_level = trial->subject.top_level,
                        .meter = stream_work_meter(stream, UINT64_MAX),
                        .points = rows_upload(stream, &trial->points, 0, count)};
     SCRATCH_NEW(stream, seeking.distance, count);
@@ -74,7 +74,7 @@ static bool race_embree(Bench *bench, const Trial *trial, const Embree *embree, 
     }
     for (uint32_t point = 0; point < count; point++) {
         if (!(fabsf(distances[point] - trial->answers[point]) <=
-              1e-4F * stage_reach(&trial->subject.stage))) {
+              1e-4F * top_level_reach(&trial->subject.top_level))) {
             return FAIL(&bench->error, ERROR_INTERNAL, "%s: point %u is %g away, but %g for Embree",
                         row->work, point, trial->answers[point], distances[point]);
         }
@@ -115,7 +115,7 @@ static bool look(Bench *bench, void *context) {
     Trial *trial = context;
     Visibility *visibility = &trial->visibility;
     Arena arena = {0};
-    visibility_start(visibility, bench->stream, &arena, &trial->subject.stage);
+    visibility_start(visibility, bench->stream, &arena, &trial->subject.top_level);
     bool ok = true;
     while (ok && visibility->points_done < trial->points.shape[0]) {
         ok = visibility_advance(visibility, bench->stream, stream_work_meter(bench->stream, UINT64_MAX),
@@ -167,7 +167,7 @@ static bool run_visibility(Bench *bench, Trial *trial) {
 }
 
 static bool run_subject(Bench *bench, Trial *trial) {
-    return subject_stage(bench, &trial->subject) &&
+    return subject_top_level(bench, &trial->subject) &&
            (!bench_wants(bench, "nearest") || run_nearest(bench, trial)) &&
            (!bench_wants(bench, "visibility") || run_visibility(bench, trial));
 }

@@ -25,7 +25,7 @@ typedef struct Trial {
     TreeSource source;
     Geometry scene;
     Arena top;
-    Volley volley;
+    RayBatch batch;
     HitColumns hits;
 } Trial;
 
@@ -67,16 +67,16 @@ static bool time_build(Bench *bench, Trial *trial) {
 
 static bool cast(Bench *bench, void *context) {
     const Trial *trial = context;
-    intersect_closest(bench->stream, &trial->volley, &trial->hits);
+    intersect_closest(bench->stream, &trial->batch, &trial->hits);
     return true;
 }
 
 // Embree's best of three on the first rays, whose hits must be ours.
 static bool race_embree(Bench *bench, const Trial *trial, const float *rays, const float *our_t,
                         BenchRow *row) {
-    const uint32_t count = trial->volley.source.kind == SOURCE_CAMERA
-                               ? trial->volley.source.count
-                               : min_u32(trial->volley.source.count, PEER_RAYS >> trial->halvings);
+    const uint32_t count = trial->batch.source.kind == SOURCE_CAMERA
+                               ? trial->batch.source.count
+                               : min_u32(trial->batch.source.count, PEER_RAYS >> trial->halvings);
     float *t = pool_alloc(&bench->pool, count, sizeof *t, &bench->error);
     uint32_t *triangles = pool_alloc(&bench->pool, count, sizeof *triangles, &bench->error);
     if (!t || !triangles) {
@@ -88,7 +88,7 @@ static bool race_embree(Bench *bench, const Trial *trial, const float *rays, con
         embree_cast(trial->embree, rays, count, t, triangles);
         row->peer_value = max_f64(count / (clock_now() - start) / 1e6, row->peer_value);
     }
-    const float tolerance = 1e-4F * stage_reach(&trial->volley.stage);
+    const float tolerance = 1e-4F * top_level_reach(&trial->batch.top_level);
     uint32_t disagreeing = 0;
     for (uint32_t ray = 0; ray < count; ray++) {
         disagreeing += t[ray] != our_t[ray] && !(fabsf(t[ray] - our_t[ray]) <= tolerance);
@@ -102,7 +102,8 @@ static bool race_embree(Bench *bench, const Trial *trial, const float *rays, con
 static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float *rays, const char *kind,
                       double target) {
     Stream *stream = bench->stream;
-    trial->volley = (Volley){trial->subject.stage, stream_work_meter(stream, UINT64_MAX), source, {NULL}};
+    trial->batch =
+        (RayBatch){trial->subject.top_level, stream_work_meter(stream, UINT64_MAX), source, {NULL}};
     SCRATCH_NEW(stream, trial->hits.t, source.count);
     SCRATCH_NEW(stream, trial->hits.triangle, source.count);
     SCRATCH_NEW(stream, trial->hits.uv, source.count);
@@ -145,7 +146,7 @@ static bool time_primary(Bench *bench, Trial *trial) {
     }
     ViewRay *rays = pool_alloc(&bench->pool, source.count, sizeof *rays, &bench->error);
     for (uint32_t index = 0; rays && index < source.count; index++) {
-        const Ray ray = source_ray(&source, &trial->subject.stage, index).ray;
+        const Ray ray = source_ray(&source, &trial->subject.top_level, index).ray;
         rays[index] = (ViewRay){ray.origin, ray.direction};
     }
     return rays && time_rays(bench, trial, source, (const float *)rays, "Primary", trial->primary_target);
@@ -163,7 +164,7 @@ static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
                    .share_of_peer = is_dragon(&trial->subject) ? 0.6 : 0};
     own.device = device_open_cpu(&(DeviceOptions){0}, &own.error);
     own.stream = own.device ? stream_open(own.device, &own.error) : NULL;
-    const bool ok = own.stream && subject_stage(&own, &again.subject) &&
+    const bool ok = own.stream && subject_top_level(&own, &again.subject) &&
                     time_list(&own, &again, rays, PEER_RAYS, "Random on the CPU", 0);
     bench->error = own.error;
     pool_clear(&own.pool);
@@ -182,7 +183,7 @@ static bool run_trial(Bench *bench, Trial *trial) {
             return false;
         }
     }
-    return rays && subject_stage(bench, &trial->subject) && time_build(bench, trial) &&
+    return rays && subject_top_level(bench, &trial->subject) && time_build(bench, trial) &&
            (trial->is_growth || time_primary(bench, trial)) &&
            time_list(bench, trial, rays, count, "Random", trial->random_target) &&
            (!trial->on_cpu_too || !on_gpu(bench) || bench->quick || time_on_cpu(bench, trial, rays));
@@ -228,8 +229,8 @@ static bool run_pipes(Bench *bench, Trial *trial) {
 static bool place(Bench *bench, void *context) {
     Trial *trial = context;
     arena_clear(&trial->top);
-    return stage_build(bench->stream, &trial->top, &bench->pool, &trial->scene, &trial->subject.tree,
-                       &trial->subject.stage, &bench->error);
+    return top_level_build(bench->stream, &trial->top, &bench->pool, &trial->scene, &trial->subject.tree,
+                           &trial->subject.top_level, &bench->error);
 }
 
 // Copies of the model, turned every way, and so far apart that most rays pass a few before they hit one.
@@ -239,7 +240,8 @@ static bool run_scene(Bench *bench, Trial *trial) {
                                                                                : 1 << 17;
     Subject *subject = &trial->subject;
     Instance *instances = pool_alloc(&bench->pool, count, sizeof *instances, &bench->error);
-    if (!instances || !bench_model(bench, &subject->mesh, &subject->name) || !subject_stage(bench, subject)) {
+    if (!instances || !bench_model(bench, &subject->mesh, &subject->name) ||
+        !subject_top_level(bench, subject)) {
         return false;
     }
     const float side =

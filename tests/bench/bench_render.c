@@ -11,7 +11,7 @@ typedef struct Studio {
     Instance instance;
     Geometry geometry;
     Arena arena;
-    Stage stage;
+    TopLevel top_level;
     Look look;
     Shot shot;
     Reach reach;
@@ -33,8 +33,8 @@ static bool fit(Bench *bench, void *context) {
     Studio *studio = context;
     ReachProbe probe;
     return !camera_probe(&studio->shot, &probe) ||
-           stage_measure_reach(bench->stream, &bench->pool, &studio->stage, &studio->geometry, &probe,
-                               &studio->reach, &bench->error);
+           top_level_measure_reach(bench->stream, &bench->pool, &studio->top_level, &studio->geometry, &probe,
+                                   &studio->reach, &bench->error);
 }
 
 static bool count_covered(Bench *bench, DeviceColors drawn, uint32_t count, uint32_t *covered) {
@@ -54,9 +54,9 @@ static bool draw(Bench *bench, void *context) {
     Stream *stream = bench->stream;
     const Shot *shot = &studio->shot;
     const Camera camera = camera_resolve(shot, &studio->reach, 0);
-    const Band band = {.stage = studio->stage,
+    const Band band = {.top_level = studio->top_level,
                        .meter = stream_work_meter(stream, UINT64_MAX),
-                       .view = camera_view(&camera, studio->stage.origin),
+                       .view = camera_view(&camera, studio->top_level.origin),
                        .width = (int32_t)shot->width,
                        .height = (int32_t)shot->height,
                        .bottom = (int32_t)shot->height};
@@ -77,8 +77,8 @@ static bool set_up(Bench *bench, Studio *studio) {
         (Shot){camera_default_spec(), 16 * scale, 9 * scale, mesh_world_bounds(mesh), .up = mesh->up};
     Tree tree;
     return tree_build(stream, &studio->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
-           stage_build(stream, &studio->arena, &bench->pool, &studio->geometry, &tree, &studio->stage,
-                       &bench->error) &&
+           top_level_build(stream, &studio->arena, &bench->pool, &studio->geometry, &tree, &studio->top_level,
+                           &bench->error) &&
            corners_build(stream, &studio->arena, mesh, &studio->look.corners, &bench->error) &&
            paint_build(stream, &studio->arena, &bench->pool, mesh, &studio->look.paint, &bench->error) &&
            fit(bench, studio);

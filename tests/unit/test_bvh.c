@@ -150,10 +150,11 @@ static void instances_share_their_mesh(void **state) {
     Fixture *fixture = *state;
     enum { COUNT = 100000 };
     const Mesh *ball = shape_ball(fixture, 64, 1, 0);
-    const Stage stage = shape_stage(fixture, ball, TREE_WHOLE, shape_scatter(fixture, COUNT, 50), COUNT);
-    assert_true(stage.has_top);
+    const TopLevel top_level =
+        shape_top_level(fixture, ball, TREE_WHOLE, shape_scatter(fixture, COUNT, 50), COUNT);
+    assert_true(top_level.has_tree);
     assert_in_range(device_memory_used(fixture->device), 1, 100 * ball->triangle_count + 300 * COUNT);
-    assert_false(shape_stage(fixture, ball, TREE_WHOLE, shape_scatter(fixture, 1, 50), 1).has_top);
+    assert_false(shape_top_level(fixture, ball, TREE_WHOLE, shape_scatter(fixture, 1, 50), 1).has_tree);
 }
 
 static void geometry_out_of_range_is_refused(void **state) {
@@ -169,17 +170,17 @@ static void geometry_out_of_range_is_refused(void **state) {
     tree = audit_tree(fixture, mesh, TREE_WHOLE).tree;
     Instance *instances = shape_scatter(fixture, 5, 1);
     const Geometry geometry = {.mesh_count = 1, .instance_count = 5, .meshes = &mesh, .instances = instances};
-    Stage stage;
+    TopLevel top_level;
     instances[1].transform.offset.x = 1e200;
-    ASSERT_FAILS(
-        fixture,
-        stage_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &stage, &fixture->error),
-        ERROR_INVALID, "must span less");
+    ASSERT_FAILS(fixture,
+                 top_level_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &top_level,
+                                 &fixture->error),
+                 ERROR_INVALID, "must span less");
     instances[3].transform.rows[1] = dvec3(0, 1e-40, 0);
-    ASSERT_FAILS(
-        fixture,
-        stage_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &stage, &fixture->error),
-        ERROR_INVALID, "instance 3");
+    ASSERT_FAILS(fixture,
+                 top_level_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &top_level,
+                                 &fixture->error),
+                 ERROR_INVALID, "instance 3");
 }
 
 int main(void) {

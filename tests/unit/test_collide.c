@@ -97,10 +97,10 @@ static bool find(Fixture *fixture, Scene scene, const Limits *limits, Found *fou
     Stream *stream = fixture->stream;
     const Geometry geometry = {
         .mesh_count = 1, .meshes = &scene.mesh, .instance_count = scene.count, .instances = scene.instances};
-    const Stage stage = shape_stage(fixture, scene.mesh, TREE_WHOLE, scene.instances, scene.count);
+    const TopLevel top_level = shape_top_level(fixture, scene.mesh, TREE_WHOLE, scene.instances, scene.count);
     ContactSearch *search = &found->search;
     bool ok = contact_search_prepare(search, &geometry, scene.clearance, &fixture->pool, &fixture->error) &&
-              contact_search_start(search, stream, shape_arena(fixture), &stage, limits, &fixture->error);
+              contact_search_start(search, stream, shape_arena(fixture), &top_level, limits, &fixture->error);
     while (ok && !search->done) {
         ok = contact_search_advance(search, stream, &fixture->error);
     }

@@ -10,9 +10,9 @@ typedef struct Found {
     uint32_t *triangle, *instance;
 } Found;
 
-static Found find(Fixture *fixture, Stage stage, const DVec3 *points, uint32_t count, bool is_signed) {
+static Found find(Fixture *fixture, TopLevel top_level, const DVec3 *points, uint32_t count, bool is_signed) {
     Stream *stream = fixture->stream;
-    Seeking seeking = {.stage = stage,
+    Seeking seeking = {.top_level = top_level,
                        .meter = stream_work_meter(stream, UINT64_MAX),
                        .points =
                            rows_upload(stream, &(Array){DTYPE_FLOAT64, 2, {count, 3}, points}, 0, count)};
@@ -60,9 +60,9 @@ static double distance_to(const DVec3 corners[3], DVec3 point) {
 static void hold_to_brute_force(Fixture *fixture, const Mesh *mesh, const Instance *instances,
                                 uint32_t instance_count, uint32_t count, double spread) {
     const DVec3 *points = random_points(fixture, count, spread);
-    const Stage stage = shape_stage(fixture, mesh, TREE_WHOLE, instances, instance_count);
-    const Found found = find(fixture, stage, points, count, false);
-    const double tolerance = 1e-12 * (spread + stage_reach(&stage));
+    const TopLevel top_level = shape_top_level(fixture, mesh, TREE_WHOLE, instances, instance_count);
+    const Found found = find(fixture, top_level, points, count, false);
+    const double tolerance = 1e-12 * (spread + top_level_reach(&top_level));
     for (uint32_t point = 0; point < count; point++) {
         DVec3 corners[3];
         shape_corners(mesh, &instances[found.instance[point]], found.triangle[point], corners);
@@ -108,7 +108,7 @@ static void distances_agree_with_embree(void **state) {
     Fixture *fixture = *state;
     enum { POINTS = 6000 };
     const Mesh *mesh = shape_ball(fixture, 60, 1, 0.05F);
-    const Found ours = find(fixture, shape_stage(fixture, mesh, TREE_WHOLE, NULL, 1),
+    const Found ours = find(fixture, shape_top_level(fixture, mesh, TREE_WHOLE, NULL, 1),
                             random_points(fixture, POINTS, 1), POINTS, false);
     Vec3 *points = fixture_alloc(fixture, POINTS, sizeof *points);
     for (uint32_t point = 0; point < POINTS; point++) {
@@ -131,9 +131,9 @@ static void ties_go_to_the_lowest_triangle_under_any_tree(void **state) {
     for (uint32_t vertex = 0; vertex < count; vertex++) {
         points[vertex] = dvec3_scale(vec3_widen(mesh->positions[vertex]), 1 + vertex % 2);
     }
-    const Found usual = find(*state, shape_stage(*state, mesh, TREE_WHOLE, NULL, 1), points, count, true),
+    const Found usual = find(*state, shape_top_level(*state, mesh, TREE_WHOLE, NULL, 1), points, count, true),
                 balanced =
-                    find(*state, shape_stage(*state, mesh, TREE_BALANCED, NULL, 1), points, count, true);
+                    find(*state, shape_top_level(*state, mesh, TREE_BALANCED, NULL, 1), points, count, true);
     assert_memory_equal(usual.triangle, balanced.triangle, count * sizeof(uint32_t));
     assert_memory_equal(usual.point, balanced.point, count * sizeof(DVec3));
     for (uint32_t vertex = 0; vertex < count; vertex++) {
@@ -150,8 +150,8 @@ static void ties_go_to_the_lowest_triangle_under_any_tree(void **state) {
 static uint32_t wrong_signs(Fixture *fixture, const Mesh *ball, const Instance *instances,
                             uint32_t instance_count, uint32_t count) {
     const DVec3 *points = random_points(fixture, count, 1.1);
-    const Found found =
-        find(fixture, shape_stage(fixture, ball, TREE_WHOLE, instances, instance_count), points, count, true);
+    const Found found = find(fixture, shape_top_level(fixture, ball, TREE_WHOLE, instances, instance_count),
+                             points, count, true);
     uint32_t wrong = 0, inside = 0;
     for (uint32_t point = 0; point < count; point++) {
         double radius = INFINITY;

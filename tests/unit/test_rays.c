@@ -51,12 +51,12 @@ static Hits fetch_hits(Fixture *fixture, const HitColumns *columns, uint32_t row
     return hits;
 }
 
-static Volley volley_of(Fixture *fixture, const Stage *stage, const WorldRay *rays, uint32_t count,
-                        uint64_t work) {
+static RayBatch batch_of(Fixture *fixture, const TopLevel *top_level, const WorldRay *rays, uint32_t count,
+                         uint64_t work) {
     const Array array = {DTYPE_FLOAT64, 2, {count, RANGED_RAY_COLUMNS}, rays};
-    return (Volley){.stage = *stage,
-                    .meter = stream_work_meter(fixture->stream, work),
-                    .source = {.count = count, .list = rows_upload(fixture->stream, &array, 0, count)}};
+    return (RayBatch){.top_level = *top_level,
+                      .meter = stream_work_meter(fixture->stream, work),
+                      .source = {.count = count, .list = rows_upload(fixture->stream, &array, 0, count)}};
 }
 
 static void assert_modes_agree(const Answers *answers) {
@@ -76,27 +76,27 @@ static void assert_modes_agree(const Answers *answers) {
 }
 
 // Casts the rays in every mode, and holds the modes to each other.
-static Answers cast(Fixture *fixture, Stage stage, const WorldRay *rays, uint32_t count) {
+static Answers cast(Fixture *fixture, TopLevel top_level, const WorldRay *rays, uint32_t count) {
     Stream *stream = fixture->stream;
-    Volley volley = volley_of(fixture, &stage, rays, count, UINT64_MAX);
+    RayBatch batch = batch_of(fixture, &top_level, rays, count, UINT64_MAX);
     Answers answers;
     HitColumns columns = new_columns(stream, count);
-    intersect_closest(stream, &volley, &columns);
+    intersect_closest(stream, &batch, &columns);
     answers.closest = fetch_hits(fixture, &columns, count);
 
     Counting counting;
     SCRATCH_NEW(stream, counting.counts, count);
     SCRATCH_NEW(stream, counting.any, count);
-    intersect_count(stream, &volley, counting.counts);
-    intersect_any(stream, &volley, counting.any);
+    intersect_count(stream, &batch, counting.counts);
+    intersect_any(stream, &batch, counting.any);
     FETCH(fixture, answers.counts, counting.counts, count);
     FETCH(fixture, answers.any, counting.any, count);
 
     CrossingPlan plan;
-    ASSERT_OK(fixture, intersect_plan_all(stream, &volley, UINT32_MAX, &plan, &fixture->error));
+    ASSERT_OK(fixture, intersect_plan_all(stream, &batch, UINT32_MAX, &plan, &fixture->error));
     columns = new_columns(stream, plan.row_count);
     SCRATCH_NEW(stream, columns.ray, plan.row_count);
-    ASSERT_OK(fixture, intersect_all(stream, &volley, &plan, &columns, &fixture->error));
+    ASSERT_OK(fixture, intersect_all(stream, &batch, &plan, &columns, &fixture->error));
     answers.all = fetch_hits(fixture, &columns, plan.row_count);
     FETCH(fixture, answers.all.ray, columns.ray, plan.row_count);
     ASSERT_OK(fixture, stream_finish(stream, &fixture->error));
@@ -104,8 +104,8 @@ static Answers cast(Fixture *fixture, Stage stage, const WorldRay *rays, uint32_
     return answers;
 }
 
-static Stage whole(Fixture *fixture, const Mesh *mesh) {
-    return shape_stage(fixture, mesh, TREE_WHOLE, NULL, 1);
+static TopLevel whole(Fixture *fixture, const Mesh *mesh) {
+    return shape_top_level(fixture, mesh, TREE_WHOLE, NULL, 1);
 }
 
 // From within `spread` of zero, through the cube [-1, 1]^3. Some run along one or two axes' planes.
@@ -159,10 +159,10 @@ static void assert_hit_lies_right(const Hits *hits, uint32_t row, const WorldRay
 
 static void hold_to_brute_force(Fixture *fixture, const Mesh *mesh, const Instance *instances,
                                 uint32_t instance_count, const WorldRay *rays, uint32_t ray_count) {
-    const Stage stage = shape_stage(fixture, mesh, TREE_WHOLE, instances, instance_count);
-    const Answers answers = cast(fixture, stage, rays, ray_count);
+    const TopLevel top_level = shape_top_level(fixture, mesh, TREE_WHOLE, instances, instance_count);
+    const Answers answers = cast(fixture, top_level, rays, ray_count);
     const Hits *all = &answers.all;
-    const double tolerance = TOLERANCE * stage_reach(&stage);
+    const double tolerance = TOLERANCE * top_level_reach(&top_level);
     uint32_t certain = 0;
     for (uint32_t item = 0; item < instance_count * mesh->triangle_count; item++) {
         const uint32_t instance = item / mesh->triangle_count, triangle = item % mesh->triangle_count;
@@ -210,14 +210,14 @@ static void rays_from_far_away_keep_the_detail(void **state) {
 
 static void a_reported_t_is_found_again_as_a_range(void **state) {
     enum { RAYS = 2000 };
-    const Stage stage = whole(*state, shape_ball(*state, 20, 1, 0.1F));
+    const TopLevel top_level = whole(*state, shape_ball(*state, 20, 1, 0.1F));
     for (int far = 0; far < 2; far++) {
         WorldRay *rays = random_rays(*state, RAYS, far ? 1e4 : 3);
-        const Hits first = cast(*state, stage, rays, RAYS).closest;
+        const Hits first = cast(*state, top_level, rays, RAYS).closest;
         for (uint32_t ray = 0; ray < RAYS; ray++) {
             rays[ray].t_min = rays[ray].t_max = first.t[ray];
         }
-        const Hits again = cast(*state, stage, rays, RAYS).closest;
+        const Hits again = cast(*state, top_level, rays, RAYS).closest;
         assert_memory_equal(again.t, first.t, RAYS * sizeof(float));
         assert_memory_equal(again.triangle, first.triangle, RAYS * sizeof(uint32_t));
     }
@@ -267,7 +267,7 @@ static void assert_watertight(Fixture *fixture, const Mesh *ball, const Instance
         rays[ray] = (WorldRay){origin, dvec3_unit(dvec3_sub(aim, origin)), 0, INFINITY};
     }
     const Answers answers =
-        cast(fixture, shape_stage(fixture, ball, TREE_WHOLE, instances, count), rays, ray_count);
+        cast(fixture, shape_top_level(fixture, ball, TREE_WHOLE, instances, count), rays, ray_count);
     for (uint32_t ray = 0, row = 0; ray < ray_count; ray++) {
         uint32_t crossings = 0;
         for (; row < answers.all.count && answers.all.ray[row] == ray; row++) {
@@ -329,7 +329,7 @@ static void no_answer_depends_on_the_tree(void **state) {
             dvec3_sub(vec3_widen(mesh->positions[ray % mesh->vertex_count]), rays[ray].origin);
     }
     const Answers usual = cast(*state, whole(*state, mesh), rays, RAYS);
-    const Answers balanced = cast(*state, shape_stage(*state, mesh, TREE_BALANCED, NULL, 1), rays, RAYS);
+    const Answers balanced = cast(*state, shape_top_level(*state, mesh, TREE_BALANCED, NULL, 1), rays, RAYS);
     assert_same_hits(&usual.all, &balanced.all);
     for (uint32_t ray = 0; ray < RAYS; ray += 7) {
         assert_int_equal(usual.closest.triangle[ray], closest_of_all(mesh, &rays[ray]).triangle);
@@ -344,7 +344,7 @@ static void no_answer_depends_on_the_tree(void **state) {
     mesh->parts = parts;
     mesh->part_count = PARTS;
     const Answers split =
-        cast(*state, shape_stage(*state, mesh, TREE_BY_PARTS, instances, PARTS), rays, RAYS);
+        cast(*state, shape_top_level(*state, mesh, TREE_BY_PARTS, instances, PARTS), rays, RAYS);
     assert_same_hits(&usual.all, &split.all);
 }
 
@@ -355,23 +355,23 @@ static void coincident_triangles_give_every_row_or_spend_the_budget(void **state
     for (uint32_t corner = 0; corner < 3 * TRIANGLES; corner++) {
         corners[corner] = vec3(corner % 3 == 1, corner % 3 == 2, 0);
     }
-    const Stage stage = whole(fixture, shape_soup(fixture, corners, TRIANGLES));
+    const TopLevel top_level = whole(fixture, shape_soup(fixture, corners, TRIANGLES));
     const WorldRay ray = {{0.25, 0.25, 1}, {0, 0, -1}, 0, INFINITY}, rays[RAYS] = {ray, ray, ray, ray};
-    const Hits all = cast(fixture, stage, rays, RAYS).all;
+    const Hits all = cast(fixture, top_level, rays, RAYS).all;
     assert_int_equal(all.count, RAYS * TRIANGLES);
     for (uint32_t row = 0; row < all.count; row++) {
         assert_int_equal(all.triangle[row], row % TRIANGLES);
     }
 
     CrossingPlan plan;
-    Volley volley = volley_of(fixture, &stage, rays, RAYS, UINT64_MAX);
-    ASSERT_OK(fixture, intersect_plan_all(fixture->stream, &volley, 100, &plan, &fixture->error));
-    assert_int_equal(volley.source.count, 1);
+    RayBatch batch = batch_of(fixture, &top_level, rays, RAYS, UINT64_MAX);
+    ASSERT_OK(fixture, intersect_plan_all(fixture->stream, &batch, 100, &plan, &fixture->error));
+    assert_int_equal(batch.source.count, 1);
     assert_int_equal(plan.row_count, TRIANGLES);
 
     ASSERT_OK(fixture, stream_finish(fixture->stream, &fixture->error));
-    volley = volley_of(fixture, &stage, rays, RAYS, TRIANGLES);
-    ASSERT_FAILS(fixture, intersect_plan_all(fixture->stream, &volley, 100, &plan, &fixture->error),
+    batch = batch_of(fixture, &top_level, rays, RAYS, TRIANGLES);
+    ASSERT_FAILS(fixture, intersect_plan_all(fixture->stream, &batch, 100, &plan, &fixture->error),
                  ERROR_WORK_LIMIT, "max-work");
 }
 

@@ -93,14 +93,14 @@ static void reach_is_that_of_every_placed_vertex(void **state) {
     const Mesh *mesh = shape_confetti(fixture, 3000, 0.2F, 4);
     for (uint32_t count = 1; count <= 7; count += 3) {
         const Geometry geometry = {1, count, &mesh, shape_scatter(fixture, count, 2), .up = UP_Z};
-        const Stage stage = shape_stage(fixture, mesh, TREE_WHOLE, geometry.instances, count);
+        const TopLevel top_level = shape_top_level(fixture, mesh, TREE_WHOLE, geometry.instances, count);
         for (int turning = 0; turning < 2; turning++) {
             ReachProbe probe;
             const Shot shot = {camera_default_spec(), WIDTH, HEIGHT, {{0, 0, 0}, {1, 2, 3}}, UP_Z, turning};
             assert_true(camera_probe(&shot, &probe));
             Reach found, expected = reach_of_nothing();
-            ASSERT_OK(fixture, stage_measure_reach(fixture->stream, &fixture->pool, &stage, &geometry, &probe,
-                                                   &found, &fixture->error));
+            ASSERT_OK(fixture, top_level_measure_reach(fixture->stream, &fixture->pool, &top_level, &geometry,
+                                                       &probe, &found, &fixture->error));
             for (uint32_t item = 0; item < count * mesh->vertex_count; item++) {
                 const Transform *transform = &geometry.instances[item % count].transform;
                 reach_include(&expected, &probe,
@@ -113,7 +113,7 @@ static void reach_is_that_of_every_placed_vertex(void **state) {
     }
 }
 
-static Color *draw(Fixture *fixture, const Stage *stage, const Look *look, const Style *style,
+static Color *draw(Fixture *fixture, const TopLevel *top_level, const Look *look, const Style *style,
                    int32_t band_rows) {
     Stream *stream = fixture->stream;
     Shot shot = {.spec = camera_default_spec(), .width = WIDTH, .height = HEIGHT, .up = UP_Z};
@@ -123,9 +123,13 @@ static Color *draw(Fixture *fixture, const Stage *stage, const Look *look, const
     renderer_open(&renderer, stream, shape_arena(fixture), style, look, 1, WIDTH, band_rows);
     Color *pixels = fixture_alloc(fixture, WIDTH, HEIGHT * sizeof *pixels);
     for (int32_t top = 0; top < HEIGHT; top += band_rows) {
-        const Band band = {
-            *stage, stream_work_meter(stream, UINT32_MAX), camera_view(&camera, stage->origin), WIDTH, HEIGHT,
-            top,    min_i32(top + band_rows, HEIGHT)};
+        const Band band = {*top_level,
+                           stream_work_meter(stream, UINT32_MAX),
+                           camera_view(&camera, top_level->origin),
+                           WIDTH,
+                           HEIGHT,
+                           top,
+                           min_i32(top + band_rows, HEIGHT)};
         const DeviceColors drawn = renderer_draw(&renderer, stream, &band, &camera);
         DOWNLOAD(stream, pixels + (size_t)top * WIDTH, drawn, band_pixel_count(&band));
         ASSERT_OK(fixture, stream_finish(stream, &fixture->error));
@@ -137,8 +141,8 @@ static void pixels_do_not_depend_on_the_bands_or_the_tree(void **state) {
     Fixture *fixture = *state;
     const Mesh *mesh = shape_ball(fixture, 6, 1, 0.15F);
     const Instance *instances = shape_scatter(fixture, 5, 0.6);
-    const Stage stage = shape_stage(fixture, mesh, TREE_WHOLE, instances, 5);
-    const Stage balanced = shape_stage(fixture, mesh, TREE_BALANCED, instances, 5);
+    const TopLevel top_level = shape_top_level(fixture, mesh, TREE_WHOLE, instances, 5);
+    const TopLevel balanced = shape_top_level(fixture, mesh, TREE_BALANCED, instances, 5);
     Look look = {0};
     ASSERT_OK(fixture,
               corners_build(fixture->stream, shape_arena(fixture), mesh, &look.corners, &fixture->error));
@@ -154,7 +158,7 @@ static void pixels_do_not_depend_on_the_bands_or_the_tree(void **state) {
         }
         assert_in_range(covered, WIDTH * HEIGHT / 5, WIDTH * HEIGHT - 50);
         for (size_t rows = 0; rows < COUNT_OF(band_rows); rows++) {
-            assert_memory_equal(draw(fixture, &stage, &look, &styles[style], band_rows[rows]), whole,
+            assert_memory_equal(draw(fixture, &top_level, &look, &styles[style], band_rows[rows]), whole,
                                 sizeof *whole * WIDTH * HEIGHT);
         }
     }

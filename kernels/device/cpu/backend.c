@@ -103,8 +103,8 @@ static void scan(Stream *stream, const ScanTask *task) {
 static const Backend CPU_BACKEND = {
     .close = close_cpu,
     .trim = trim,
-    .open_lane = do_nothing,
-    .close_lane = do_nothing,
+    .open_native = do_nothing,
+    .close_native = do_nothing,
     .allocate = allocate,
     .release = release,
     .upload = copy,

@@ -5,8 +5,8 @@
 #include <new>
 #include <utility>
 
-#include "kernels/device/cuda/lane.cuh"
 #include "kernels/device/cuda/launch.cuh"
+#include "kernels/device/cuda/native.cuh"
 #include "kernels/device/cuda/primitives.cuh"
 
 static bool is_sticky(cudaError_t status) {
@@ -53,45 +53,45 @@ void trim(Device *device) {
     cudaMemPoolTrimTo(gpu->pool, 0);
 }
 
-void open_lane(Stream *stream) {
-    stream->lane = new (std::nothrow) Lane{};
-    Lane *lane = enter(stream);
+void open_native(Stream *stream) {
+    stream->native = new (std::nothrow) NativeStream{};
+    NativeStream *native = enter(stream);
     const char *doing = "opening a stream";
-    if (!cuda_check(&stream->error, lane ? cudaSuccess : cudaErrorMemoryAllocation, doing)) {
+    if (!cuda_check(&stream->error, native ? cudaSuccess : cudaErrorMemoryAllocation, doing)) {
         return;
     }
-    cuda_check(&stream->error, cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), doing);
-    cuda_check(&stream->error, cudaMallocHost(&lane->stages, 2 * STAGE_BYTES), doing);
-    if (cuda_check(&stream->error, cudaMallocHost(&lane->mailbox, sizeof(Mailbox)), doing)) {
-        lane->mailbox->letter = 0;
-        stream->inbox = lane->mailbox->inbox;
+    cuda_check(&stream->error, cudaStreamCreateWithFlags(&native->stream, cudaStreamNonBlocking), doing);
+    cuda_check(&stream->error, cudaMallocHost(&native->stages, 2 * STAGE_BYTES), doing);
+    if (cuda_check(&stream->error, cudaMallocHost(&native->mailbox, sizeof(Mailbox)), doing)) {
+        native->mailbox->letter = 0;
+        stream->inbox = native->mailbox->inbox;
     }
-    for (cudaEvent_t &event : lane->stage_done) {
+    for (cudaEvent_t &event : native->stage_done) {
         cuda_check(&stream->error, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), doing);
     }
 }
 
-void close_lane(Stream *stream) {
-    if (Lane *lane = enter(stream)) {
-        for (cudaEvent_t event : lane->stage_done) {
+void close_native(Stream *stream) {
+    if (NativeStream *native = enter(stream)) {
+        for (cudaEvent_t event : native->stage_done) {
             cudaEventDestroy(event);
         }
-        for (const SmallBlock &block : lane->small_blocks) {
+        for (const SmallBlock &block : native->small_blocks) {
             if (block.memory) {
-                cudaFreeAsync(block.memory, lane->stream);
+                cudaFreeAsync(block.memory, native->stream);
             }
         }
-        cudaStreamSynchronize(lane->stream);
-        cudaFreeHost(lane->stages);
-        cudaFreeHost(lane->mailbox);
-        cudaStreamDestroy(lane->stream);
-        delete lane;
+        cudaStreamSynchronize(native->stream);
+        cudaFreeHost(native->stages);
+        cudaFreeHost(native->mailbox);
+        cudaStreamDestroy(native->stream);
+        delete native;
     }
 }
 
 void *allocate(Stream *stream, size_t bytes) {
-    Lane *lane = static_cast<Lane *>(stream->lane);
-    for (SmallBlock &block : lane->small_blocks) {
+    NativeStream *native = static_cast<NativeStream *>(stream->native);
+    for (SmallBlock &block : native->small_blocks) {
         if (block.bytes == bytes) {
             return std::exchange(block, SmallBlock{}).memory;
         }
@@ -102,7 +102,7 @@ void *allocate(Stream *stream, size_t bytes) {
     if (status == cudaErrorMemoryAllocation) {
         // What other streams have freed can be had only once they get there.
         cudaDeviceSynchronize();
-        status = cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, lane->stream);
+        status = cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, native->stream);
         cudaGetLastError();
     }
     if (status == cudaErrorMemoryAllocation) {
@@ -116,10 +116,10 @@ void *allocate(Stream *stream, size_t bytes) {
 // A small block takes an empty place among its lane's, or else pushes one out.
 void release(Device *device, Stream *stream, void *memory, size_t bytes) {
     if (stream && bytes <= LARGEST_SMALL_BLOCK) {
-        Lane *lane = static_cast<Lane *>(stream->lane);
-        SmallBlock *place = std::ranges::find(lane->small_blocks, nullptr, &SmallBlock::memory);
-        if (place == std::end(lane->small_blocks)) {
-            place = &lane->small_blocks[lane->next_small_block++ % std::size(lane->small_blocks)];
+        NativeStream *native = static_cast<NativeStream *>(stream->native);
+        SmallBlock *place = std::ranges::find(native->small_blocks, nullptr, &SmallBlock::memory);
+        if (place == std::end(native->small_blocks)) {
+            place = &native->small_blocks[native->next_small_block++ % std::size(native->small_blocks)];
         }
         memory = std::exchange(*place, SmallBlock{memory, bytes}).memory;
     }
@@ -164,8 +164,8 @@ void *pin(Device *device, size_t bytes, void *already) {
 const Backend CUDA_BACKEND = {
     .close = close_gpu,
     .trim = trim,
-    .open_lane = open_lane,
-    .close_lane = close_lane,
+    .open_native = open_native,
+    .close_native = close_native,
     .allocate = allocate,
     .release = release,
     .upload = cuda_upload,

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "kernels/base/clock.h"
-#include "kernels/device/cuda/lane.cuh"
+#include "kernels/device/cuda/native.cuh"
 
 namespace {
 
@@ -47,17 +47,18 @@ bool is_pinned(Stream *stream, const void *host) {
 }
 
 void upload_in_stages(Stream *stream, uint8_t *target, const uint8_t *host, size_t bytes) {
-    Lane *lane = enter(stream);
+    NativeStream *native = enter(stream);
     const char *doing = "an upload";
     for (size_t done = 0; done < bytes && !stream->error.code; done += STAGE_BYTES) {
         const size_t size = std::min(STAGE_BYTES, bytes - done);
-        const unsigned stage = lane->next_stage++ % 2;
-        uint8_t *pinned = lane->stages + stage * STAGE_BYTES;
-        cuda_check(&stream->error, cudaEventSynchronize(lane->stage_done[stage]), doing);
+        const unsigned stage = native->next_stage++ % 2;
+        uint8_t *pinned = native->stages + stage * STAGE_BYTES;
+        cuda_check(&stream->error, cudaEventSynchronize(native->stage_done[stage]), doing);
         memcpy(pinned, host + done, size);
         cuda_check(&stream->error,
-                   cudaMemcpyAsync(target + done, pinned, size, cudaMemcpyHostToDevice, lane->stream), doing);
-        cuda_check(&stream->error, cudaEventRecord(lane->stage_done[stage], lane->stream), doing);
+                   cudaMemcpyAsync(target + done, pinned, size, cudaMemcpyHostToDevice, native->stream),
+                   doing);
+        cuda_check(&stream->error, cudaEventRecord(native->stage_done[stage], native->stream), doing);
     }
 }
 
@@ -65,20 +66,20 @@ const char DOWNLOADING[] = "a download, or a kernel before it";
 
 // Each round asks for one piece and empties the stage of the piece before.
 void download_in_stages(Stream *stream, uint8_t *host, const uint8_t *source, size_t bytes) {
-    const Lane *lane = enter(stream);
+    const NativeStream *native = enter(stream);
     const size_t pieces = divide_up(bytes, STAGE_BYTES);
     const auto size_of = [bytes](size_t piece) { return std::min(STAGE_BYTES, bytes - piece * STAGE_BYTES); };
-    const auto stage_of = [lane](size_t piece) { return lane->stages + piece % 2 * STAGE_BYTES; };
+    const auto stage_of = [native](size_t piece) { return native->stages + piece % 2 * STAGE_BYTES; };
     for (size_t piece = 0; piece <= pieces && !stream->error.code; piece++) {
         if (piece < pieces) {
             cuda_check(&stream->error,
                        cudaMemcpyAsync(stage_of(piece), source + piece * STAGE_BYTES, size_of(piece),
-                                       cudaMemcpyDeviceToHost, lane->stream),
+                                       cudaMemcpyDeviceToHost, native->stream),
                        DOWNLOADING);
-            cuda_check(&stream->error, cudaEventRecord(lane->stage_done[piece % 2], lane->stream),
+            cuda_check(&stream->error, cudaEventRecord(native->stage_done[piece % 2], native->stream),
                        DOWNLOADING);
         }
-        if (piece > 0 && cuda_check(&stream->error, cudaEventSynchronize(lane->stage_done[(piece - 1) % 2]),
+        if (piece > 0 && cuda_check(&stream->error, cudaEventSynchronize(native->stage_done[(piece - 1) % 2]),
                                     DOWNLOADING)) {
             memcpy(host + (piece - 1) * STAGE_BYTES, stage_of(piece - 1), size_of(piece - 1));
         }
@@ -86,18 +87,19 @@ void download_in_stages(Stream *stream, uint8_t *host, const uint8_t *source, si
 }
 
 void download_by_post(Stream *stream, void *host, const uint8_t *source, size_t bytes) {
-    Lane *lane = enter(stream);
-    Mailbox *mailbox = lane->mailbox;
+    NativeStream *native = enter(stream);
+    Mailbox *mailbox = native->mailbox;
     const unsigned threads = bytes > 256 ? 256 : 32;
-    post<<<1, threads, 0, lane->stream>>>(mailbox, source, bytes, stream->meter.spent.at, ++lane->letters);
+    post<<<1, threads, 0, native->stream>>>(mailbox, source, bytes, stream->meter.spent.at,
+                                            ++native->letters);
     if (!cuda_check(&stream->error, cudaGetLastError(), DOWNLOADING)) {
         return;
     }
     for (const double until = clock_now() + WATCHING_SECONDS;
-         mailbox->letter != lane->letters && clock_now() < until;) {
+         mailbox->letter != native->letters && clock_now() < until;) {
     }
-    if (mailbox->letter == lane->letters ||
-        cuda_check(&stream->error, cudaStreamSynchronize(lane->stream), DOWNLOADING)) {
+    if (mailbox->letter == native->letters ||
+        cuda_check(&stream->error, cudaStreamSynchronize(native->stream), DOWNLOADING)) {
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         memcpy(host, mailbox->bytes, bytes);
         stream->spent = mailbox->spent;
@@ -136,12 +138,12 @@ void cuda_download(Stream *stream, void *host, const void *source, size_t bytes)
     } else {
         download_in_stages(stream, static_cast<uint8_t *>(host), static_cast<const uint8_t *>(source), bytes);
     }
-    static_cast<Lane *>(stream->lane)->idle = !stream->error.code;
+    static_cast<NativeStream *>(stream->native)->idle = !stream->error.code;
 }
 
 void cuda_wait(Stream *stream) {
-    Lane *lane = static_cast<Lane *>(stream->lane);
-    if (lane && !lane->idle) {
-        lane->idle = cuda_check(&stream->error, cudaStreamSynchronize(enter(stream)->stream), "a kernel");
+    NativeStream *native = static_cast<NativeStream *>(stream->native);
+    if (native && !native->idle) {
+        native->idle = cuda_check(&stream->error, cudaStreamSynchronize(enter(stream)->stream), "a kernel");
     }
 }

@@ -7,7 +7,7 @@ static void clear_arena(void *arena) {
     arena_clear(arena);
 }
 
-bool subject_stage(Bench *bench, Subject *subject) {
+bool subject_top_level(Bench *bench, Subject *subject) {
     // World space is then that of the positions, as it is for the peers.
     subject->mesh.origin = dvec3(0, 0, 0);
     const Mesh *mesh = &subject->mesh;
@@ -18,8 +18,8 @@ bool subject_stage(Bench *bench, Subject *subject) {
     return pool_defer(&bench->pool, clear_arena, &subject->arena, &bench->error) &&
            tree_build(bench->stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &subject->tree,
                       &bench->error) &&
-           stage_build(bench->stream, &subject->arena, &bench->pool, &geometry, &subject->tree,
-                       &subject->stage, &bench->error);
+           top_level_build(bench->stream, &subject->arena, &bench->pool, &geometry, &subject->tree,
+                           &subject->top_level, &bench->error);
 }
 
 bool subject_read_apartment(Bench *bench, Subject *subject) {

@@ -9,11 +9,11 @@ typedef struct Subject {
     const char *name;
     Arena arena;
     Tree tree;
-    Stage stage;
+    TopLevel top_level;
 } Subject;
 
-// Builds the tree and the stage of the subject's mesh. They last until the bench's pool is cleared.
-bool subject_stage(Bench *bench, Subject *subject);
+// Builds the tree and the top level of the subject's mesh. They last until the bench's pool is cleared.
+bool subject_top_level(Bench *bench, Subject *subject);
 
 // bench/apartment.glb.gz under --data.
 bool subject_read_apartment(Bench *bench, Subject *subject);

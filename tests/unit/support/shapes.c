@@ -73,8 +73,8 @@ Arena *shape_arena(Fixture *fixture) {
     return arena;
 }
 
-Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
-                  uint32_t count) {
+TopLevel shape_top_level(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
+                         uint32_t count) {
     const Instance unmoved = {.transform = transform_identity()};
     const Geometry geometry = {
         .mesh_count = 1,
@@ -85,12 +85,12 @@ Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Insta
     };
     Arena *arena = shape_arena(fixture);
     Tree tree;
-    Stage stage;
+    TopLevel top_level;
     ASSERT_OK(fixture,
               tree_build(fixture->stream, arena, &fixture->pool, mesh, kind, &tree, &fixture->error));
-    ASSERT_OK(fixture,
-              stage_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &stage, &fixture->error));
-    return stage;
+    ASSERT_OK(fixture, top_level_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &top_level,
+                                       &fixture->error));
+    return top_level;
 }
 
 void shape_corners(const Mesh *mesh, const Instance *instance, uint32_t triangle, DVec3 corners[3]) {

@@ -1,7 +1,7 @@
 // Meshes for tests of trees and rays, and their stages.
 #pragma once
 
-#include "kernels/bvh/stage.h"
+#include "kernels/bvh/top_level.h"
 #include "tests/unit/support/fixture.h"
 
 // Three corners for each triangle.
@@ -23,8 +23,8 @@ Instance *shape_scatter(Fixture *fixture, uint32_t count, double spread);
 Arena *shape_arena(Fixture *fixture);
 
 // NULL instances are one that is not moved.
-Stage shape_stage(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
-                  uint32_t count);
+TopLevel shape_top_level(Fixture *fixture, const Mesh *mesh, TreeKind kind, const Instance *instances,
+                         uint32_t count);
 
 // A triangle of an instance, in world space.
 void shape_corners(const Mesh *mesh, const Instance *instance, uint32_t triangle, DVec3 corners[3]);

@@ -11,7 +11,7 @@ static void line_init(Line *line) {
     }
 }
 
-void lanes_init(Queue *queue) {
+void scheduler_init(Queue *queue) {
     TAILQ_INIT(&queue->all);
     TAILQ_INIT(&queue->parked);
     line_init(&queue->light.line);
@@ -47,8 +47,8 @@ static Task *first_in(const Line *line) {
     return task;
 }
 
-static size_t counted_claim(const DeviceLane *lane, const Task *task) {
-    return task->queue.terms.claim > lane->limit / SMALL_CLAIM_SHARE ? task->queue.terms.claim : 0;
+static size_t counted_claim(const DeviceExecutor *executor, const Task *task) {
+    return task->queue.terms.claim > executor->limit / SMALL_CLAIM_SHARE ? task->queue.terms.claim : 0;
 }
 
 static void wake_devices(Queue *queue) {
@@ -61,10 +61,10 @@ static void leave_device(Queue *queue, Task *task) {
     if (task->queue.device == ANY_DEVICE) {
         return;
     }
-    DeviceLane *lane = &queue->devices[task->queue.device];
-    lane->started_count--;
-    lane->claimed -= counted_claim(lane, task);
-    lane->exclusive = false;
+    DeviceExecutor *executor = &queue->devices[task->queue.device];
+    executor->started_count--;
+    executor->claimed -= counted_claim(executor, task);
+    executor->exclusive = false;
     queue->on_devices--;
     queue->quarantine = false;
     task->queue.device = ANY_DEVICE;
@@ -73,10 +73,10 @@ static void leave_device(Queue *queue, Task *task) {
     }
 }
 
-void lanes_enqueue(Queue *queue, Task *task, Lane lane) {
-    if (lane == LANE_DEVICE && task->queue.device != ANY_DEVICE && !task->queue.stop.code) {
+void scheduler_enqueue(Queue *queue, Task *task, Executor executor) {
+    if (executor == EXECUTOR_DEVICE && task->queue.device != ANY_DEVICE && !task->queue.stop.code) {
         task->queue.terms.progress = task->terms.progress;
-        DeviceLane *own = &queue->devices[task->queue.device];
+        DeviceExecutor *own = &queue->devices[task->queue.device];
         join(&own->started.by_priority[task->queue.terms.priority], task);
         bell_ring(&own->work);
         return;
@@ -89,29 +89,29 @@ void lanes_enqueue(Queue *queue, Task *task, Lane lane) {
     }
     leave_device(queue, task);
     task->queue.terms = task->terms;
-    if (lane == LANE_PARKED && !queue->open) {
+    if (executor == EXECUTOR_PARKED && !queue->open) {
         error_set(&task->queue.stop, ERROR_NOT_READY, "the daemon is stopping");
-        lanes_enqueue(queue, task, lane);
-    } else if (lane == LANE_PARKED && task->queue.woken) {
+        scheduler_enqueue(queue, task, executor);
+    } else if (executor == EXECUTOR_PARKED && task->queue.woken) {
         task->queue.over = true;
-        lanes_enqueue(queue, task, LANE_LIGHT);
-    } else if (lane == LANE_PARKED) {
+        scheduler_enqueue(queue, task, EXECUTOR_LIGHT);
+    } else if (executor == EXECUTOR_PARKED) {
         join(&queue->parked, task);
-    } else if (lane == LANE_DEVICE) {
+    } else if (executor == EXECUTOR_DEVICE) {
         join(&queue->fresh.by_priority[task->terms.priority], task);
         wake_devices(queue);
     } else {
-        HostLane *host = lane == LANE_BULK ? &queue->bulk : &queue->light;
+        HostExecutor *host = executor == EXECUTOR_BULK ? &queue->bulk : &queue->light;
         join(&host->line.by_priority[task->terms.priority], task);
         bell_ring(&host->work);
     }
 }
 
-void lanes_admit(Queue *queue, Task *task, Lane lane) {
+void scheduler_admit(Queue *queue, Task *task, Executor executor) {
     memset(&task->queue, 0, sizeof task->queue);
     task->queue.terms = task->terms;
     task->queue.device = ANY_DEVICE;
-    task->queue.first_lane = lane;
+    task->queue.first_executor = executor;
     TAILQ_INSERT_TAIL(&queue->all, task, queue.among_all);
     queue->counted += !task->uncounted;
     queue->submitted++;
@@ -122,14 +122,14 @@ void lanes_admit(Queue *queue, Task *task, Lane lane) {
     if (task->turn) {
         task->turn->holder = task;
     }
-    lanes_enqueue(queue, task, lane);
+    scheduler_enqueue(queue, task, executor);
 }
 
 // Whether another device with a free worker has less to do.
-static bool better_placed_elsewhere(const Queue *queue, const DeviceLane *lane, const Task *task) {
+static bool better_placed_elsewhere(const Queue *queue, const DeviceExecutor *executor, const Task *task) {
     for (size_t device = 0; device < queue->options.devices->count; device++) {
-        const DeviceLane *other = &queue->devices[device];
-        if (other->idle_workers > 0 && other->started_count == 0 && lane->started_count > 0 &&
+        const DeviceExecutor *other = &queue->devices[device];
+        if (other->idle_workers > 0 && other->started_count == 0 && executor->started_count > 0 &&
             task->queue.terms.claim <= other->limit) {
             return true;
         }
@@ -140,9 +140,9 @@ static bool better_placed_elsewhere(const Queue *queue, const DeviceLane *lane, 
 // The first task that can start on this device. Once one has to wait for memory, only small ones pass it;
 // once one waits to be alone, none do.
 static Task *first_fresh(const Queue *queue, int device) {
-    const DeviceLane *lane = &queue->devices[device];
+    const DeviceExecutor *executor = &queue->devices[device];
     bool only_small = false;
-    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !lane->exclusive && !queue->quarantine;
+    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !executor->exclusive && !queue->quarantine;
          priority--) {
         Task *task;
         TAILQ_FOREACH (task, &queue->fresh.by_priority[priority], queue.in_list) {
@@ -151,15 +151,16 @@ static Task *first_fresh(const Queue *queue, int device) {
                 return NULL;
             }
             if (terms->device == ANY_DEVICE
-                    ? terms->claim > lane->limit || better_placed_elsewhere(queue, lane, task)
+                    ? terms->claim > executor->limit || better_placed_elsewhere(queue, executor, task)
                     : terms->device != device) {
                 continue;
             }
             if (terms->alone) {
-                return lane->started_count == 0 ? task : NULL;
+                return executor->started_count == 0 ? task : NULL;
             }
-            const size_t claim = counted_claim(lane, task);
-            if (claim == 0 || (!only_small && (lane->claimed == 0 || lane->claimed + claim <= lane->limit))) {
+            const size_t claim = counted_claim(executor, task);
+            if (claim == 0 ||
+                (!only_small && (executor->claimed == 0 || executor->claimed + claim <= executor->limit))) {
                 return task;
             }
             only_small = true;
@@ -169,54 +170,54 @@ static Task *first_fresh(const Queue *queue, int device) {
 }
 
 static Task *take_for_device(Queue *queue, int device) {
-    DeviceLane *lane = &queue->devices[device];
-    Task *started = first_in(&lane->started), *fresh = first_fresh(queue, device);
+    DeviceExecutor *executor = &queue->devices[device];
+    Task *started = first_in(&executor->started), *fresh = first_fresh(queue, device);
     if (started && fresh) {
         const int lead = fresh->queue.terms.priority - started->queue.terms.priority;
-        lane->favour_fresh = !lane->favour_fresh;
-        fresh = lead > 0 || (lead == 0 && lane->favour_fresh) ? fresh : NULL;
+        executor->favour_fresh = !executor->favour_fresh;
+        fresh = lead > 0 || (lead == 0 && executor->favour_fresh) ? fresh : NULL;
     }
     if (fresh) {
         fresh->queue.device = fresh->terms.device = device;
-        lane->started_count++;
-        lane->claimed += counted_claim(lane, fresh);
-        lane->exclusive = fresh->queue.terms.alone;
+        executor->started_count++;
+        executor->claimed += counted_claim(executor, fresh);
+        executor->exclusive = fresh->queue.terms.alone;
         queue->on_devices++;
         queue->quarantine = fresh->queue.terms.suspect;
     }
     Task *task = leave(fresh ? fresh : started);
-    if (task && (first_in(&queue->fresh) || first_in(&lane->started))) {
+    if (task && (first_in(&queue->fresh) || first_in(&executor->started))) {
         wake_devices(queue); // what waits may be free to go now, here or elsewhere
     }
     return task;
 }
 
-Task *lanes_take(Queue *queue, const Thread *thread) {
-    if (thread->lane == LANE_DEVICE) {
+Task *scheduler_take(Queue *queue, const Thread *thread) {
+    if (thread->executor == EXECUTOR_DEVICE) {
         return take_for_device(queue, thread->device);
     }
-    return leave(first_in(thread->lane == LANE_BULK ? &queue->bulk.line : &queue->light.line));
+    return leave(first_in(thread->executor == EXECUTOR_BULK ? &queue->bulk.line : &queue->light.line));
 }
 
-void lanes_stop(Queue *queue, Task *task, const Error *why) {
+void scheduler_stop(Queue *queue, Task *task, const Error *why) {
     if (task->queue.stop.code) {
         return;
     }
     task->queue.stop = *why;
     if (!task->queue.running) {
-        lanes_enqueue(queue, leave(task), LANE_LIGHT);
+        scheduler_enqueue(queue, leave(task), EXECUTOR_LIGHT);
         wake_devices(queue); // it may have held others back
     }
 }
 
-void lanes_wake(Queue *queue, Task *task) {
+void scheduler_wake(Queue *queue, Task *task) {
     task->queue.woken = true;
     if (task->queue.list == &queue->parked) {
-        lanes_enqueue(queue, leave(task), LANE_PARKED);
+        scheduler_enqueue(queue, leave(task), EXECUTOR_PARKED);
     }
 }
 
-void lanes_retire(Queue *queue, Task *task) {
+void scheduler_retire(Queue *queue, Task *task) {
     leave_device(queue, task);
     TAILQ_REMOVE(&queue->all, task, queue.among_all);
     queue->counted -= !task->uncounted;
@@ -224,12 +225,12 @@ void lanes_retire(Queue *queue, Task *task) {
     if (turn && turn->holder == task) {
         turn->holder = leave(TAILQ_FIRST(&turn->waiting));
         if (turn->holder) {
-            lanes_enqueue(queue, turn->holder, turn->holder->queue.first_lane);
+            scheduler_enqueue(queue, turn->holder, turn->holder->queue.first_executor);
         }
     }
 }
 
-void lanes_lose_device(Queue *queue, int device, const Error *why) {
+void scheduler_lose_device(Queue *queue, int device, const Error *why) {
     if (queue->lost) {
         return;
     }
@@ -242,7 +243,7 @@ void lanes_lose_device(Queue *queue, int device, const Error *why) {
         if (task->queue.device != ANY_DEVICE) {
             queue->options.blame(queue->options.context, task->tag, queue->on_devices == 1);
         }
-        lanes_stop(queue, task, task->queue.device == device ? why : &bystander);
+        scheduler_stop(queue, task, task->queue.device == device ? why : &bystander);
     }
     queue->options.lost(queue->options.context, why);
 }

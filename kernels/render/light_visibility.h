@@ -18,21 +18,22 @@ enum {
 // How far things shade each other from the sky, as a share of the picture's shorter side.
 #define OCCLUSION_RANGE 0.45F
 
-PORTABLE void sample_exposure(const Drawing *drawing, uint32_t index) {
+PORTABLE void sample_visibility(const Drawing *drawing, uint32_t index) {
     const Band *band = &drawing->band;
     Pixel pixel;
     if (!band_pixel(band, index, &pixel)) {
         return;
     }
     const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
-    const Spot spot = drawing->spots.at[offset];
-    if (spot.instance == NO_HIT) {
+    const SurfaceHit surface = drawing->surfaces.at[offset];
+    if (surface.instance == NO_HIT) {
         return;
     }
-    const float rounding = RAY_ROUNDING / 4 * (vec3_largest(band->view.eye) + stage_reach(&band->stage));
+    const float rounding =
+        RAY_ROUNDING / 4 * (vec3_largest(band->view.eye) + top_level_reach(&band->top_level));
     const Vec3 origin =
-        vec3_add_scaled(spot.position, spot.face, spot.bulge + 0.2F * spot.pixel_size + rounding);
-    const float range = OCCLUSION_RANGE * spot.pixel_size * (float)min_i32(band->width, band->height);
+        vec3_add_scaled(surface.position, surface.face, surface.bulge + 0.2F * surface.pixel_size + rounding);
+    const float range = OCCLUSION_RANGE * surface.pixel_size * (float)min_i32(band->width, band->height);
     const uint32_t ray_count = drawing->sky_rays + drawing->key_rays;
     const LightSample *samples =
         &drawing->light_samples
@@ -44,61 +45,63 @@ PORTABLE void sample_exposure(const Drawing *drawing, uint32_t index) {
         const bool to_sky = number < drawing->sky_rays;
         // A normal plus a point on the sphere is distributed by the cosine.
         const Vec3 direction = normalized(
-            to_sky ? vec3_add_scaled(spot.normal, sample.point, 0.999F)
+            to_sky ? vec3_add_scaled(surface.normal, sample.point, 0.999F)
                    : vec3_add_scaled(vec3_add_scaled(lights->key, lights->key_across, sample.point.x),
                                      lights->key_down, sample.point.y));
         const Ray ray = ray_between(origin, direction, 0, to_sky ? range * sample.length : INFINITY);
-        const bool open = vec3_dot(direction, spot.normal) > 0 && !ray_any(&band->stage, &band->meter, ray);
+        const bool open =
+            vec3_dot(direction, surface.normal) > 0 && !ray_any(&band->top_level, &band->meter, ray);
         sky_count += open && to_sky;
         key_count += open && !to_sky;
     }
-    const Exposure exposure = {(float)sky_count / (float)drawing->sky_rays,
-                               (float)key_count / (float)drawing->key_rays};
-    drawing->exposures.at[offset] = exposure;
+    const LightVisibility visibility = {(float)sky_count / (float)drawing->sky_rays,
+                                        (float)key_count / (float)drawing->key_rays};
+    drawing->visibilities.at[offset] = visibility;
 }
 
 // From 1 for a neighbour on the same smooth surface, to nearly 0 across a crease or a step.
-PORTABLE float spot_likeness(const Spot *spot, const Spot *other) {
-    const float height = fabsf(vec3_dot(vec3_sub(other->position, spot->position), spot->normal));
-    const float level = clamp_f32(2 - height / (1.5F * spot->pixel_size), 0, 1);
-    const float parallel = clamp_f32((vec3_dot(spot->normal, other->normal) - 0.65F) * 4, 0, 1);
+PORTABLE float surface_likeness(const SurfaceHit *surface, const SurfaceHit *other) {
+    const float height = fabsf(vec3_dot(vec3_sub(other->position, surface->position), surface->normal));
+    const float level = clamp_f32(2 - height / (1.5F * surface->pixel_size), 0, 1);
+    const float parallel = clamp_f32((vec3_dot(surface->normal, other->normal) - 0.65F) * 4, 0, 1);
     return max_f32(level * parallel, 1e-4F);
 }
 
-// The mean of `exposures` around a pixel, on the spot's own surface. The rim of the square counts half, so
-// that a radius of 2 weighs each place in the pattern alike.
-PORTABLE Exposure exposure_around(const Drawing *drawing, DeviceExposures exposures, Pixel pixel,
-                                  int32_t radius, const Spot *spot) {
+// The mean of `visibilities` around a pixel, on the surface's own surface. The rim of the square counts half,
+// so that a radius of 2 weighs each place in the pattern alike.
+PORTABLE LightVisibility visibility_around(const Drawing *drawing, DeviceLightVisibilities visibilities,
+                                           Pixel pixel, int32_t radius, const SurfaceHit *surface) {
     float total = 1e-7F, sky = total, key = total; // a sliver that no pixel centre meets is in the open
     for (int32_t down = -radius; down <= radius; down++) {
         const size_t row = ring_offset(drawing, 0, pixel.y + down);
         for (int32_t across = -radius; across <= radius; across++) {
             const size_t offset = row + (size_t)clamp_i32(pixel.x + across, 0, drawing->band.width - 1);
-            const Spot *other = &drawing->spots.at[offset];
+            const SurfaceHit *other = &drawing->surfaces.at[offset];
             if (other->instance != NO_HIT) {
-                const float weight = spot_likeness(spot, other) *
+                const float weight = surface_likeness(surface, other) *
                                      (across * across == radius * radius ? 0.5F : 1) *
                                      (down * down == radius * radius ? 0.5F : 1);
                 total += weight;
-                sky = fmaf(weight, exposures.at[offset].sky, sky);
-                key = fmaf(weight, exposures.at[offset].key, key);
+                sky = fmaf(weight, visibilities.at[offset].sky, sky);
+                key = fmaf(weight, visibilities.at[offset].key, key);
             }
         }
     }
-    const Exposure mean = {sky / total, key / total};
+    const LightVisibility mean = {sky / total, key / total};
     return mean;
 }
 
-PORTABLE void blend_exposure(const Drawing *drawing, uint32_t index) {
+PORTABLE void blend_visibility(const Drawing *drawing, uint32_t index) {
     Pixel pixel;
     if (band_pixel(&drawing->band, index, &pixel)) {
         const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
-        const Spot spot = drawing->spots.at[offset];
-        if (spot.instance != NO_HIT) {
-            const Exposure mean = exposure_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &spot);
-            const float open = fmaf(-0.55F, step_shade(drawing, pixel, &spot), 1);
-            const Exposure shaded = {mean.sky * open, mean.key * open};
-            drawing->exposures.at[offset] = shaded;
+        const SurfaceHit surface = drawing->surfaces.at[offset];
+        if (surface.instance != NO_HIT) {
+            const LightVisibility mean =
+                visibility_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &surface);
+            const float open = fmaf(-0.55F, step_shade(drawing, pixel, &surface), 1);
+            const LightVisibility shaded = {mean.sky * open, mean.key * open};
+            drawing->visibilities.at[offset] = shaded;
         }
     }
 }
@@ -111,28 +114,28 @@ PORTABLE void add_if_gentle(Vec2 *sum, float weight, float change, float opposit
     sum->y += gentle;
 }
 
-PORTABLE void widen_exposure(const Drawing *drawing, uint32_t index) {
+PORTABLE void widen_visibility(const Drawing *drawing, uint32_t index) {
     Pixel pixel;
     if (!band_pixel(&drawing->band, index, &pixel)) {
         return;
     }
     const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
-    const Spot spot = drawing->spots.at[offset];
-    if (spot.instance == NO_HIT) {
+    const SurfaceHit surface = drawing->surfaces.at[offset];
+    if (surface.instance == NO_HIT) {
         return;
     }
-    const Exposure own = drawing->rougher.at[offset];
+    const LightVisibility own = drawing->rougher.at[offset];
     Vec2 sky = {0, 1}, key = {0, 1}; // the sums of weighted changes, and of weights
     for (int32_t pair = 0; pair < 4; pair++) {
         float likeness[2];
-        Exposure changes[2];
+        LightVisibility changes[2];
         for (int32_t end = 0; end < 2; end++) {
             const int32_t step = end ? drawing->widening : -drawing->widening;
             const size_t at =
                 ring_offset(drawing, pixel.x + (pair % 3 - 1) * step, pixel.y + (pair / 3 - 1) * step);
-            const bool seen = drawing->spots.at[at].instance != NO_HIT;
-            const Exposure other = seen ? drawing->rougher.at[at] : own;
-            likeness[end] = seen ? spot_likeness(&spot, &drawing->spots.at[at]) : 0;
+            const bool seen = drawing->surfaces.at[at].instance != NO_HIT;
+            const LightVisibility other = seen ? drawing->rougher.at[at] : own;
+            likeness[end] = seen ? surface_likeness(&surface, &drawing->surfaces.at[at]) : 0;
             changes[end].sky = other.sky - own.sky;
             changes[end].key = other.key - own.key;
         }
@@ -142,15 +145,15 @@ PORTABLE void widen_exposure(const Drawing *drawing, uint32_t index) {
             add_if_gentle(&key, weight, changes[end].key, likeness[1 - end] * changes[1 - end].key);
         }
     }
-    const Exposure mean = {own.sky + sky.x / sky.y, own.key + key.x / key.y};
-    drawing->exposures.at[offset] = mean;
+    const LightVisibility mean = {own.sky + sky.x / sky.y, own.key + key.x / key.y};
+    drawing->visibilities.at[offset] = mean;
 }
 
-// For a spot anywhere in the pixel, which may lie on a neighbour's surface and not on that of the centre.
-PORTABLE Exposure exposure_at(const Drawing *drawing, Pixel pixel, const Spot *spot) {
+// For a surface anywhere in the pixel, which may lie on a neighbour's surface and not on that of the centre.
+PORTABLE LightVisibility visibility_at(const Drawing *drawing, Pixel pixel, const SurfaceHit *surface) {
     const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
-    const Spot *centre = &drawing->spots.at[offset];
-    return centre->instance != NO_HIT && spot_likeness(spot, centre) > 0.75F
-               ? drawing->exposures.at[offset]
-               : exposure_around(drawing, drawing->exposures, pixel, 1, spot);
+    const SurfaceHit *centre = &drawing->surfaces.at[offset];
+    return centre->instance != NO_HIT && surface_likeness(surface, centre) > 0.75F
+               ? drawing->visibilities.at[offset]
+               : visibility_around(drawing, drawing->visibilities, pixel, 1, surface);
 }

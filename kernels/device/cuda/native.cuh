@@ -27,7 +27,7 @@ struct SmallBlock {
     size_t bytes;
 };
 
-struct Lane {
+struct NativeStream {
     cudaStream_t stream;
     bool idle; // nothing has been queued since it was last waited for
 
@@ -52,16 +52,16 @@ inline Gpu *enter(Device *device) {
     return static_cast<Gpu *>(device->state);
 }
 
-inline Lane *enter(Stream *stream) {
+inline NativeStream *enter(Stream *stream) {
     enter(stream->device);
-    return static_cast<Lane *>(stream->lane);
+    return static_cast<NativeStream *>(stream->native);
 }
 
 // For an operation that is to be queued.
 inline cudaStream_t queue_of(Stream *stream) {
-    Lane *lane = enter(stream);
-    lane->idle = false;
-    return lane->stream;
+    NativeStream *native = enter(stream);
+    native->idle = false;
+    return native->stream;
 }
 
 // transfer.cu

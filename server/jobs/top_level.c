@@ -1,4 +1,4 @@
-#include "server/jobs/stage.h"
+#include "server/jobs/top_level.h"
 
 enum { STEPS_FOR_A_WALK = 2 * WORK_QUANTUM, SMALL_SLICE = 1 << 12, ITEM_BYTES = 256 };
 
@@ -14,7 +14,7 @@ static bool build_by_parts(Stream *stream, Arena *arena, Pool *pool, const Mesh 
 
 static const Derivation WHOLE = {sizeof(Tree), build_whole}, BY_PARTS = {sizeof(Tree), build_by_parts};
 
-bool job_stage(Job *job, Stream *stream, Stage *stage, Error *error) {
+bool job_top_level(Job *job, Stream *stream, TopLevel *top_level, Error *error) {
     const Geometry *geometry = &job->geometry;
     Tree *trees = pool_alloc(job->pool, geometry->mesh_count, sizeof *trees, error);
     if (!trees) {
@@ -28,7 +28,7 @@ bool job_stage(Job *job, Stream *stream, Stage *stage, Error *error) {
         }
         trees[mesh] = *tree;
     }
-    return stage_build(stream, &job->arena, job->pool, geometry, trees, stage, error);
+    return top_level_build(stream, &job->arena, job->pool, geometry, trees, top_level, error);
 }
 
 WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks) {
@@ -36,5 +36,5 @@ WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks) {
 }
 
 size_t job_slices_estimate(const Job *job, uint64_t items) {
-    return stage_estimate(&job->geometry) + min_u64(items, SMALL_SLICE) * ITEM_BYTES;
+    return top_level_estimate(&job->geometry) + min_u64(items, SMALL_SLICE) * ITEM_BYTES;
 }
