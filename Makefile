@@ -6,7 +6,7 @@ WERROR ?=
 CFLAGS ?= -O2 -g
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA ?= $(if $(NVCC),1,0)
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -112,10 +112,12 @@ run: setup
 	@$(MAKE) $(IN_PARALLEL) all
 	$(BUILD)/facetd $(ARGS)
 
-# The copies in the tree of what the program's tables say.
+# The copies in the tree of what the program's tables say, and the pinned hashes of its answers.
 generate: all
 	$(BUILD)/facetd openapi >protocol/openapi.json
 	$(BUILD)/facetd default-config >config/facetd.conf
+	$(BUILD)/facetd hashes --device cpu >$(BUILD)/hashes.txt
+	LC_ALL=C sort -t: -k1.18,1 -s $(BUILD)/hashes.txt >server/service/hashes.txt
 
 clean:
 	rm -rf $(BUILD)

@@ -60,7 +60,7 @@ bundle-folder: test-programs bench-programs $$(BUNDLE_PROGRAMS)
 	@find $(BUNDLE) -type f | xargs ldd | awk '$$2 == "=>" { print $$3 }' | sort -u | \
 		grep -Ev '/(libc|libm|libdl|librt|libpthread|libresolv|libcuda)\.so' | xargs cp -L -t $(BUNDLE)/lib
 	@cp protocol/openapi.json $(BUNDLE)/protocol/
-	@tar -c --exclude=__pycache__ --exclude='.*_cache' tests docs config README.md | tar -x -C $(BUNDLE)
+	@tar -c --exclude=__pycache__ --exclude='.*_cache' tests docs config README.md server/service/hashes.txt | tar -x -C $(BUNDLE)
 	@echo "$(BUNDLE) is ready. On the host: ./facetd, tests/run-bundle, or python3 tests/bench/run.py"
 
 # ---- Lint

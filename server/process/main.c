@@ -17,6 +17,7 @@ static const char USAGE[] =
     "  facetd [--config FILE] [--SETTING VALUE]...   serve\n"
     "  facetd devices                                list the GPUs and the CPU\n"
     "  facetd selftest [--SETTING VALUE]...          compare every kernel between the GPU and the CPU\n"
+    "  facetd hashes [--SETTING VALUE]...            print a hash of each answer of the self-test\n"
     "  facetd check-config [--SETTING VALUE]...      check the settings and print them\n"
     "  facetd import-state [--SETTING VALUE]...      copy what state-dir holds into a fleet\n"
     "  facetd default-config                         print a commented config file\n"
@@ -77,6 +78,7 @@ static const Command SERVE = {"", daemon_run, true};
 static const Command COMMANDS[] = {
     {"devices", print_devices, false},
     {"selftest", selftest_run, true},
+    {"hashes", selftest_print_hashes, true},
     {"import-state", fleet_import, true},
     {"check-config", print_settings, true},
     {"default-config", print_defaults, false},

@@ -50,12 +50,13 @@ static void set_terms(Request *request, double priority, double timeout) {
     }
 }
 
-// Equal requests give equal bytes within a release, and meshes and arrays are named by their content.
+// Equal requests give equal bytes within an edition, and meshes and arrays are named by their content.
 static bool tag_entity(Run *run, Error *error) {
     const Attempt *attempt = &run->attempt;
     const Record *scene = attempt->scene_item ? &attempt->scene_item->record : &(Record){.document = ""};
-    const Bytes fields[] = {bytes_of_text(FACETD_VERSION), bytes_of_text(attempt->request->target),
-                            bytes_of_text(scene->file.text), bytes_of_text(scene->document)};
+    const Bytes fields[] = {bytes_of_text(attempt->request->service->edition.text),
+                            bytes_of_text(attempt->request->target), bytes_of_text(scene->file.text),
+                            bytes_of_text(scene->document)};
     run->entity = pool_format(&attempt->request->pool, error, "\"%s\"",
                               digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);
     return run->entity != NULL;

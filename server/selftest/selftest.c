@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/device/kernel.h"
+#include "server/base/digest.h"
 #include "server/request/request.h"
 #include "server/selftest/case.h"
 
@@ -21,6 +22,7 @@ typedef struct Side {
 typedef struct Selftest {
     Pool pool;
     Side sides[SIDES];
+    int side_count;        // with the tested side alone, replies are hashed instead of compared
     atomic_bool *launched; // by kernel, on the tested side
     char directory[PATH_MAX - 64];
 } Selftest;
@@ -64,7 +66,14 @@ static bool compare(const Bytes replies[SIDES], Error *error) {
                 same);
 }
 
-static bool run_request(Selftest *selftest, const SelftestRequest *asked, Error *error) {
+static void print_hash(const char *case_name, const SelftestRequest *asked, Bytes reply) {
+    if (reply.size > 0) {
+        printf("%.16s %s: %.72s\n", digest_of(&reply, 1).text, case_name, asked->target);
+    }
+}
+
+static bool run_request(Selftest *selftest, const char *case_name, const SelftestRequest *asked,
+                        Error *error) {
     Pool pool = {0};
     Output written = {.pool = &pool};
     output_text(&written, asked->text ? asked->text : "");
@@ -72,12 +81,16 @@ static bool run_request(Selftest *selftest, const SelftestRequest *asked, Error 
         asked->write_body(&written);
     }
     Request requests[SIDES] = {0};
-    Bytes body, replies[SIDES];
+    Bytes body, replies[SIDES] = {0};
     bool ok = output_join(&written, &body, error);
-    for (int side = 0; ok && side < SIDES; side++) {
+    for (int side = 0; ok && side < selftest->side_count; side++) {
         ok = ask(selftest->sides[side].service, asked, body, &requests[side], &replies[side], error);
     }
-    ok = (ok && compare(replies, error)) || FAIL_WITHIN(error, "%.200s", asked->target);
+    if (ok && selftest->side_count == 1) {
+        print_hash(case_name, asked, replies[TESTED]);
+    }
+    ok = (ok && (selftest->side_count == 1 || compare(replies, error))) ||
+         FAIL_WITHIN(error, "%.200s", asked->target);
     for (int side = 0; side < SIDES; side++) {
         request_clear(&requests[side]);
     }
@@ -88,7 +101,7 @@ static bool run_request(Selftest *selftest, const SelftestRequest *asked, Error 
 // Each case has fresh services, so that it does not depend on the ones before it.
 static bool run_case(Selftest *selftest, const SelftestCase *selftest_case, size_t number, Error *error) {
     bool ok = true;
-    for (int index = 0; index < SIDES; index++) {
+    for (int index = 0; index < selftest->side_count; index++) {
         Side *side = &selftest->sides[index];
         snprintf(side->settings.state_dir, sizeof side->settings.state_dir, "%s/%zu-%d", selftest->directory,
                  number, index);
@@ -97,13 +110,13 @@ static bool run_case(Selftest *selftest, const SelftestCase *selftest_case, size
                : NULL;
         ok = side->service != NULL;
     }
-    if (ok && number == 0) {
+    if (ok && number == 0 && selftest->side_count == SIDES) {
         printf("Comparing %s with %s, without AVX2.\n",
                device_info(selftest->sides[TESTED].service->devices.devices[0])->name,
                device_info(selftest->sides[REFERENCE].service->devices.devices[0])->name);
     }
     for (const SelftestRequest *asked = selftest_case->requests; ok && asked->target; asked++) {
-        ok = run_request(selftest, asked, error);
+        ok = run_request(selftest, selftest_case->name, asked, error);
     }
     for (int index = 0; index < SIDES; index++) {
         Service *service = selftest->sides[index].service;
@@ -125,7 +138,7 @@ static size_t report_unlaunched(const Selftest *selftest) {
     return count;
 }
 
-static bool run_all(Selftest *selftest, Error *error) {
+static bool compare_all(Selftest *selftest, Error *error) {
     size_t failures = 0;
     for (const SelftestCase *const *selftest_case = selftests_begin; selftest_case < selftests_end;
          selftest_case++) {
@@ -142,13 +155,22 @@ static bool run_all(Selftest *selftest, Error *error) {
     return failures == 0 || FAIL(error, ERROR_INTERNAL, "the self-test had %zu failures", failures);
 }
 
+static bool hash_all(Selftest *selftest, Error *error) {
+    bool ok = true;
+    for (ptrdiff_t number = 0; ok && number < selftests_end - selftests_begin; number++) {
+        ok = run_case(selftest, selftests_begin[number], (size_t)number, error);
+    }
+    return ok;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
     (void)status, (void)type, (void)place;
     return remove(path);
 }
 
-bool selftest_run(const Settings *settings, Error *error) {
+static bool run(const Settings *settings, int side_count, Error *error) {
     static Selftest selftest;
+    selftest.side_count = side_count;
     selftest.sides[TESTED] =
         (Side){*settings, .options = {.observer = note_launch, .observer_context = &selftest}};
     selftest.sides[REFERENCE] = (Side){*settings, .options = {.baseline = true}};
@@ -162,8 +184,16 @@ bool selftest_run(const Settings *settings, Error *error) {
     }
     selftest.launched =
         pool_zeroed(&selftest.pool, (size_t)(kernels_end - kernels_begin), sizeof *selftest.launched, error);
-    const bool ok = selftest.launched && run_all(&selftest, error);
+    const bool ok = selftest.launched && (side_count == SIDES ? compare_all : hash_all)(&selftest, error);
     nftw(selftest.directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     pool_clear(&selftest.pool);
     return ok;
+}
+
+bool selftest_run(const Settings *settings, Error *error) {
+    return run(settings, SIDES, error);
+}
+
+bool selftest_print_hashes(const Settings *settings, Error *error) {
+    return run(settings, 1, error);
 }

@@ -5,10 +5,13 @@
 
 #include "kernels/base/clock.h"
 #include "server/backlog/backlog.h"
+#include "server/base/embed.h"
 #include "server/base/log.h"
 #include "server/base/spin.h"
 #include "server/metrics/metrics.h"
 #include "server/store/embedded.h"
+
+EMBED(pinned_hashes, "server/service/hashes.txt");
 
 enum { TENDINGS_BEFORE_TRIM = 40 };
 
@@ -121,6 +124,8 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     }
     service->options = *options;
     service->settings = options->settings;
+    const Bytes edition[] = {bytes_of_text(FACETD_VERSION), bytes_of_text(pinned_hashes)};
+    service->edition = digest_of_fields(edition, COUNT_OF(edition));
     service->started = clock_now();
     service->spins = device_describe_cpu(0).processors >= FEWEST_CORES_TO_SPIN;
     if (!start(service, error)) {

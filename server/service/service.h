@@ -21,6 +21,8 @@ typedef struct ServiceOptions {
 typedef struct Service {
     ServiceOptions options;
     const Settings *settings;
+    // Names what this build answers: its version and its pinned hashes. Every ETag depends on it.
+    Digest edition;
     double started; // by clock_now
     bool spins;     // see spin.h
     Heap *heap;

@@ -36,6 +36,13 @@ def test_openapi_file_is_current(api, contract):
     assert json.loads((ROOT / "protocol/openapi.json").read_text()) == contract.document, "run make generate"
 
 
+def test_answers_have_their_pinned_hashes():
+    """A change of bytes must be meant. Pinning it again also changes every ETag."""
+    hashes = subprocess.check_output([BUILD / "facetd", "hashes"], text=True).splitlines()
+    pinned = (ROOT / "server/service/hashes.txt").read_text().splitlines()
+    assert sorted(hashes) == sorted(pinned), "if the change is meant, run make generate and say why"
+
+
 def test_openapi_references_resolve(contract):
     def walk(value):
         if isinstance(value, dict) and "$ref" in value:

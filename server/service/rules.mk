@@ -1,0 +1,1 @@
+$(call objects,server/service/service.c): server/service/hashes.txt
