@@ -4,8 +4,6 @@
 #include "server/backlog/backlog.h"
 #include "server/backlog/stored_request.h"
 
-static const char WAITER[] = "waiter:";
-
 json_t *describe_job(const Service *service, const JobEntry *entry) {
     const double expires = job_has_ended(entry) ? entry->finished + (double)service->settings->result_ttl : 0;
     return json_pack("{ss ss ss si sf so so so so so}", "id", entry->id.text, "kind", entry->kind, "state",
@@ -36,27 +34,13 @@ bool answer_with_result(Request *request, const JobEntry *entry, Error *error) {
            stored_reply_read(entry->reply, &request->pool, &request->reply, error);
 }
 
-static void write_tag(const char *id, char tag[TASK_TAG_SIZE]) {
-    snprintf(tag, TASK_TAG_SIZE, "%s%.*s", WAITER, RANDOM_NAME_LENGTH + 1, id);
-}
-
-void tag_as_waiter(Request *request, const char *id) {
-    write_tag(id, request->task.tag);
-}
-
-void wake_waiters(const Service *service, const char *id) {
-    char tag[TASK_TAG_SIZE];
-    write_tag(id, tag);
-    queue_wake(service->queue, tag);
-}
-
 static void answer_on_waking(Request *request, bool with_result) {
     Error *outcome = &request->task.error, error;
     if (outcome->code == ERROR_CANCELLED) {
         return;
     }
     JobEntry entry;
-    bool ok = find_job(request, request->task.tag + strlen(WAITER), &entry, &error);
+    bool ok = find_job(request, awaited_job(request), &entry, &error);
     if (ok && with_result && !job_has_ended(&entry) && outcome->code) {
         error_wrap(outcome, "job %s goes on, and the same request will find it", entry.id.text);
         return;

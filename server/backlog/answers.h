@@ -1,7 +1,7 @@
 // What clients are told of the journal's jobs, at once or when the job ends.
 #pragma once
 
-#include "server/request/request.h"
+#include "server/backlog/waiters.h"
 
 json_t *describe_job(const Service *service, const JobEntry *entry);
 
@@ -10,10 +10,6 @@ bool find_job(Request *request, const char *id, JobEntry *entry, Error *error);
 
 // With the bytes or the problem that the job would have answered; ERROR_CONFLICT if it has not ended.
 bool answer_with_result(Request *request, const JobEntry *entry, Error *error);
-
-// A request that may wait for a job is tagged before it is queued, so that no ending can slip by.
-void tag_as_waiter(Request *request, const char *id);
-void wake_waiters(const Service *service, const char *id);
 
 // For the handler of a tagged request. Each answers now if the job has ended, and else parks the request.
 bool answer_with_result_when_ended(Request *request, const JobEntry *entry, Error *error);

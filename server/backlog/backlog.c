@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
-#include "server/backlog/answers.h"
 #include "server/backlog/stored_request.h"
+#include "server/backlog/waiters.h"
 #include "server/base/condition.h"
 #include "server/base/log.h"
+#include "server/router/dispatch.h"
 
 // Before another try, when memory or the disk is full.
 static const double PAUSE = 0.5;
@@ -13,7 +14,7 @@ static const double PAUSE = 0.5;
 typedef enum Blame { BLAME_NONE, BLAME_SHARED, BLAME_ALONE } Blame;
 
 typedef struct Slot {
-    Request request; // first, so that the queue's callbacks find the slot
+    Request request;
     Backlog *backlog;
     pthread_t thread;
     int lowest_priority;
@@ -92,7 +93,7 @@ static bool take(Slot *slot) {
 }
 
 static bool is_cancelled(Task *task) {
-    return ((Slot *)task)->cancelled;
+    return CONTAINER_OF(task, Slot, request.task)->cancelled;
 }
 
 static void replay(Slot *slot) {

@@ -1,6 +1,7 @@
 #include "server/backlog/stored_request.h"
 
 #include "protocol/arrays/stored_columns.h"
+#include "server/router/dispatch.h"
 
 enum { TARGET, CONTENT_TYPE, BODY, SCENE, COLUMN_COUNT };
 

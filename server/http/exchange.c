@@ -6,6 +6,7 @@
 
 #include "kernels/base/clock.h"
 #include "server/base/spin.h"
+#include "server/router/dispatch.h"
 
 enum {
     // A body's memory is taken as its bytes arrive, so a length that is only claimed costs little.
@@ -199,7 +200,7 @@ static void resume_as(Exchange *exchange, ExchangeState state) {
 }
 
 static void resume(Request *request) {
-    Exchange *exchange = (Exchange *)request;
+    Exchange *exchange = CONTAINER_OF(request, Exchange, request);
     if (!atomic_compare_exchange_strong(&exchange->state, &(ExchangeState){EXCHANGE_STARTED},
                                         EXCHANGE_ANSWERED)) {
         resume_as(exchange, EXCHANGE_ANSWERED);
@@ -212,7 +213,7 @@ void exchange_forsake(void *exchange) {
 
 // The library does not watch a connection that is suspended.
 static bool has_hung_up(Task *task) {
-    struct pollfd watched = {.fd = ((const Exchange *)task)->socket, .events = POLLRDHUP};
+    struct pollfd watched = {.fd = CONTAINER_OF(task, Exchange, request.task)->socket, .events = POLLRDHUP};
     return poll(&watched, 1, 0) > 0;
 }
 

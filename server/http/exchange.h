@@ -36,7 +36,7 @@ typedef enum ExchangeState {
 } ExchangeState;
 
 typedef struct Exchange {
-    Request request; // first, so that the queue's callbacks find the exchange
+    Request request;
     Http *http;
     struct MHD_Connection *handle;
     Connection *connection;

@@ -19,6 +19,7 @@
 #include "protocol/results/result.h"
 
 typedef struct Job Job;
+typedef struct Derivation Derivation;
 
 typedef enum Step {
     STEP_FAILED, // false, so that FAIL(...) can be returned
@@ -91,6 +92,8 @@ struct Job {
     Pool *pool;  // host memory, until the reply is sent
     Arena arena; // device memory, until the job ends
     const Limits *limits;
+    const void *(*derive)(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                          Error *error); // see job_derive
 
     bool has_geometry;
     Geometry geometry;
@@ -115,12 +118,15 @@ struct Job {
 };
 
 // Data that a device derives from a mesh, such as its tree. It is kept, least recently used out first.
-typedef struct Derivation {
+struct Derivation {
     size_t size; // of the host struct that describes it
     // Fills that struct, with all lasting device memory in `arena`. `pool` is for passing host memory.
     bool (*build)(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *derived, Error *error);
-} Derivation;
+};
 
 // What `derivation` makes of mesh number `mesh` of the job's geometry, built now if the device does not have
 // it. It stays until the job ends.
-const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error);
+static inline const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                                     Error *error) {
+    return job->derive(job, stream, derivation, mesh, error);
+}

@@ -6,6 +6,7 @@
 #include "server/fleet/import.h"
 #include "server/process/daemon.h"
 #include "server/routes/openapi.h"
+#include "server/routes/table.h"
 #include "server/selftest/selftest.h"
 #include "server/service/devices.h"
 

@@ -1,10 +1,11 @@
-// A request on its way through the service. HTTP, the backlog and the self-test each make their own:
-//
-//     request_init, request_route, fill in the body and headers, request_start ... done ... request_clear
+// A request and its reply, as plain data. HTTP, the backlog and the self-test each make their own. The router
+// (router/dispatch.h) takes it to a handler, the runner runs it as a job, and the backlog keeps it for later.
 #pragma once
 
 #include "protocol/requests/input.h"
+#include "server/base/container.h"
 #include "server/request/reply.h"
+#include "server/request/route.h"
 #include "server/service/service.h"
 
 // Seconds that a job spent on each part of its life.
@@ -13,7 +14,7 @@ typedef struct Timing {
 } Timing;
 
 struct Request {
-    Task task; // first, so that the queue's callbacks find the request
+    Task task;
     Service *service;
     Pool pool; // the request's and the reply's
 
@@ -37,6 +38,8 @@ struct Request {
     Input input;
     void *params, *state;
     Session *session;
+    const struct Deferral *deferral; // what takes the job, if it is to run later (runner/runner.h)
+    Digest job_id;                   // of such a job
     void (*conclude)(
         Request *request); // called when its task ends, however it does; it may change task.error
     bool parks;            // the handler wants it parked, until its deadline or a stop of its tag
@@ -51,23 +54,9 @@ struct Request {
 void request_init(Request *request, Service *service);
 void request_clear(Request *request);
 
-// `target` is a path and a query, still escaped. Both texts must outlast the request.
-bool request_route(Request *request, const char *method, const char *target, Error *error);
-
-// Answers a request whose route has no executor, on this thread and without `done`.
-void request_answer(Request *request);
-
-// Any other is queued.
-void request_start(Request *request);
-
-// Starts it, and waits for the reply. It sets `done`.
-void request_await(Request *request);
-
-// Makes the reply a problem document.
-void request_fail(Request *request, const Error *error);
-
-// For a route's `prepare`: the request waits for its turn on the session that its path names.
-bool request_enter_session(Request *request, const SessionKind *kind, Error *error);
+static inline Request *request_of_task(Task *task) {
+    return CONTAINER_OF(task, Request, task);
+}
 
 // Whether a name may be that of a scene or a session.
 bool check_name(const char *name, const char *noun, Error *error);

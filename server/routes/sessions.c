@@ -1,6 +1,6 @@
 #include "server/routes/sessions.h"
 
-#include "server/request/request.h"
+#include "server/router/dispatch.h"
 
 static bool list(Request *request, Error *error) {
     const SessionKind *kind = request->route->session;

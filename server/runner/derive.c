@@ -55,8 +55,9 @@ static const void *derive_own(Attempt *attempt, const Deriving *deriving, Error 
     return own->value;
 }
 
-const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error) {
-    Attempt *attempt = (Attempt *)job;
+const void *attempt_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                           Error *error) {
+    Attempt *attempt = CONTAINER_OF(job, Attempt, job);
     const Request *request = attempt->request;
     Deriving deriving = {derivation, job->geometry.meshes[mesh], stream, &attempt->pool};
     const Item *item = attempt->mesh_items ? attempt->mesh_items[mesh] : NULL;

@@ -1,7 +1,7 @@
 #include "server/runner/form.h"
 
 #include "protocol/mesh/columns.h"
-#include "server/routes/records.h"
+#include "server/request/record.h"
 
 #define MESH_ROW                                                                                   \
     {                                                                                              \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/parameters/placement.h"
-#include "server/routes/route.h"
+#include "server/request/route.h"
 
 typedef struct CommonParams {
     int format; // index into JobForm.formats

@@ -1,7 +1,7 @@
 // A mesh that a job made, as columns, a file, a stored mesh or a picture.
 #include "protocol/mesh/columns.h"
 #include "protocol/mesh/write.h"
-#include "server/routes/records.h"
+#include "server/request/record.h"
 #include "server/runner/run.h"
 #include "server/store/uploads.h"
 

@@ -8,7 +8,7 @@ typedef enum Phase { PHASE_DECODE, PHASE_COMPUTE, PHASE_ENCODE } Phase;
 
 // All that is thrown away if the job must start again.
 typedef struct Attempt {
-    Job job; // first, so that job_derive finds the rest
+    Job job;
     Request *request;
     Pool pool;
     Pool derived_holds; // let go when the job ends, while `pool` lasts until the reply is sent
@@ -29,7 +29,6 @@ typedef struct Run {
     Attempt attempt;
     const JobForm *form;
     Phase phase;
-    Digest id;            // if it goes to the journal
     const char *entity;   // its ETag, or NULL
     double waiting_since; // by clock_now
 } Run;
@@ -51,15 +50,8 @@ void attempt_let_go(Attempt *attempt);
 Step attempt_answer_mesh(Attempt *attempt, Error *error);
 bool attempt_check_mesh_params(const Attempt *attempt, Error *error);
 
-// ---- defer.c
+// ---- derive.c
 
-bool request_is_deferred(const Request *request);
-
-// Before the request is queued: chooses the job's id.
-bool run_prepare_deferral(Run *run, Error *error);
-
-// Sets `found`, and answers, if an earlier submission had the same idempotency key.
-bool run_find_earlier(Run *run, bool *found, Error *error);
-
-// Writes the job to the journal, and answers.
-bool run_defer(Run *run, Error *error);
+// As Job.derive.
+const void *attempt_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                           Error *error);

@@ -3,6 +3,7 @@
 #include "kernels/base/clock.h"
 #include "protocol/parameters/query.h"
 #include "server/metrics/metrics.h"
+#include "server/router/dispatch.h"
 #include "server/runner/run.h"
 
 // Writing this many values takes about as long as handing a job to another thread; and about a millisecond.
@@ -29,6 +30,7 @@ static void start_attempt(Run *run, Request *request) {
         .job = {.kind = run->form->kind,
                 .pool = &attempt->pool,
                 .limits = &settings->limits,
+                .derive = attempt_derive,
                 .output = {.pool = &attempt->pool},
                 .spool_directory = settings->state_dir},
         .request = request,
@@ -97,38 +99,66 @@ static bool read_job(Run *run, Error *error) {
     return attempt_check_mesh_params(attempt, error);
 }
 
-// STEP_DONE if the request is answered with no work on a device.
-static Step decode(Run *run, Error *error) {
+// Each stage of decoding gives STEP_DONE if it has answered the request, and STEP_AGAIN to go on.
+
+// A repeated submission is the same job even if an array that it names has gone since.
+static Step read_unless_repeated(Run *run, Error *error) {
+    Request *request = run->attempt.request;
+    const bool read = read_job(run, error);
+    bool found = false;
+    Error failure;
+    if (request->deferral && (read || error->code == ERROR_NOT_FOUND) &&
+        !request->deferral->find_earlier(request, &run->attempt.input, &found, &failure)) {
+        *error = failure;
+        return STEP_FAILED;
+    }
+    return found ? STEP_DONE : read ? STEP_AGAIN : STEP_FAILED;
+}
+
+static Step place_unless_cached(Run *run, Error *error) {
+    Request *request = run->attempt.request;
+    if (!attempt_place(&run->attempt, error) ||
+        (!route_takes_body(request->route) && !tag_entity(run, error))) {
+        return STEP_FAILED;
+    }
+    if (!is_known_to_client(run)) {
+        return STEP_AGAIN;
+    }
+    request->reply.status = 304;
+    return STEP_DONE;
+}
+
+static Step plan(Run *run, Error *error) {
+    Request *request = run->attempt.request;
+    Job *job = &run->attempt.job;
+    return (!request->session || session_lend(request->session, job, &request->task.terms.device, error)) &&
+                   job->kind->decode(job, error) && claim_device(&run->attempt, error)
+               ? STEP_AGAIN
+               : STEP_FAILED;
+}
+
+static Step hand_over_if_deferred(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Request *request = attempt->request;
-    const bool deferred = request_is_deferred(request);
-    bool found = false;
-    // A repeated submission is the same job even if an array that it names has gone since.
-    Error refusal = *error;
-    const bool read = read_job(run, &refusal);
-    if (deferred && (read || refusal.code == ERROR_NOT_FOUND) && !run_find_earlier(run, &found, error)) {
-        return STEP_FAILED;
+    if (!request->deferral) {
+        return STEP_AGAIN;
     }
-    if (found) {
-        return STEP_DONE;
+    const Keys uses = {pool_alloc(&attempt->pool, attempt->item_count, sizeof(Key), error),
+                       attempt->item_count};
+    for (size_t item = 0; uses.keys && item < uses.count; item++) {
+        uses.keys[item] = attempt->items[item]->record.key;
     }
-    if (!read) {
-        *error = refusal;
-        return STEP_FAILED;
-    }
-    if (!attempt_place(attempt, error) || (!route_takes_body(request->route) && !tag_entity(run, error))) {
-        return STEP_FAILED;
-    }
-    if (is_known_to_client(run)) {
-        request->reply.status = 304;
-        return STEP_DONE;
-    }
-    if ((request->session &&
-         !session_lend(request->session, &attempt->job, &request->task.terms.device, error)) ||
-        !attempt->job.kind->decode(&attempt->job, error) || !claim_device(attempt, error)) {
-        return STEP_FAILED;
-    }
-    return deferred ? run_defer(run, error) : STEP_AGAIN;
+    const CheckedJob job = {&attempt->input, uses, attempt->scene, !isnan(attempt->common.timeout),
+                            &attempt->pool};
+    return uses.keys && request->deferral->submit(request, &job, error);
+}
+
+// STEP_DONE if the request is answered with no work on a device.
+static Step decode(Run *run, Error *error) {
+    Step step = read_unless_repeated(run, error);
+    step = step == STEP_AGAIN ? place_unless_cached(run, error) : step;
+    step = step == STEP_AGAIN ? plan(run, error) : step;
+    return step == STEP_AGAIN ? hand_over_if_deferred(run, error) : step;
 }
 
 // ---- Encoding.
@@ -255,7 +285,7 @@ static Executor run_on_device(Run *run, Stream *stream, Error *error) {
 }
 
 static Executor run_burst(Task *task, Stream *stream) {
-    Request *request = (Request *)task;
+    Request *request = request_of_task(task);
     Run *run = request->state;
     Error error = {ERROR_INTERNAL, "the job failed and gave no reason"};
     charge(run, &request->timing.queue);
@@ -291,15 +321,15 @@ static void conclude(Request *request) {
     Run *run = request->state;
     leave_device(&run->attempt);
     attempt_let_go(&run->attempt);
-    if (!request->task.error.code && !request_is_deferred(request)) {
+    if (!request->task.error.code && !request->deferral) {
         add_headers(run, request, &(Error){0});
     }
-    if (!request_is_deferred(request)) {
+    if (!request->deferral) {
         metrics_note_job(request->service->metrics, request);
     }
 }
 
-static bool prepare(Request *request, Error *error) {
+bool run_prepare(Request *request, Error *error) {
     Run *run = request->state = pool_zeroed(&request->pool, 1, sizeof *run, error);
     if (!run) {
         return false;
@@ -314,36 +344,5 @@ static bool prepare(Request *request, Error *error) {
               query_peek_number(request->query, "timeout"));
     const SessionKind *session = run->form->kind->session;
     return pool_defer(&request->pool, clear_attempt, &run->attempt, error) &&
-           run_prepare_deferral(run, error) && (!session || request_enter_session(request, session, error));
-}
-
-bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Error *error) {
-    const JobForm *form = form_create(kind, pool, error);
-    char *operation = form ? pool_format(pool, error, "get_%s", form->name) : NULL;
-    const char *path = pool_format(pool, error, "/v1/%s", kind->route);
-    if (!operation || !path) {
-        return false;
-    }
-    for (char *slash; (slash = strchr(operation, '/'));) {
-        *slash = '_';
-    }
-    const bool makes_session = kind->session && kind->session_use == SESSION_PUT;
-    Route route = {makes_session ? "PUT" : "POST",
-                   path,
-                   ROLE_RUN,
-                   operation + strlen("get_"),
-                   kind->summary,
-                   kind->description,
-                   EXECUTOR_LIGHT,
-                   prepare,
-                   .statuses = {200, makes_session || kind->makes_mesh ? 201 : 0},
-                   .formats = form->format_bits & ~FORMAT_BIT(FORMAT_JSON),
-                   .form = form};
-    if (!router_add(router, &route, pool, error)) {
-        return false;
-    }
-    route.method = "GET";
-    route.operation = operation;
-    route.statuses[1] = 304;
-    return !kind->cacheable || router_add(router, &route, pool, error);
+           (!session || request_enter_session(request, session, error));
 }

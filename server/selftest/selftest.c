@@ -7,6 +7,7 @@
 #include "kernels/device/kernel.h"
 #include "server/base/digest.h"
 #include "server/request/request.h"
+#include "server/router/dispatch.h"
 #include "server/selftest/case.h"
 
 REGISTRY(kernels, Kernel);

@@ -9,6 +9,7 @@
 #include "server/base/log.h"
 #include "server/base/spin.h"
 #include "server/metrics/metrics.h"
+#include "server/routes/table.h"
 #include "server/store/embedded.h"
 
 EMBED(pinned_hashes, "server/service/hashes.txt");

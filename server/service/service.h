@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/fleet/fleet.h"
-#include "server/routes/route.h"
+#include "server/router/router.h"
 #include "server/sessions/sessions.h"
 #include "server/store/store.h"
 

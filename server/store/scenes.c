@@ -1,10 +1,9 @@
-// A scene's document is {"instances": count, "camera": C or null, "moves": {"index": T, ...}}.
 #include "server/store/scenes.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "protocol/text/json.h"
+#include "server/store/scene_document.h"
 
 enum { MOST_MOVES = 128 };
 
@@ -15,35 +14,9 @@ typedef struct Change {
     uint64_t instance;
 } Change;
 
-static json_t *read_document(const Record *record, Pool *pool, Error *error) {
-    return record->revision || key_not_found(record->key, error)
-               ? json_read(bytes_of_text(record->document), pool, error)
-               : NULL;
-}
-
 static bool set_document(Edit *edit, const json_t *document, Pool *pool, Error *error) {
     edit->record.document = json_text(document, pool, error);
     return edit->record.document != NULL;
-}
-
-static bool apply_document(json_t *document, Pool *pool, Scene *scene, Error *error) {
-    json_t *moves = json_object_get(document, "moves");
-    for (void *move = json_object_iter(moves); move; move = json_object_iter_next(moves, move)) {
-        const unsigned long index = strtoul(json_object_iter_key(move), NULL, 10);
-        if (index >= scene->layout.instance_count) {
-            return FAIL(error, ERROR_INTERNAL, "its record moves an instance that its file lacks");
-        }
-        if (!scene_move_instance(scene, (uint32_t)index, json_object_iter_value(move), pool, error)) {
-            return false;
-        }
-    }
-    return scene_set_camera(scene, json_object_get(document, "camera"), pool, error);
-}
-
-bool scene_load(const Record *record, Bytes file, Pool *pool, Scene *scene, Error *error) {
-    json_t *document = read_document(record, pool, error);
-    return document && stored_scene_read(file, pool, scene, error) &&
-           apply_document(document, pool, scene, error);
 }
 
 static bool rewrite(Edit *edit, const Scene *scene, Pool *pool, Error *error) {
@@ -75,7 +48,7 @@ static bool set_member(json_t *object, const char *name, json_t *value, Error *e
 }
 
 static bool edit_camera(void *context, Edit *edit, Pool *pool, Error *error) {
-    json_t *document = read_document(&edit->record, pool, error);
+    json_t *document = scene_document_read(&edit->record, pool, error);
     return document && set_member(document, "camera", ((const Change *)context)->value, error) &&
            set_document(edit, document, pool, error);
 }
@@ -89,7 +62,7 @@ bool scene_put_camera(Store *store, const char *name, json_t *camera, Pool *pool
 
 static bool edit_transform(void *context, Edit *edit, Pool *pool, Error *error) {
     const Change *change = context;
-    json_t *document = read_document(&edit->record, pool, error);
+    json_t *document = scene_document_read(&edit->record, pool, error);
     if (!document) {
         return false;
     }
@@ -112,8 +85,8 @@ static bool edit_transform(void *context, Edit *edit, Pool *pool, Error *error) 
         !files_read(change->store->index->files, &edit->record.file, pool, &file, &(Error){0})) {
         return set_document(edit, document, pool, error);
     }
-    return stored_scene_read(file, pool, &scene, error) && apply_document(document, pool, &scene, error) &&
-           rewrite(edit, &scene, pool, error);
+    return stored_scene_read(file, pool, &scene, error) &&
+           scene_document_apply(document, pool, &scene, error) && rewrite(edit, &scene, pool, error);
 }
 
 bool scene_put_transform(Store *store, const char *name, uint64_t instance, json_t *transform, Pool *pool,

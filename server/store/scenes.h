@@ -11,7 +11,5 @@ bool scene_put_camera(Store *store, const char *name, json_t *camera, Pool *pool
 bool scene_put_transform(Store *store, const char *name, uint64_t instance, json_t *transform, Pool *pool,
                          Record *record, Error *error);
 
-bool scene_load(const Record *record, Bytes file, Pool *pool, Scene *scene, Error *error);
-
 // What clients see of the record.
 bool scene_write_summary(const Record *record, Output *output, Error *error);

@@ -3,7 +3,7 @@
 #include "kernels/base/clock.h"
 #include "protocol/arrays/npy.h"
 #include "protocol/mesh/stored.h"
-#include "server/store/scenes.h"
+#include "server/store/scene_document.h"
 
 static CacheKey cache_key(Key key) {
     CacheKey text;

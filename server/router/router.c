@@ -1,7 +1,6 @@
+#include "server/router/router.h"
+
 #include "protocol/parameters/query.h"
-#include "server/routes/route.h"
-#include "server/routes/sessions.h"
-#include "server/runner/runner.h"
 
 bool router_add(Router *router, const Route *route, Pool *pool, Error *error) {
     if (!POOL_RESERVE(pool, router->routes, router->capacity, router->count + 1, error)) {
@@ -9,21 +8,6 @@ bool router_add(Router *router, const Route *route, Pool *pool, Error *error) {
     }
     router->routes[router->count++] = *route;
     return true;
-}
-
-bool router_build(Router *router, Pool *pool, Error *error) {
-    *router = (Router){0};
-    bool ok = true;
-    for (const JobKind *const *kind = job_kinds_begin; ok && kind < job_kinds_end; kind++) {
-        ok = add_job_routes(router, *kind, pool, error) &&
-             (!(*kind)->session || add_session_routes(router, (*kind)->session, pool, error));
-    }
-    for (const RouteTable *const *table = route_tables_begin; table < route_tables_end; table++) {
-        for (const Route *route = (*table)->routes; ok && route->method; route++) {
-            ok = router_add(router, route, pool, error);
-        }
-    }
-    return ok;
 }
 
 // `names` gets the segments that stand for {names}, still escaped.

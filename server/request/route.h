@@ -1,7 +1,6 @@
-// The table of routes. One row says how a request is matched, allowed, read, answered and documented.
+// A route is a row of a table. It says how a request is matched, allowed, read, answered and documented.
 #pragma once
 
-#include "protocol/text/words.h"
 #include "server/jobs/job.h"
 #include "server/queue/task.h"
 
@@ -52,22 +51,6 @@ typedef struct RouteTable {
     const Route *routes;
 } RouteTable;
 REGISTRY(route_tables, RouteTable);
-
-// The registered routes, and those that follow from the kinds of job.
-typedef struct Router {
-    Route *routes;
-    size_t count, capacity;
-} Router;
-
-bool router_build(Router *router, Pool *pool, Error *error);
-bool router_add(Router *router, const Route *route, Pool *pool, Error *error);
-
-// `names` gets the unescaped segments that stand for the path's {names}.
-const Route *router_find(const Router *router, const char *method, const char *target, Pool *pool,
-                         const char *names[MOST_PATH_NAMES], Error *error);
-
-// The methods that the target's path has.
-Words router_methods(const Router *router, const char *target);
 
 static inline bool route_takes_body(const Route *route) {
     return route->method[0] == 'P';

@@ -1,0 +1,56 @@
+#include "server/routes/table.h"
+
+#include "server/backlog/submit.h"
+#include "server/routes/sessions.h"
+#include "server/runner/form.h"
+#include "server/runner/runner.h"
+
+static bool prepare_job(Request *request, Error *error) {
+    return run_prepare(request, error) && submit_prepare(request, error);
+}
+
+static bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Error *error) {
+    const JobForm *form = form_create(kind, pool, error);
+    char *operation = form ? pool_format(pool, error, "get_%s", form->name) : NULL;
+    const char *path = pool_format(pool, error, "/v1/%s", kind->route);
+    if (!operation || !path) {
+        return false;
+    }
+    for (char *slash; (slash = strchr(operation, '/'));) {
+        *slash = '_';
+    }
+    const bool makes_session = kind->session && kind->session_use == SESSION_PUT;
+    Route route = {makes_session ? "PUT" : "POST",
+                   path,
+                   ROLE_RUN,
+                   operation + strlen("get_"),
+                   kind->summary,
+                   kind->description,
+                   EXECUTOR_LIGHT,
+                   prepare_job,
+                   .statuses = {200, makes_session || kind->makes_mesh ? 201 : 0},
+                   .formats = form->format_bits & ~FORMAT_BIT(FORMAT_JSON),
+                   .form = form};
+    if (!router_add(router, &route, pool, error)) {
+        return false;
+    }
+    route.method = "GET";
+    route.operation = operation;
+    route.statuses[1] = 304;
+    return !kind->cacheable || router_add(router, &route, pool, error);
+}
+
+bool router_build(Router *router, Pool *pool, Error *error) {
+    *router = (Router){0};
+    bool ok = true;
+    for (const JobKind *const *kind = job_kinds_begin; ok && kind < job_kinds_end; kind++) {
+        ok = add_job_routes(router, *kind, pool, error) &&
+             (!(*kind)->session || add_session_routes(router, (*kind)->session, pool, error));
+    }
+    for (const RouteTable *const *table = route_tables_begin; table < route_tables_end; table++) {
+        for (const Route *route = (*table)->routes; ok && route->method; route++) {
+            ok = router_add(router, route, pool, error);
+        }
+    }
+    return ok;
+}
