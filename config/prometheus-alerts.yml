@@ -16,6 +16,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps restarting. Look for 'a device is lost' in its log, and Xid in dmesg."
 
+      - alert: FacetdGpuUnusable
+        expr: facetd_unusable_gpus > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has an NVIDIA card but runs on the CPU. Check its driver with nvidia-smi."
+
       - alert: FacetdInternalErrors
         expr: increase(facetd_errors_total{code=~"internal|device_fault"}[10m]) > 0
         labels: {severity: ticket}

@@ -20,6 +20,7 @@ typedef struct DeviceInfo {
     unsigned processors; // multiprocessors, or threads
     double speed;        // for ranking GPUs: arithmetic lanes times clock
     size_t memory;
+    bool lacks_pools; // of an open GPU: it does without CUDA's memory pools
 } DeviceInfo;
 
 // Told of each kernel, sort, scan and copy once it is queued: for profiles, and for the self-test's coverage.
@@ -29,6 +30,7 @@ typedef struct DeviceOptions {
     size_t memory_limit; // 0 for most of what is free
     unsigned threads;    // on the CPU; 0 for every core that we may use
     bool baseline;       // on the CPU: leave AVX2 unused
+    bool no_pools;       // on a GPU: do without memory pools, even if it has them
     DeviceObserver *observer;
     void *observer_context;
 } DeviceOptions;

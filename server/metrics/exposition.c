@@ -163,6 +163,8 @@ static void write_devices(Page *page, const Service *service, const QueueCounts 
             sample(page, "", labels("device=\"%zu\"", index).text, (double)values[row]);
         }
     }
+    single(page, "gauge", "unusable_gpus", (double)service->devices.unusable_gpus,
+           "NVIDIA cards on the bus of a node that fell back to the CPU.");
     family(page, "gauge", "device_info", "What each device is.");
     for (size_t index = 0; index < service->devices.count; index++) {
         const DeviceInfo *info = device_info(service->devices.devices[index]);

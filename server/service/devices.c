@@ -1,5 +1,6 @@
 #include "server/service/devices.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +16,34 @@ static bool add(Devices *devices, const DeviceInfo *gpu, const DeviceOptions *op
         return FAIL_WITHIN(error, "%s", gpu ? gpu->name : "the CPU");
     }
     devices->devices[devices->count++] = device;
-    log_line(LOG_LEVEL_INFO, "using %s with %zu MiB: %s", device_info(device)->name,
-             device_memory_limit(device) >> 20, why);
+    log_line(LOG_LEVEL_INFO, "using %s with %zu MiB%s: %s", device_info(device)->name,
+             device_memory_limit(device) >> 20, device_info(device)->lacks_pools ? " and no memory pools" : "", why);
     return true;
+}
+
+static unsigned long read_pci_number(const char *folder, const char *name) {
+    char path[PATH_MAX], text[32] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    const bool read = file && fgets(text, sizeof text, file);
+    if (file) {
+        fclose(file);
+    }
+    return read ? strtoul(text, NULL, 16) : 0;
+}
+
+// The bus shows a card even when its kernel module is missing, as after a kernel upgrade that did not build it.
+static size_t count_nvidia_cards(void) {
+    enum { NVIDIA = 0x10DE, DISPLAY_CLASS = 3 };
+    glob_t found = {0};
+    size_t count = 0;
+    glob("/sys/bus/pci/devices/*", GLOB_NOSORT, NULL, &found);
+    for (size_t index = 0; index < found.gl_pathc; index++) {
+        count += read_pci_number(found.gl_pathv[index], "vendor") == NVIDIA &&
+                 read_pci_number(found.gl_pathv[index], "class") >> 16 == DISPLAY_CLASS;
+    }
+    globfree(&found);
+    return count;
 }
 
 static bool add_automatically(Devices *devices, bool all, const DeviceOptions *options, Error *error) {
@@ -26,6 +52,13 @@ static bool add_automatically(Devices *devices, bool all, const DeviceOptions *o
         return false;
     }
     if (list.count == 0) {
+        devices->unusable_gpus = getenv("CUDA_VISIBLE_DEVICES") ? 0 : count_nvidia_cards();
+        if (devices->unusable_gpus > 0) {
+            log_line(LOG_LEVEL_WARNING,
+                     "an NVIDIA card is on the bus, but jobs will run on the CPU: %s. Check nvidia-smi, or set "
+                     "device to cpu if this is meant",
+                     list.why_none);
+        }
         return add(devices, NULL, options, list.why_none, error);
     }
     if (!all) {
@@ -64,6 +97,7 @@ static bool add_named(Devices *devices, const char *name, size_t length, const D
 bool devices_open(Devices *devices, const Settings *settings, const DeviceOptions *options, Error *error) {
     DeviceOptions settled = *options;
     settled.memory_limit = settings->device_memory;
+    settled.no_pools = settings->memory_pools != 0;
     settled.threads = (unsigned)settings->cpu_threads;
     *devices = (Devices){0};
     const char *names = settings->device;

@@ -9,6 +9,7 @@ enum { MAX_DEVICES = MAX_GPUS };
 typedef struct Devices {
     size_t count;
     Device *devices[MAX_DEVICES];
+    size_t unusable_gpus; // NVIDIA cards that were passed over for the CPU, most likely for want of a driver
 } Devices;
 
 // Logs which and why. On failure nothing is left open.

@@ -5,6 +5,7 @@
 #define LIMIT(key, member, kind) ROW(key, member, kind), .is_limit = true
 
 static const char *const TRUTHS[] = {"false", "true", NULL};
+static const char *const POOL_USES[] = {"auto", "off", NULL};
 static const char *const LOGGED_REQUESTS[] = {"all", "failed", "none", NULL};
 
 const Setting SETTINGS[] = {
@@ -20,7 +21,7 @@ const Setting SETTINGS[] = {
      .help = "Which requests get a line, at level info: all, failed or none."},
 
     {ROW("token-file", token_file, TEXT),
-     .help = "A file with a line for each bearer token: TOKEN [read|run|admin]. SIGHUP reads it again. "
+     .help = "A file with a line for each bearer token: TOKEN [read|run|admin] [name=NAME] [max-priority=N]. SIGHUP reads it again. "
              "Without one, every client is an admin."},
     {ROW("allow-anonymous", allow_anonymous, CHOICE), .choices = TRUTHS,
      .help = "true to listen beyond loopback with no token-file."},
@@ -31,7 +32,7 @@ const Setting SETTINGS[] = {
      .help = "Other sites whose pages may call the daemon or show its pictures, such as https://example.com, "
              "with commas, or *."},
     {ROW("tls-cert", tls_cert, TEXT),
-     .help = "A PEM certificate chain. With tls-key, the daemon speaks only HTTPS."},
+     .help = "A PEM certificate chain. With tls-key, the daemon speaks only HTTPS. SIGHUP reads both again."},
     {ROW("tls-key", tls_key, TEXT), .help = "Its PEM private key."},
 
     {ROW("workers", workers, COUNT), .lowest = 1, .highest = 64,
@@ -64,6 +65,8 @@ const Setting SETTINGS[] = {
      .help = "Budget for requests, results and cached meshes; 0 for half of the machine's."},
     {ROW("device-memory", device_memory, BYTES), .help = "Budget on each device; 0 for 90% of what is free "
                                                          "on a GPU, or a third of the machine's on the CPU."},
+    {ROW("memory-pools", memory_pools, CHOICE), .choices = POOL_USES,
+     .help = "auto to take a GPU's memory from CUDA's pools where it has them, or off to do without."},
     {LIMIT("store-quota", store_quota, BYTES),
      .help = "Disk for meshes, arrays, scenes and jobs; 0 for no quota."},
     {LIMIT("max-async-jobs", max_async_jobs, COUNT), .lowest = 1,

@@ -1,5 +1,6 @@
 """Metrics, the example alerts and the log."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -70,6 +71,34 @@ def test_alerts_and_the_manual_name_real_metrics(used):
     } <= families
     manual = (ROOT / "docs" / "monitoring.md").read_text()
     assert [name for name in families if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("device, unusable", [("auto", 1), ("cpu", 0)])
+def test_a_card_with_no_driver_is_a_warning_and_an_alert(start_daemon, tmp_path, device, unusable):
+    """The daemon sees a bus with a GPU, that card's audio function, and another maker's display."""
+    for slot, numbers in enumerate([("0x10de", "0x030200"), ("0x10de", "0x040300"), ("0x1a03", "0x030000")]):
+        (tmp_path / "bus" / str(slot)).mkdir(parents=True)
+        for name, number in zip(("vendor", "class"), numbers, strict=True):
+            (tmp_path / "bus" / str(slot) / name).write_text(f"{number}\n")
+    on_that_bus = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /sys/bus/pci/devices && exec "$@"', tmp_path / "bus"]
+    if subprocess.run([*on_that_bus, "true"], capture_output=True).returncode != 0:
+        pytest.skip("a mount namespace cannot be made here")
+    daemon = start_daemon(program=[*on_that_bus, BUILD / "facetd"], device=device)
+    if 'kind="cuda"' in daemon.api.get("/metrics").body.decode():
+        pytest.skip("this machine's GPU works")
+    assert metrics(daemon.api)["unusable_gpus"] == unusable
+    assert daemon.log().count("warning an NVIDIA card") == unusable
+
+
+@needs_promtool
+def test_the_alert_for_an_unusable_gpu_fires(tmp_path):
+    expected = [{"labels": 'ALERTS{alertname="FacetdGpuUnusable",alertstate="firing",severity="page"}', "value": 1}]
+    trial = {
+        "input_series": [{"series": "facetd_unusable_gpus", "values": "1 1"}],
+        "promql_expr_test": [{"expr": "ALERTS", "eval_time": "1m", "exp_samples": expected}],
+    }
+    (tmp_path / "trial.yml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [{"interval": "1m", **trial}]}))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "trial.yml"], check=True)
 
 
 def request_lines(daemon):

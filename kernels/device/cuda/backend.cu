@@ -1,9 +1,7 @@
-// A CUDA GPU as a device. Memory comes from a stream-ordered pool, so that neither taking nor freeing it
-// stops the GPU.
+// A CUDA GPU as a device. memory.cu allocates for it, and transfer.cu copies to and from the host.
 #include <algorithm>
 #include <iterator>
 #include <new>
-#include <utility>
 
 #include "kernels/device/cuda/launch.cuh"
 #include "kernels/device/cuda/native.cuh"
@@ -30,27 +28,13 @@ bool cuda_check(Error *error, cudaError_t status, const char *doing) {
 
 namespace {
 
-constexpr size_t LARGEST_SMALL_BLOCK = 64 << 10;
-
 void close_gpu(Device *device) {
     Gpu *gpu = enter(device);
-    if (gpu->freeing) {
-        cudaStreamSynchronize(gpu->freeing);
-        cudaStreamDestroy(gpu->freeing);
-    }
-    if (gpu->pool) {
-        cudaMemPoolDestroy(gpu->pool);
-    }
+    cuda_close_memory(device);
     if (gpu->owns_pinned) {
         cudaFreeHost(gpu->pinned);
     }
     delete gpu;
-}
-
-void trim(Device *device) {
-    const Gpu *gpu = enter(device);
-    cudaStreamSynchronize(gpu->freeing);
-    cudaMemPoolTrimTo(gpu->pool, 0);
 }
 
 void open_native(Stream *stream) {
@@ -76,55 +60,12 @@ void close_native(Stream *stream) {
         for (cudaEvent_t event : native->stage_done) {
             cudaEventDestroy(event);
         }
-        for (const SmallBlock &block : native->small_blocks) {
-            if (block.memory) {
-                cudaFreeAsync(block.memory, native->stream);
-            }
-        }
+        cuda_release_small_blocks(stream);
         cudaStreamSynchronize(native->stream);
         cudaFreeHost(native->stages);
         cudaFreeHost(native->mailbox);
         cudaStreamDestroy(native->stream);
         delete native;
-    }
-}
-
-void *allocate(Stream *stream, size_t bytes) {
-    NativeStream *native = static_cast<NativeStream *>(stream->native);
-    for (SmallBlock &block : native->small_blocks) {
-        if (block.bytes == bytes) {
-            return std::exchange(block, SmallBlock{}).memory;
-        }
-    }
-    const Gpu *gpu = enter(stream->device);
-    void *memory = nullptr;
-    cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, queue_of(stream));
-    if (status == cudaErrorMemoryAllocation) {
-        // What other streams have freed can be had only once they get there.
-        cudaDeviceSynchronize();
-        status = cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, native->stream);
-        cudaGetLastError();
-    }
-    if (status == cudaErrorMemoryAllocation) {
-        cudaMemPoolTrimTo(gpu->pool, 0); // or the pool keeps all that the attempt could get
-    }
-    return status != cudaErrorMemoryAllocation && cuda_check(&stream->error, status, "an allocation")
-               ? memory
-               : nullptr;
-}
-
-// A small block takes an empty place among its lane's, or else pushes one out.
-void release(Device *device, Stream *stream, void *memory, size_t bytes) {
-    if (stream && bytes <= LARGEST_SMALL_BLOCK) {
-        NativeStream *native = static_cast<NativeStream *>(stream->native);
-        SmallBlock *place = std::ranges::find(native->small_blocks, nullptr, &SmallBlock::memory);
-        if (place == std::end(native->small_blocks)) {
-            place = &native->small_blocks[native->next_small_block++ % std::size(native->small_blocks)];
-        }
-        memory = std::exchange(*place, SmallBlock{memory, bytes}).memory;
-    }
-    if (memory) {
-        cudaFreeAsync(memory, stream ? queue_of(stream) : enter(device)->freeing);
     }
 }
 
@@ -163,11 +104,11 @@ void *pin(Device *device, size_t bytes, void *already) {
 
 const Backend CUDA_BACKEND = {
     .close = close_gpu,
-    .trim = trim,
+    .trim = cuda_trim,
     .open_native = open_native,
     .close_native = close_native,
-    .allocate = allocate,
-    .release = release,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
     .upload = cuda_upload,
     .download = cuda_download,
     .copy = copy,
@@ -182,24 +123,11 @@ const Backend CUDA_BACKEND = {
 __global__ void probe() {
 }
 
-bool start(Gpu *gpu, int index, Error *error) {
-    cudaMemPoolProps properties = {};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location.type = cudaMemLocationTypeDevice;
-    properties.location.id = index;
-    uint64_t keep_all = UINT64_MAX;
-    int never = 0; // reuse by making one stream wait for another would hold small jobs behind long ones
+bool start(Device *device, Error *error) {
     const char *doing = "opening the GPU";
     probe<<<1, 1>>>();
-    return cuda_check(error, cudaGetLastError(), doing) &&
-           cuda_check(error, cudaDeviceSynchronize(), doing) &&
-           cuda_check(error, cudaStreamCreateWithFlags(&gpu->freeing, cudaStreamNonBlocking), doing) &&
-           cuda_check(error, cudaMemPoolCreate(&gpu->pool, &properties), doing) &&
-           cuda_check(error, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all),
-                      doing) &&
-           cuda_check(error,
-                      cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolReuseAllowInternalDependencies, &never),
-                      doing);
+    return cuda_check(error, cudaGetLastError(), doing) && cuda_check(error, cudaDeviceSynchronize(), doing) &&
+           cuda_open_memory(device, error);
 }
 
 } // namespace
@@ -222,7 +150,7 @@ Device *device_open_gpu(const DeviceInfo *info, const DeviceOptions *options, Er
     Gpu *gpu = new (std::nothrow) Gpu{};
     device->state = gpu;
     if (!cuda_check(error, gpu ? cudaSuccess : cudaErrorMemoryAllocation, "opening the GPU") ||
-        !start(gpu, info->index, error)) {
+        !start(device, error)) {
         device_close(device);
         return nullptr;
     }

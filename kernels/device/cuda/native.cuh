@@ -2,12 +2,14 @@
 #pragma once
 
 #include "kernels/device/backend.h"
+#include "kernels/device/cuda/block_cache.cuh"
 
 constexpr size_t STAGE_BYTES = 2 << 20;
 constexpr size_t MAILBOX_BYTES = 16 << 10;
 
 struct Gpu {
-    cudaMemPool_t pool;
+    cudaMemPool_t pool; // or null, and `blocks` serves
+    BlockCache blocks;
     cudaStream_t freeing; // for memory that no stream owns
     uint8_t *pinned;      // see device_pin
     size_t pinned_bytes;
@@ -63,6 +65,14 @@ inline cudaStream_t queue_of(Stream *stream) {
     native->idle = false;
     return native->stream;
 }
+
+// memory.cu
+bool cuda_open_memory(Device *device, Error *error);
+void cuda_close_memory(Device *device);
+void cuda_trim(Device *device);
+void *cuda_allocate(Stream *stream, size_t bytes);
+void cuda_release(Device *device, Stream *stream, void *memory, size_t bytes);
+void cuda_release_small_blocks(Stream *stream);
 
 // transfer.cu
 void cuda_upload(Stream *stream, void *target, const void *host, size_t bytes);
