@@ -47,9 +47,7 @@ void access_close(Access *access) {
 void access_reload(Access *access) {
     size_t count;
     Error error;
-    if (!access->tokens) {
-        log_line(LOG_LEVEL_INFO, "nothing to reload: there is no token-file");
-    } else if (tokens_reload(access->tokens, &count, &error)) {
+    if (tokens_reload(access->tokens, &count, &error)) {
         log_line(LOG_LEVEL_INFO, "reloaded %zu token%s", count, count == 1 ? "" : "s");
     } else {
         log_line(LOG_LEVEL_ERROR, "keeping the earlier tokens: %s", error.detail);

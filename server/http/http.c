@@ -39,9 +39,9 @@ static size_t connection_limit(const Settings *settings) {
     return min_u64(most, settings->max_connections);
 }
 
-static struct MHD_Daemon *start_library(Http *http, const Tls *tls) {
+static struct MHD_Daemon *start_library(Http *http) {
     const Settings *settings = http->service->settings;
-    const bool secure = tls->key.data != NULL;
+    const bool secure = tls_is_on(settings);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_THREAD_POOL_SIZE, settings->http_threads > 1 ? (intptr_t)settings->http_threads : 0,
          NULL},
@@ -49,8 +49,7 @@ static struct MHD_Daemon *start_library(Http *http, const Tls *tls) {
         {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)settings->idle_timeout, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, true, NULL},
-        {secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, tls->certificate.data},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls->key.data},
+        {secure ? MHD_OPTION_HTTPS_CERT_CALLBACK2 : MHD_OPTION_END, 0, tls_retrieve},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_VERSIONS},
         {MHD_OPTION_END, 0, NULL},
     };
@@ -65,7 +64,7 @@ static struct MHD_Daemon *start_library(Http *http, const Tls *tls) {
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
-Http *http_start(Service *service, const Listener *listener, const Access *access, const Tls *tls,
+Http *http_start(Service *service, const Listener *listener, const Access *access,
                  Error *error) {
     Http *http = malloc(sizeof *http);
     if (!http) {
@@ -80,7 +79,7 @@ Http *http_start(Service *service, const Listener *listener, const Access *acces
         .id_prefix = (uint32_t)random_number(),
     };
     connections_init(&http->connections, service->settings, limit, &service->metrics->connections);
-    http->daemon = http->acceptor.daemon = start_library(http, tls);
+    http->daemon = http->acceptor.daemon = start_library(http);
     if (!http->daemon) {
         error_set(error, ERROR_INTERNAL, "cannot serve HTTP on %s; log-level debug says why",
                   listener->address);

@@ -9,8 +9,8 @@
 
 typedef struct Http Http;
 
-// All four stay the caller's, and must outlast it.
-Http *http_start(Service *service, const Listener *listener, const Access *access, const Tls *tls,
+// All three stay the caller's, and must outlast it.
+Http *http_start(Service *service, const Listener *listener, const Access *access,
                  Error *error);
 
 // Before the service drains. From now on each reply closes its connection. If the sockets will serve the next

@@ -22,7 +22,6 @@ typedef struct Daemon {
     sigset_t awaited;
     Listener listener;
     Access access;
-    Tls tls;
     Service *service;
     Http *http;
 } Daemon;
@@ -58,20 +57,34 @@ static bool start(Daemon *daemon, Error *error) {
     const Settings *settings = daemon->settings;
     if (!listener_open(&daemon->listener, settings->listen, error) ||
         !access_open(&daemon->access, settings, daemon->listener.local, error) ||
-        !tls_open(&daemon->tls, settings, error)) {
+        !tls_load(settings, error)) {
         return false;
     }
     daemon->service =
         service_open(&(ServiceOptions){settings, .seed = random_number(), .lost = wake_main_thread}, error);
     daemon->http = daemon->service
-                       ? http_start(daemon->service, &daemon->listener, &daemon->access, &daemon->tls, error)
+                       ? http_start(daemon->service, &daemon->listener, &daemon->access, error)
                        : NULL;
     return daemon->http != NULL;
 }
 
+static void reload(Daemon *daemon) {
+    Error error;
+    if (daemon->access.tokens) {
+        access_reload(&daemon->access);
+    }
+    if (!tls_load(daemon->settings, &error)) {
+        log_line(LOG_LEVEL_ERROR, "keeping the earlier certificate: %s", error.detail);
+    } else if (tls_is_on(daemon->settings)) {
+        log_line(LOG_LEVEL_INFO, "reloaded the certificate");
+    } else if (!daemon->access.tokens) {
+        log_line(LOG_LEVEL_INFO, "nothing to reload: there is no token-file or tls-cert");
+    }
+}
+
 static void serve(Daemon *daemon) {
     log_line(LOG_LEVEL_INFO, "facetd %s is listening on %s://%s with its state in %s", FACETD_VERSION,
-             daemon->tls.key.data ? "https" : "http", daemon->listener.address, daemon->settings->state_dir);
+             tls_is_on(daemon->settings) ? "https" : "http", daemon->listener.address, daemon->settings->state_dir);
     sd_notify(false, "READY=1");
     Watchdog watchdog = watchdog_start();
     while (!daemon->service->lost) {
@@ -82,7 +95,7 @@ static void serve(Daemon *daemon) {
             return;
         }
         if (received == SIGHUP) {
-            access_reload(&daemon->access);
+            reload(daemon);
         } else if (!daemon->service->lost) {
             service_tend(daemon->service);
         }
@@ -126,7 +139,7 @@ bool daemon_run(const Settings *settings, Error *error) {
     if (daemon.service) {
         stop(&daemon);
     }
-    tls_close(&daemon.tls);
+    tls_close();
     access_close(&daemon.access);
     listener_close(&daemon.listener);
     log_end_batching();
@@ -135,11 +148,10 @@ bool daemon_run(const Settings *settings, Error *error) {
 
 bool daemon_check(const Settings *settings, Error *error) {
     Access access = {0};
-    Tls tls = {0};
     bool local;
     const bool ok = listener_check(settings->listen, &local, error) &&
-                    access_open(&access, settings, local, error) && tls_open(&tls, settings, error);
-    tls_close(&tls);
+                    access_open(&access, settings, local, error) && tls_load(settings, error);
+    tls_close();
     access_close(&access);
     return ok;
 }

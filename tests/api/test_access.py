@@ -225,3 +225,24 @@ def test_tls_files_are_checked(tmp_path):
     assert "together" in check_config(f"--tls-cert={certificate}").stderr
     assert "No such file" in check_config(f"--tls-cert={certificate}", f"--tls-key={tmp_path}/none").stderr
     assert "not a pair" in check_config(f"--tls-cert={certificate}", f"--tls-key={other_key}").stderr
+
+
+def test_sighup_reloads_the_certificate_and_a_bad_one_changes_nothing(start_daemon, tmp_path):
+    certificate, key = make_certificate(tmp_path, "own")
+    daemon = start_daemon(tls_cert=certificate, tls_key=key)
+    earlier = secure_client(daemon.port, certificate)
+    earlier.get("/readyz").ok()
+
+    def reload(sign):
+        daemon.process.send_signal(signal.SIGHUP)
+        eventually(lambda: sign in daemon.log())
+
+    make_certificate(tmp_path, "own")
+    reload("reloaded the certificate")
+    secure_client(daemon.port, certificate).get("/readyz").ok()
+    earlier.get("/readyz").ok()
+
+    trusting = secure_client(daemon.port, certificate)
+    make_certificate(tmp_path, "other")[0].replace(certificate)
+    reload("keeping the earlier certificate: tls-cert and tls-key are not a pair")
+    trusting.get("/readyz").ok()
