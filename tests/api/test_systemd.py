@@ -106,6 +106,8 @@ def test_the_units_are_sound_and_confine_the_daemon(installed, tmp_path):
         (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/bin/", f"{installed}/usr/bin/"))
     units = list(tmp_path.iterdir())
     assert len(units) == 3
+    after = re.search("^After=(.*)", (tmp_path / "facetd.service").read_text(), re.M)[1].split()
+    assert {"network-online.target", "remote-fs.target"} <= set(after)
     subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *units], check=True)
     subprocess.run(
         [
