@@ -1,12 +1,11 @@
 # `make` builds build/facetd. docs/development.md lists the other targets and these switches.
 BUILD ?= build
-CUDA_ARCHS ?= 75 80 90
 SANITIZE ?=
 WERROR ?=
 CFLAGS ?= -O2 -g
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-CUDA ?= $(if $(NVCC),1,0)
 VERSION := 0.2.0
+
+include config/cuda.mk
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -14,7 +13,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 all: $(BUILD)/facetd
 ifneq ($(CUDA),1)
-	@echo "Built without nvcc: $(BUILD)/facetd runs on the CPU alone."
+	$(info Built without CUDA, so $(BUILD)/facetd runs on the CPU alone: $(WHY_NO_CUDA))
 endif
 
 # ---- Flags. No contraction anywhere: every processor must round alike.
@@ -32,11 +31,9 @@ COMMON := $(filter-out -fvect-cost-model=%,$(COMMON))
 endif
 COMPILE_C = $(CC) -std=gnu17 $(COMMON)
 COMPILE_CXX = $(CXX) -std=gnu++17 $(COMMON)
-NEWEST_ARCH = $(lastword $(CUDA_ARCHS))
 COMPILE_CUDA = $(NVCC_LAUNCHER) $(NVCC) -std=c++20 -O3 -lineinfo -fmad=false $(DEFINES) -Xfatbin -compress-all \
 	-Xcompiler -Wall,-Wextra,-ffp-contract=off,-fPIC $(if $(WERROR),-Werror all-warnings) -MMD -MP -MF $(@:.o=.d) \
-	$(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-	-gencode arch=compute_$(NEWEST_ARCH),code=compute_$(NEWEST_ARCH) $(NVCCFLAGS)
+	$(GENCODE) $(NVCCFLAGS)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
 ifeq ($(CUDA),1)
 CUDA_HOME := $(dir $(realpath $(NVCC)))..
@@ -57,12 +54,16 @@ LIBRARY_OBJECTS := $(call objects,$(call sources,kernels protocol,*.c) $(call so
 SERVER_OBJECTS := $(call objects,$(call sources,server,*.c))
 LIBRARY := $(BUILD)/libfacetd.a
 
-# Objects are made again when the switches change.
-SWITCHES := $(CC) $(CFLAGS) $(CUDA) $(CUDA_ARCHS) $(SANITIZE) $(VERSION) $(AVX2)
-ifneq ($(SWITCHES),$(file <$(BUILD)/switches))
-$(shell mkdir -p $(BUILD))
-$(file >$(BUILD)/switches,$(SWITCHES))
+# Objects are made again when the switches that they depend on change.
+define remember
+ifneq ($(strip $(2)),$$(file <$(BUILD)/$(1)))
+$$(shell mkdir -p $(BUILD))
+$$(file >$(BUILD)/$(1),$(strip $(2)))
 endif
+endef
+$(eval $(call remember,switches,$(CC) $$(CFLAGS) $$(SANITIZE) $(VERSION) $(AVX2)))
+$(eval $(call remember,cuda-switches,$(CUDA) $(NVCC) $(CUDA_ARCHS)))
+$(call objects,kernels/device/cuda/absent.c): $(BUILD)/cuda-switches
 
 # With V=1, commands are shown in full.
 step = @mkdir -p $(@D) $(if $(V),,&& echo "  $(1) $(patsubst $(BUILD)/%,%,$@)")
@@ -74,16 +75,16 @@ $(BUILD)/obj/%.c.o: %.c $(BUILD)/switches
 $(BUILD)/obj/%.cpp.o: %.cpp $(BUILD)/switches
 	$(call step,CXX)
 	$(QUIET)$(COMPILE_CXX) -c $< -o $@
-$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/switches
+$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/switches $(BUILD)/cuda-switches
 	$(call step,NVCC)
 	$(QUIET)$(COMPILE_CUDA) -c $< -o $@
-$(BUILD)/obj/%.h.cpu.o: %.h $(BUILD)/switches
+$(BUILD)/obj/%.h.cpu.o: %.h $(BUILD)/switches $(BUILD)/cuda-switches
 	$(call step,CC)
 	$(QUIET)$(COMPILE_C) -DEXPAND_CPU -include $< -x c -c kernels/device/expand.in -o $@
 $(BUILD)/obj/%.h.avx2.o: %.h $(BUILD)/switches
 	$(call step,CC)
 	$(QUIET)$(COMPILE_C) -DEXPAND_AVX2 -mavx2 -mfma -mbmi -mbmi2 -include $< -x c -c kernels/device/expand.in -o $@
-$(BUILD)/obj/%.h.cuda.o: %.h $(BUILD)/switches
+$(BUILD)/obj/%.h.cuda.o: %.h $(BUILD)/switches $(BUILD)/cuda-switches
 	$(call step,NVCC)
 	$(QUIET)$(COMPILE_CUDA) -DEXPAND_CUDA -include $< -x cu -c kernels/device/expand.in -o $@
 
@@ -105,7 +106,7 @@ setup:
 
 demo: setup
 	$(call install_packages,$(DEMO_PACKAGES))
-	@$(MAKE) $(IN_PARALLEL) all
+	@$(MAKE) $(IN_PARALLEL) $(FOR_THIS_MACHINE) all
 	@docs/demo.sh $(BUILD)/facetd $(BUILD)/demo.png
 
 run: setup

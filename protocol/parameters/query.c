@@ -31,19 +31,18 @@ char *query_unescape(const char *text, size_t length, bool is_query, Pool *pool,
     return plain;
 }
 
-static bool merge(json_t *object, const char *name, size_t length, json_t *value, Error *error) {
-    json_t *present = json_object_getn(object, name, length);
+static bool merge(json_t *object, const char *name, json_t *value, Error *error) {
+    json_t *present = json_object_get(object, name);
     if (!present) {
-        return json_object_setn(object, name, length, value) == 0 ||
+        return json_object_set(object, name, value) == 0 ||
                FAIL(error, ERROR_UNKNOWN, "a parameter's name is not UTF-8");
     }
     if (!json_is_object(present) || !json_is_object(value)) {
-        return FAIL(error, ERROR_INVALID, "%.*s is given twice", (int)min_u64(length, 60), name);
+        return FAIL(error, ERROR_INVALID, "%.60s is given twice", name);
     }
     for (void *entry = json_object_iter(value); entry; entry = json_object_iter_next(value, entry)) {
-        const char *member = json_object_iter_key(entry);
-        if (!merge(present, member, strlen(member), json_object_iter_value(entry), error)) {
-            return FAIL_WITHIN(error, "%.*s", (int)min_u64(length, 60), name);
+        if (!merge(present, json_object_iter_key(entry), json_object_iter_value(entry), error)) {
+            return FAIL_WITHIN(error, "%.60s", name);
         }
     }
     return true;
@@ -61,8 +60,10 @@ bool query_put(json_t *object, const char *path, json_t *value, Error *error) {
         nested = outer;
         length = start - 1;
     }
-    const bool ok = nested ? merge(object, path, length, nested, error)
-                           : FAIL(error, ERROR_UNKNOWN, "there is no parameter \"%.60s\"", path);
+    json_t *first = json_stringn_nocheck(path, length);
+    const bool ok = nested && first ? merge(object, json_string_value(first), nested, error)
+                                    : FAIL(error, ERROR_UNKNOWN, "there is no parameter \"%.60s\"", path);
+    json_decref(first);
     json_decref(nested);
     return ok;
 }

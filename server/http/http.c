@@ -64,8 +64,7 @@ static struct MHD_Daemon *start_library(Http *http) {
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
-Http *http_start(Service *service, const Listener *listener, const Access *access,
-                 Error *error) {
+Http *http_start(Service *service, const Listener *listener, const Access *access, Error *error) {
     Http *http = malloc(sizeof *http);
     if (!http) {
         error_set(error, ERROR_BUSY, "out of host memory");

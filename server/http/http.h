@@ -10,8 +10,7 @@
 typedef struct Http Http;
 
 // All three stay the caller's, and must outlast it.
-Http *http_start(Service *service, const Listener *listener, const Access *access,
-                 Error *error);
+Http *http_start(Service *service, const Listener *listener, const Access *access, Error *error);
 
 // Before the service drains. From now on each reply closes its connection. If the sockets will serve the next
 // process, it leaves new connections to that one, and gives those that it has a moment to get a request in.

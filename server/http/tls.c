@@ -75,8 +75,9 @@ bool tls_load(const Settings *settings, Error *error) {
                     read_pem("tls-key", settings->tls_key, &key, error) && import(identity, &key, error);
     gnutls_free(key.data);
     identity->older = newest;
-    const bool is_new = ok && (!identity->older || strcmp((const char *)identity->chain_text.data,
-                                                          (const char *)identity->older->chain_text.data) != 0);
+    const bool is_new =
+        ok && (!identity->older || strcmp((const char *)identity->chain_text.data,
+                                          (const char *)identity->older->chain_text.data) != 0);
     if (is_new) {
         newest = identity;
     } else {

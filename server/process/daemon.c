@@ -62,9 +62,8 @@ static bool start(Daemon *daemon, Error *error) {
     }
     daemon->service =
         service_open(&(ServiceOptions){settings, .seed = random_number(), .lost = wake_main_thread}, error);
-    daemon->http = daemon->service
-                       ? http_start(daemon->service, &daemon->listener, &daemon->access, error)
-                       : NULL;
+    daemon->http =
+        daemon->service ? http_start(daemon->service, &daemon->listener, &daemon->access, error) : NULL;
     return daemon->http != NULL;
 }
 
@@ -84,7 +83,8 @@ static void reload(Daemon *daemon) {
 
 static void serve(Daemon *daemon) {
     log_line(LOG_LEVEL_INFO, "facetd %s is listening on %s://%s with its state in %s", FACETD_VERSION,
-             tls_is_on(daemon->settings) ? "https" : "http", daemon->listener.address, daemon->settings->state_dir);
+             tls_is_on(daemon->settings) ? "https" : "http", daemon->listener.address,
+             daemon->settings->state_dir);
     sd_notify(false, "READY=1");
     Watchdog watchdog = watchdog_start();
     while (!daemon->service->lost) {

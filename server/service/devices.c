@@ -17,7 +17,8 @@ static bool add(Devices *devices, const DeviceInfo *gpu, const DeviceOptions *op
     }
     devices->devices[devices->count++] = device;
     log_line(LOG_LEVEL_INFO, "using %s with %zu MiB%s: %s", device_info(device)->name,
-             device_memory_limit(device) >> 20, device_info(device)->lacks_pools ? " and no memory pools" : "", why);
+             device_memory_limit(device) >> 20,
+             device_info(device)->lacks_pools ? " and no memory pools" : "", why);
     return true;
 }
 
@@ -32,7 +33,8 @@ static unsigned long read_pci_number(const char *folder, const char *name) {
     return read ? strtoul(text, NULL, 16) : 0;
 }
 
-// The bus shows a card even when its kernel module is missing, as after a kernel upgrade that did not build it.
+// The bus shows a card even when its kernel module is missing, as after a kernel upgrade that did not build
+// it.
 static size_t count_nvidia_cards(void) {
     enum { NVIDIA = 0x10DE, DISPLAY_CLASS = 3 };
     glob_t found = {0};
@@ -54,10 +56,11 @@ static bool add_automatically(Devices *devices, bool all, const DeviceOptions *o
     if (list.count == 0) {
         devices->unusable_gpus = getenv("CUDA_VISIBLE_DEVICES") ? 0 : count_nvidia_cards();
         if (devices->unusable_gpus > 0) {
-            log_line(LOG_LEVEL_WARNING,
-                     "an NVIDIA card is on the bus, but jobs will run on the CPU: %s. Check nvidia-smi, or set "
-                     "device to cpu if this is meant",
-                     list.why_none);
+            log_line(
+                LOG_LEVEL_WARNING,
+                "an NVIDIA card is on the bus, but jobs will run on the CPU: %s. Check nvidia-smi, or set "
+                "device to cpu if this is meant",
+                list.why_none);
         }
         return add(devices, NULL, options, list.why_none, error);
     }

@@ -21,7 +21,8 @@ const Setting SETTINGS[] = {
      .help = "Which requests get a line, at level info: all, failed or none."},
 
     {ROW("token-file", token_file, TEXT),
-     .help = "A file with a line for each bearer token: TOKEN [read|run|admin] [name=NAME] [max-priority=N]. SIGHUP reads it again. "
+     .help = "A file with a line for each bearer token: TOKEN [read|run|admin] [name=NAME] [max-priority=N]. "
+             "SIGHUP reads it again. "
              "Without one, every client is an admin."},
     {ROW("allow-anonymous", allow_anonymous, CHOICE), .choices = TRUTHS,
      .help = "true to listen beyond loopback with no token-file."},

@@ -80,7 +80,14 @@ def test_a_card_with_no_driver_is_a_warning_and_an_alert(start_daemon, tmp_path,
         (tmp_path / "bus" / str(slot)).mkdir(parents=True)
         for name, number in zip(("vendor", "class"), numbers, strict=True):
             (tmp_path / "bus" / str(slot) / name).write_text(f"{number}\n")
-    on_that_bus = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /sys/bus/pci/devices && exec "$@"', tmp_path / "bus"]
+    on_that_bus = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        'mount --bind "$0" /sys/bus/pci/devices && exec "$@"',
+        tmp_path / "bus",
+    ]
     if subprocess.run([*on_that_bus, "true"], capture_output=True).returncode != 0:
         pytest.skip("a mount namespace cannot be made here")
     daemon = start_daemon(program=[*on_that_bus, BUILD / "facetd"], device=device)
@@ -92,12 +99,16 @@ def test_a_card_with_no_driver_is_a_warning_and_an_alert(start_daemon, tmp_path,
 
 @needs_promtool
 def test_the_alert_for_an_unusable_gpu_fires(tmp_path):
-    expected = [{"labels": 'ALERTS{alertname="FacetdGpuUnusable",alertstate="firing",severity="page"}', "value": 1}]
+    expected = [
+        {"labels": 'ALERTS{alertname="FacetdGpuUnusable",alertstate="firing",severity="page"}', "value": 1}
+    ]
     trial = {
         "input_series": [{"series": "facetd_unusable_gpus", "values": "1 1"}],
         "promql_expr_test": [{"expr": "ALERTS", "eval_time": "1m", "exp_samples": expected}],
     }
-    (tmp_path / "trial.yml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [{"interval": "1m", **trial}]}))
+    (tmp_path / "trial.yml").write_text(
+        json.dumps({"rule_files": [str(ALERTS)], "tests": [{"interval": "1m", **trial}]})
+    )
     subprocess.run(["promtool", "test", "rules", tmp_path / "trial.yml"], check=True)
 
 

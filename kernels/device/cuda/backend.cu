@@ -126,8 +126,8 @@ __global__ void probe() {
 bool start(Device *device, Error *error) {
     const char *doing = "opening the GPU";
     probe<<<1, 1>>>();
-    return cuda_check(error, cudaGetLastError(), doing) && cuda_check(error, cudaDeviceSynchronize(), doing) &&
-           cuda_open_memory(device, error);
+    return cuda_check(error, cudaGetLastError(), doing) &&
+           cuda_check(error, cudaDeviceSynchronize(), doing) && cuda_open_memory(device, error);
 }
 
 } // namespace

@@ -57,8 +57,9 @@ cudaError_t BlockCache::allocate(void **memory, size_t bytes, size_t room, cudaS
 
 void BlockCache::release(void *memory, size_t bytes, cudaStream_t stream) {
     Block *block = new (std::nothrow) Block{nullptr, memory, size_class(bytes), stream, nullptr};
-    if (!block || (stream && (cudaEventCreateWithFlags(&block->freed, cudaEventDisableTiming) != cudaSuccess ||
-                              cudaEventRecord(block->freed, stream) != cudaSuccess))) {
+    if (!block ||
+        (stream && (cudaEventCreateWithFlags(&block->freed, cudaEventDisableTiming) != cudaSuccess ||
+                    cudaEventRecord(block->freed, stream) != cudaSuccess))) {
         cudaFree(memory);
         delete block;
         return;

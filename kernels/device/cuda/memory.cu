@@ -1,5 +1,5 @@
-// A GPU's memory. It comes from a stream-ordered pool, so that neither taking nor freeing it stops the GPU, or
-// from a BlockCache where there are no pools. Each stream also keeps a few small blocks for its next job.
+// A GPU's memory. It comes from a stream-ordered pool, so that neither taking nor freeing it stops the GPU,
+// or from a BlockCache where there are no pools. Each stream also keeps a few small blocks for its next job.
 #include <algorithm>
 #include <iterator>
 #include <utility>
