@@ -7,7 +7,8 @@
 
 BEGIN_C
 
-enum { INBOX_BYTES = 1024 };
+// An inbox has room for what stream_lend puts there, and then the stream's Stop.
+enum { LENT_BYTES = 1024, INBOX_BYTES = LENT_BYTES + sizeof(Stop) };
 
 typedef struct SortTask {
     const void *keys;
@@ -69,6 +70,8 @@ struct Stream {
     bool spent_is_known;
     uint8_t *inbox; // INBOX_BYTES of host memory that kernels can read; or NULL. Set by open_native
     size_t inbox_used;
+    Stop stop; // unless there is an inbox
+    bool urgent;
 };
 
 // For back ends: a device with these parts, whose `state` is still to be set. Closes like any other.

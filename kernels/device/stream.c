@@ -7,8 +7,12 @@ static const Backend *backend(const Stream *stream) {
     return stream->device->backend;
 }
 
-static bool should_run(const Stream *stream, size_t amount) {
-    return amount > 0 && !stream->error.code;
+static bool goes_on(Stream *stream) {
+    return !stream->error.code && stop_check(&stream->error);
+}
+
+static bool should_run(Stream *stream, size_t amount) {
+    return amount > 0 && goes_on(stream);
 }
 
 static void observe(Stream *stream, const char *operation) {
@@ -18,14 +22,16 @@ static void observe(Stream *stream, const char *operation) {
     }
 }
 
-Stream *stream_open(Device *device, Error *error) {
+static Stream *open_stream(Device *device, bool urgent, Error *error) {
     Stream *stream = calloc(1, sizeof *stream);
     if (!stream) {
         error_set(error, ERROR_BUSY, "out of host memory");
         return NULL;
     }
     stream->device = device;
+    stream->urgent = urgent;
     device->backend->open_native(stream);
+    stop_reset(stream_stop(stream));
     ARENA_NEW(stream, &stream->lasting, stream->meter.spent, 1);
     DEVICE_FILL(stream, stream->meter.spent, 0, 1);
     if (!stream_ok(stream, error)) {
@@ -33,6 +39,18 @@ Stream *stream_open(Device *device, Error *error) {
         return NULL;
     }
     return stream;
+}
+
+Stream *stream_open(Device *device, Error *error) {
+    return open_stream(device, false, error);
+}
+
+Stream *stream_open_urgent(Device *device, Error *error) {
+    return open_stream(device, true, error);
+}
+
+Stop *stream_stop(Stream *stream) {
+    return stream->inbox ? (Stop *)(stream->inbox + LENT_BYTES) : &stream->stop;
 }
 
 void stream_close(Stream *stream) {
@@ -57,7 +75,7 @@ bool stream_ok(const Stream *stream, Error *error) {
     if (stream->error.code) {
         *error = stream->error;
     }
-    return !stream->error.code;
+    return !stream->error.code && stop_check(error);
 }
 
 bool stream_wait(Stream *stream, Error *error) {
@@ -82,7 +100,7 @@ void stream_upload(Stream *stream, void *target, const void *host, size_t bytes)
 }
 
 const void *stream_lend(Stream *stream, const void *host, size_t bytes) {
-    if (stream->inbox && bytes > 0 && bytes <= INBOX_BYTES - stream->inbox_used) {
+    if (stream->inbox && bytes > 0 && bytes <= LENT_BYTES - stream->inbox_used) {
         uint8_t *place = stream->inbox + stream->inbox_used;
         stream->inbox_used += divide_up(bytes, 64) * 64;
         return memcpy(place, host, bytes);
@@ -97,7 +115,7 @@ void stream_download(Stream *stream, void *host, const void *source, size_t byte
         backend(stream)->download(stream, host, source, bytes);
         observe(stream, "download");
     }
-    if (stream->error.code && bytes > 0) {
+    if (bytes > 0 && !goes_on(stream)) {
         memset(host, 0, bytes);
     }
 }
@@ -180,7 +198,8 @@ WorkMeter stream_work_meter(Stream *stream, uint64_t limit) {
         DEVICE_FILL(stream, stream->meter.spent, 0, 1);
         stream->spent_is_known = false;
     }
-    stream->meter.limit = max_u64(limit, 1);
+    stream->meter.limit = min_u64(max_u64(limit, 1), WORK_STOPPED - 1);
+    stream->meter.stop_asked = &stream_stop(stream)->asked;
     return stream->meter;
 }
 
@@ -188,8 +207,9 @@ bool stream_check_work(Stream *stream, Error *error) {
     if (stream->meter.limit == 0) {
         return stream_wait(stream, error);
     }
-    if ((stream->spent_is_known ? stream->spent : stream_read_u64(stream, stream->meter.spent, 0)) >
-        stream->meter.limit) {
+    const uint64_t spent =
+        stream->spent_is_known ? stream->spent : stream_read_u64(stream, stream->meter.spent, 0);
+    if (goes_on(stream) && spent > stream->meter.limit) {
         return FAIL(
             error, ERROR_WORK_LIMIT,
             "the input is degenerate: so much of it coincides that one slice of the job looked at more "

@@ -3,8 +3,12 @@
 // Errors stick, as on a stdio FILE: after one, operations do nothing, allocations give NULL and downloads
 // give zeros. So a sequence of passes is written straight down and checked once, by stream_wait, or by
 // stream_ok after a download and before a decision that rests on it.
+//
+// A stop that the thread heeds (kernels/base/stop.h) is such an error. It is noticed before each operation,
+// after each wait, between a CPU kernel's ranges of indices, and within any kernel that charges the meter.
 #pragma once
 
+#include "kernels/base/stop.h"
 #include "kernels/device/device.h"
 #include "kernels/device/memory.h"
 #include "kernels/device/work.h"
@@ -15,6 +19,12 @@ typedef struct Kernel Kernel;
 
 Stream *stream_open(Device *device, Error *error);
 void stream_close(Stream *stream);
+
+// A stream whose kernels go before others' on a GPU, for short jobs.
+Stream *stream_open_urgent(Device *device, Error *error);
+
+// The Stop for the stream's thread to heed: it lies where the stream's kernels can see it.
+Stop *stream_stop(Stream *stream);
 
 const DeviceInfo *stream_device_info(const Stream *stream);
 

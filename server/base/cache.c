@@ -6,6 +6,11 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "kernels/base/stop.h"
+#include "server/base/condition.h"
+
+static const double STOP_INTERVAL = 0.05;
+
 typedef enum EntryState { ENTRY_MAKING, ENTRY_READY, ENTRY_FAILED } EntryState;
 
 struct CacheEntry {
@@ -44,7 +49,7 @@ Cache *cache_create(Error *error) {
         return NULL;
     }
     pthread_mutex_init(&cache->lock, NULL);
-    pthread_cond_init(&cache->made, NULL);
+    condition_init(&cache->made);
     TAILQ_INIT(&cache->by_age);
     return cache;
 }
@@ -125,7 +130,11 @@ CacheEntry *cache_hold(Cache *cache, const char *key, const CacheMaker *maker, E
         TAILQ_REMOVE(&cache->by_age, entry, by_age);
         TAILQ_INSERT_TAIL(&cache->by_age, entry, by_age);
         while (entry->state == ENTRY_MAKING) {
-            pthread_cond_wait(&cache->made, &cache->lock);
+            if (!stop_check(error)) {
+                release_and_unlock(entry);
+                return NULL;
+            }
+            condition_wait_until(&cache->made, &cache->lock, clock_now() + STOP_INTERVAL);
         }
         if (entry->state == ENTRY_READY) {
             pthread_mutex_unlock(&cache->lock);

@@ -5,7 +5,8 @@
 #include "server/queue/state.h"
 
 Queue *queue_start(const QueueOptions *options, Error *error) {
-    const size_t threads = 1 + 2 * (size_t)options->host_threads + options->devices->count * options->workers;
+    const size_t threads = HOST_CREWS * ((size_t)options->host_threads + options->spare_threads) +
+                           options->devices->count * (options->workers + options->spare_threads);
     Queue *queue = calloc(1, sizeof *queue + threads * sizeof(Thread));
     if (!queue) {
         error_set(error, ERROR_BUSY, "out of host memory");
@@ -142,11 +143,11 @@ QueueCounts queue_counts(Queue *queue) {
     }
     const double now = clock_now();
     for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
-        if (thread->busy_since > 0) {
+        if (thread->task) {
             counts.longest_burst = max_f64(counts.longest_burst, now - thread->busy_since);
         }
-        if (thread->busy_since > 0 && thread->executor == EXECUTOR_DEVICE) {
-            counts.running_on[thread->device]++;
+        if (thread->task && thread->stream) {
+            counts.running_on[thread->crew->device]++;
         }
     }
     pthread_mutex_unlock(&queue->lock);

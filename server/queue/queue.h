@@ -1,7 +1,12 @@
-// The queue and the threads that serve it: host threads in two executors, and several workers on each device.
+// The queue and the threads that serve it: host threads in three executors, and several workers on each
+// device.
 //
 // Higher priorities go first. A task that wants the device again goes to the back, and workers alternate
 // between such tasks and ones that have not started, so that small jobs get by and long ones still advance.
+//
+// No estimate can keep every burst short, so each executor also has spare threads. A waiting task gets one
+// when every busy thread has been in its burst for longer than the task's patience. That starts at a few
+// milliseconds and grows with the time that the task has had, so short tasks go first.
 #pragma once
 
 #include "server/queue/task.h"
@@ -13,6 +18,7 @@ typedef struct QueueOptions {
     const Devices *devices;
     size_t capacity;
     unsigned workers, host_threads;
+    unsigned spare_threads; // of each executor
     double hang_timeout;
     bool spins; // see spin.h
     // A device is lost. Called for each task that had started on any device, with the queue locked; `alone`
@@ -40,7 +46,7 @@ bool queue_is_open(Queue *queue, Error *error);
 // Asks the tasks now, and not only in a while, whether they are abandoned.
 void queue_look_for_abandoned(Queue *queue);
 
-// Ends all tasks, each at the end of its burst.
+// Ends all tasks, and cuts their bursts short.
 void queue_stop(Queue *queue, const Error *why);
 
 // Ends the tasks with this tag that are parked, or as soon as they park, with no error.

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "server/queue/state.h"
@@ -14,14 +15,15 @@ static void line_init(Line *line) {
 void scheduler_init(Queue *queue) {
     TAILQ_INIT(&queue->all);
     TAILQ_INIT(&queue->parked);
-    line_init(&queue->light.line);
-    line_init(&queue->bulk.line);
     line_init(&queue->fresh);
-    pthread_cond_init(&queue->light.work.sleepers, NULL);
-    pthread_cond_init(&queue->bulk.work.sleepers, NULL);
+    queue->crew_count = HOST_CREWS + queue->options.devices->count;
+    for (Crew *crew = queue->crews; crew < queue->crews + queue->crew_count; crew++) {
+        line_init(&crew->line);
+        pthread_cond_init(&crew->work.sleepers, NULL);
+        pthread_cond_init(&crew->spare_work.sleepers, NULL);
+    }
     for (size_t device = 0; device < queue->options.devices->count; device++) {
-        line_init(&queue->devices[device].started);
-        pthread_cond_init(&queue->devices[device].work.sleepers, NULL);
+        queue->devices[device].crew = &queue->crews[HOST_CREWS + device];
         queue->devices[device].limit = device_memory_limit(queue->options.devices->devices[device]);
     }
 }
@@ -39,12 +41,31 @@ static Task *leave(Task *task) {
     return task;
 }
 
-static Task *first_in(const Line *line) {
-    Task *task = NULL;
-    for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !task; priority--) {
-        task = TAILQ_FIRST(&line->by_priority[priority]);
+static Task *first_in(const Line *line, double stall) {
+    for (int priority = PRIORITY_COUNT - 1; priority >= 0; priority--) {
+        Task *task;
+        TAILQ_FOREACH (task, &line->by_priority[priority], queue.in_list) {
+            if (task->queue.patience <= stall) {
+                return task;
+            }
+        }
     }
-    return task;
+    return NULL;
+}
+
+bool scheduler_has_work(const Queue *queue, const Crew *crew) {
+    return first_in(&crew->line, INFINITY) ||
+           (crew->device != ANY_DEVICE && first_in(&queue->fresh, INFINITY));
+}
+
+static void wake(Queue *queue, Crew *crew) {
+    bell_ring(&crew->work);
+    threads_call_spare(queue, crew);
+}
+
+static void give(Queue *queue, Crew *crew, Task *task, int priority) {
+    join(&crew->line.by_priority[priority], task);
+    wake(queue, crew);
 }
 
 static size_t counted_claim(const DeviceExecutor *executor, const Task *task) {
@@ -53,7 +74,7 @@ static size_t counted_claim(const DeviceExecutor *executor, const Task *task) {
 
 static void wake_devices(Queue *queue) {
     for (size_t device = 0; device < queue->options.devices->count; device++) {
-        bell_ring(&queue->devices[device].work);
+        wake(queue, queue->devices[device].crew);
     }
 }
 
@@ -68,7 +89,7 @@ static void leave_device(Queue *queue, Task *task) {
     queue->on_devices--;
     queue->quarantine = false;
     task->queue.device = ANY_DEVICE;
-    if (first_in(&queue->fresh)) {
+    if (first_in(&queue->fresh, INFINITY)) {
         wake_devices(queue);
     }
 }
@@ -76,15 +97,12 @@ static void leave_device(Queue *queue, Task *task) {
 void scheduler_enqueue(Queue *queue, Task *task, Executor executor) {
     if (executor == EXECUTOR_DEVICE && task->queue.device != ANY_DEVICE && !task->queue.stop.code) {
         task->queue.terms.progress = task->terms.progress;
-        DeviceExecutor *own = &queue->devices[task->queue.device];
-        join(&own->started.by_priority[task->queue.terms.priority], task);
-        bell_ring(&own->work);
+        give(queue, queue->devices[task->queue.device].crew, task, task->queue.terms.priority);
         return;
     }
     if (task->queue.stop.code) {
         // It keeps its claim until a host thread has ended it.
-        join(&queue->light.line.by_priority[PRIORITY_COUNT - 1], task);
-        bell_ring(&queue->light.work);
+        give(queue, &queue->crews[CONTROL_CREW], task, PRIORITY_COUNT - 1);
         return;
     }
     leave_device(queue, task);
@@ -94,16 +112,17 @@ void scheduler_enqueue(Queue *queue, Task *task, Executor executor) {
         scheduler_enqueue(queue, task, executor);
     } else if (executor == EXECUTOR_PARKED && task->queue.woken) {
         task->queue.over = true;
-        scheduler_enqueue(queue, task, EXECUTOR_LIGHT);
+        scheduler_enqueue(queue, task, EXECUTOR_CONTROL);
     } else if (executor == EXECUTOR_PARKED) {
         join(&queue->parked, task);
     } else if (executor == EXECUTOR_DEVICE) {
         join(&queue->fresh.by_priority[task->terms.priority], task);
         wake_devices(queue);
     } else {
-        HostExecutor *host = executor == EXECUTOR_BULK ? &queue->bulk : &queue->light;
-        join(&host->line.by_priority[task->terms.priority], task);
-        bell_ring(&host->work);
+        const int crew = executor == EXECUTOR_BULK    ? BULK_CREW
+                         : executor == EXECUTOR_LIGHT ? LIGHT_CREW
+                                                      : CONTROL_CREW;
+        give(queue, &queue->crews[crew], task, task->terms.priority);
     }
 }
 
@@ -112,6 +131,7 @@ void scheduler_admit(Queue *queue, Task *task, Executor executor) {
     task->queue.terms = task->terms;
     task->queue.device = ANY_DEVICE;
     task->queue.first_executor = executor;
+    task->queue.patience = max_f64(task->patience, LEAST_PATIENCE);
     TAILQ_INSERT_TAIL(&queue->all, task, queue.among_all);
     queue->counted += !task->uncounted;
     queue->submitted++;
@@ -129,7 +149,7 @@ void scheduler_admit(Queue *queue, Task *task, Executor executor) {
 static bool better_placed_elsewhere(const Queue *queue, const DeviceExecutor *executor, const Task *task) {
     for (size_t device = 0; device < queue->options.devices->count; device++) {
         const DeviceExecutor *other = &queue->devices[device];
-        if (other->idle_workers > 0 && other->started_count == 0 && executor->started_count > 0 &&
+        if (other->crew->idle > 0 && other->started_count == 0 && executor->started_count > 0 &&
             task->queue.terms.claim <= other->limit) {
             return true;
         }
@@ -139,7 +159,7 @@ static bool better_placed_elsewhere(const Queue *queue, const DeviceExecutor *ex
 
 // The first task that can start on this device. Once one has to wait for memory, only small ones pass it;
 // once one waits to be alone, none do.
-static Task *first_fresh(const Queue *queue, int device) {
+static Task *first_fresh(const Queue *queue, int device, double stall) {
     const DeviceExecutor *executor = &queue->devices[device];
     bool only_small = false;
     for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !executor->exclusive && !queue->quarantine;
@@ -159,19 +179,21 @@ static Task *first_fresh(const Queue *queue, int device) {
                 return executor->started_count == 0 ? task : NULL;
             }
             const size_t claim = counted_claim(executor, task);
-            if (claim == 0 ||
-                (!only_small && (executor->claimed == 0 || executor->claimed + claim <= executor->limit))) {
+            const bool fits =
+                claim == 0 ||
+                (!only_small && (executor->claimed == 0 || executor->claimed + claim <= executor->limit));
+            if (fits && task->queue.patience <= stall) {
                 return task;
             }
-            only_small = true;
+            only_small |= claim > 0;
         }
     }
     return NULL;
 }
 
-static Task *take_for_device(Queue *queue, int device) {
+static Task *take_for_device(Queue *queue, int device, double stall) {
     DeviceExecutor *executor = &queue->devices[device];
-    Task *started = first_in(&executor->started), *fresh = first_fresh(queue, device);
+    Task *started = first_in(&executor->crew->line, stall), *fresh = first_fresh(queue, device, stall);
     if (started && fresh) {
         const int lead = fresh->queue.terms.priority - started->queue.terms.priority;
         executor->favour_fresh = !executor->favour_fresh;
@@ -186,17 +208,15 @@ static Task *take_for_device(Queue *queue, int device) {
         queue->quarantine = fresh->queue.terms.suspect;
     }
     Task *task = leave(fresh ? fresh : started);
-    if (task && (first_in(&queue->fresh) || first_in(&executor->started))) {
+    if (task && scheduler_has_work(queue, executor->crew)) {
         wake_devices(queue); // what waits may be free to go now, here or elsewhere
     }
     return task;
 }
 
-Task *scheduler_take(Queue *queue, const Thread *thread) {
-    if (thread->executor == EXECUTOR_DEVICE) {
-        return take_for_device(queue, thread->device);
-    }
-    return leave(first_in(thread->executor == EXECUTOR_BULK ? &queue->bulk.line : &queue->light.line));
+Task *scheduler_take(Queue *queue, Crew *crew, double stall) {
+    return crew->device == ANY_DEVICE ? leave(first_in(&crew->line, stall))
+                                      : take_for_device(queue, crew->device, stall);
 }
 
 void scheduler_stop(Queue *queue, Task *task, const Error *why) {
@@ -204,8 +224,10 @@ void scheduler_stop(Queue *queue, Task *task, const Error *why) {
         return;
     }
     task->queue.stop = *why;
-    if (!task->queue.running) {
-        scheduler_enqueue(queue, leave(task), EXECUTOR_LIGHT);
+    if (task->queue.running) {
+        stop_ask(task->queue.running, why);
+    } else {
+        scheduler_enqueue(queue, leave(task), EXECUTOR_CONTROL);
         wake_devices(queue); // it may have held others back
     }
 }

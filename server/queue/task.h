@@ -9,8 +9,9 @@ typedef enum Executor {
     EXECUTOR_NONE,  // it has ended
     EXECUTOR_LIGHT, // a host thread, for work of about a millisecond or less
     EXECUTOR_BULK, // a host thread, for files and disks: apart, so that small requests never wait behind them
-    EXECUTOR_DEVICE, // a worker, with its stream
-    EXECUTOR_PARKED, // nowhere, until it is woken or stopped; then it ends
+    EXECUTOR_CONTROL, // a host thread, for polls, cancels, lists and deletes: it never carries data
+    EXECUTOR_DEVICE,  // a worker, with its stream
+    EXECUTOR_PARKED,  // nowhere, until it is woken or stopped; then it ends
 } Executor;
 
 enum { PRIORITY_COUNT = 10, DEFAULT_PRIORITY = 5, ANY_DEVICE = -1, TASK_TAG_SIZE = 48 };
@@ -31,7 +32,7 @@ static inline void turn_init(Turn *turn) {
 
 typedef struct TaskTerms {
     int priority;
-    double deadline; // by clock_now; 0 for none
+    _Atomic double deadline; // by clock_now; 0 for none. A change counts at once, also within a burst
     double progress;
     int device;   // where it must run, or ANY_DEVICE; once it is on a device, that one
     size_t claim; // device memory that must be free of others' claims before it starts
@@ -40,7 +41,8 @@ typedef struct TaskTerms {
 } TaskTerms;
 
 struct Task {
-    // `stream` is NULL on a host thread. To fail, set `error` and return EXECUTOR_NONE.
+    // `stream` is NULL on a host thread. The thread heeds the task's stop (kernels/base/stop.h). To fail, set
+    // `error` and return EXECUTOR_NONE.
     Executor (*run)(Task *task, Stream *stream);
     // Called once, on a host thread or right after the last burst, with `error` set if it failed or was
     // stopped. The queue does not touch the task afterwards.
@@ -55,6 +57,7 @@ struct Task {
     Turn *turn;              // or NULL
     char tag[TASK_TAG_SIZE]; // by which it can be found and stopped; or ""
     bool uncounted;          // bounded by its owner, not by the queue's capacity
+    double patience;         // seconds for which it should rather wait than take a spare thread; may be 0
 
     // The queue's own, under its lock.
     struct {
@@ -63,7 +66,9 @@ struct Task {
         TaskTerms terms;         // as of the last burst
         int device;              // on which it has started and holds a claim, or ANY_DEVICE
         Executor first_executor; // for when its turn comes
-        bool running, woken;
+        double patience;
+        Stop *running; // during a burst: the one that its thread heeds
+        bool woken;
         bool over; // it waits only to be ended
         Error stop;
     } queue;

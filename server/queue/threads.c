@@ -1,19 +1,15 @@
+#include <math.h>
 #include <string.h>
 
-#include "server/base/condition.h"
 #include "server/queue/state.h"
 
-static const double WATCH_INTERVAL = 0.02;
-static const double HANG_UP_INTERVAL = 0.25; // each look costs a system call a task
-static const double SPIN_SECONDS = 300e-6;   // a client's round trip on loopback
-static const double CPU_PATIENCE = 10;
+static const double SPIN_SECONDS = 300e-6; // a client's round trip on loopback
 
-static bool is_late(const TaskTerms *terms, double now, Error *why) {
-    const bool late = terms->deadline > 0 && now > terms->deadline;
-    if (late) {
-        error_set(why, ERROR_DEADLINE, "the job did not end within its timeout");
-    }
-    return late;
+// Each holds pinned memory from the start, and max-work keeps a GPU's slices far shorter than a CPU's.
+enum { MOST_GPU_SPARES = 12 };
+
+static Stop *stop_of(Thread *thread) {
+    return thread->stream ? stream_stop(thread->stream) : &thread->host_stop;
 }
 
 static void end_task(Queue *queue, Task *task) {
@@ -26,29 +22,37 @@ static void end_task(Queue *queue, Task *task) {
     }
 }
 
-static void run_burst(Queue *queue, Thread *thread, Task *task) {
-    const double now = clock_now();
-    if (!task->queue.stop.code) {
-        is_late(&task->queue.terms, now, &task->queue.stop);
-    }
+// Gives EXECUTOR_NONE if the task has ended.
+static Executor run_burst(Queue *queue, Thread *thread, Task *task) {
+    thread->busy_since = clock_now();
+    watcher_check_deadline(queue, task, thread->busy_since);
     if (task->queue.stop.code || task->queue.over) {
         task->error = task->queue.stop;
-        end_task(queue, task);
-        return;
+        return EXECUTOR_NONE;
     }
-    task->queue.running = true;
+    thread->task = task;
     queue->running++;
-    thread->busy_since = now;
     pthread_mutex_unlock(&queue->lock);
     const Executor next = task->run(task, thread->stream);
+    const double took = clock_now() - thread->busy_since;
     pthread_mutex_lock(&queue->lock);
     // On a host thread it is only the stored error of an earlier job, being reported.
-    if (task->error.code == ERROR_DEVICE_FAULT && thread->executor == EXECUTOR_DEVICE) {
-        scheduler_lose_device(queue, thread->device, &task->error);
+    if (task->error.code == ERROR_DEVICE_FAULT && thread->stream) {
+        scheduler_lose_device(queue, thread->crew->device, &task->error);
+    } else if (task->error.code && task->queue.stop.code) {
+        task->error = task->queue.stop; // whatever the interrupted code made of it
     }
-    thread->busy_since = 0;
+    task->queue.patience = min_f64(task->queue.patience + took, MOST_PATIENCE);
+    thread->task = NULL;
     queue->running--;
-    task->queue.running = false;
+    return next;
+}
+
+static void run_task(Queue *queue, Thread *thread, Task *task) {
+    task->queue.running = stop_of(thread);
+    const Executor next = run_burst(queue, thread, task);
+    stop_reset(task->queue.running);
+    task->queue.running = NULL;
     if (next == EXECUTOR_NONE) {
         end_task(queue, task);
     } else {
@@ -56,124 +60,127 @@ static void run_burst(Queue *queue, Thread *thread, Task *task) {
     }
 }
 
-static void await_work(Queue *queue, const Thread *thread) {
-    const double spin = queue->options.spins && thread->executor != EXECUTOR_BULK ? SPIN_SECONDS : 0;
-    if (thread->executor != EXECUTOR_DEVICE) {
-        bell_wait(thread->executor == EXECUTOR_BULK ? &queue->bulk.work : &queue->light.work, &queue->lock,
-                  spin);
-        return;
+// How long the newest of the crew's bursts has lasted; 0 if a regular thread is free.
+static double stall_of(const Crew *crew) {
+    double newest = 0;
+    for (const Thread *thread = crew->threads; thread < crew->threads + crew->started; thread++) {
+        if (!thread->task && !thread->spare) {
+            return 0;
+        }
+        newest = thread->task ? max_f64(newest, thread->busy_since) : newest;
     }
-    DeviceExecutor *executor = &queue->devices[thread->device];
-    executor->idle_workers++;
-    bell_wait(&executor->work, &queue->lock, spin);
-    executor->idle_workers--;
-}
-
-static void watch_workers(Queue *queue, double now) {
-    for (const Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
-        if (thread->executor != EXECUTOR_DEVICE || thread->busy_since == 0) {
-            continue;
-        }
-        const bool on_cpu = stream_device_info(thread->stream)->kind == DEVICE_CPU;
-        const double patience = queue->options.hang_timeout * (on_cpu ? CPU_PATIENCE : 1);
-        if (now - thread->busy_since > patience) {
-            Error why;
-            error_set(&why, ERROR_DEVICE_FAULT, "the device has not answered for %.0f s (hang-timeout)",
-                      patience);
-            scheduler_lose_device(queue, thread->device, &why);
-        }
-    }
-}
-
-// Deadlines, clients that have gone, and devices that hang.
-static void watch(Queue *queue) {
-    while (!queue->stopping) {
-        const double now = clock_now();
-        const bool hang_ups = now >= queue->next_hang_ups;
-        queue->next_hang_ups = hang_ups ? now + HANG_UP_INTERVAL : queue->next_hang_ups;
-        Task *task;
-        TAILQ_FOREACH (task, &queue->all, queue.among_all) {
-            Error why;
-            if (is_late(&task->queue.terms, now, &why)) {
-                scheduler_stop(queue, task, &why);
-            } else if (hang_ups && task->abandoned && task->abandoned(task)) {
-                error_set(&why, ERROR_CANCELLED, "the client has gone");
-                scheduler_stop(queue, task, &why);
-            }
-        }
-        watch_workers(queue, now);
-        while (!queue->stopping && clock_now() < now + WATCH_INTERVAL) {
-            condition_wait_until(&queue->stopped, &queue->lock, now + WATCH_INTERVAL);
-        }
-    }
+    return clock_now() - newest;
 }
 
 static void *serve(void *argument) {
     Thread *thread = argument;
     Queue *queue = thread->queue;
+    Crew *crew = thread->crew;
+    size_t *idle = thread->spare ? &crew->idle_spares : &crew->idle;
+    stop_heeded = stop_of(thread);
     pthread_mutex_lock(&queue->lock);
-    if (thread->executor == EXECUTOR_NONE) {
-        watch(queue);
-    }
     while (!queue->stopping) {
-        Task *task = scheduler_take(queue, thread);
-        if (task) {
-            run_burst(queue, thread, task);
-        } else {
-            await_work(queue, thread);
+        --*idle;
+        Task *task;
+        while ((task = scheduler_take(queue, crew, thread->spare ? stall_of(crew) : INFINITY))) {
+            run_task(queue, thread, task);
+        }
+        ++*idle;
+        if (!queue->stopping) {
+            bell_wait(thread->spare ? &crew->spare_work : &crew->work, &queue->lock,
+                      crew->spins && !thread->spare ? SPIN_SECONDS : 0);
         }
     }
     pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
 
-static bool start_thread(Queue *queue, Executor executor, int device, Error *error) {
-    static const char *const NAMES[] = {[EXECUTOR_NONE] = "watcher",
-                                        [EXECUTOR_LIGHT] = "light",
-                                        [EXECUTOR_BULK] = "bulk",
-                                        [EXECUTOR_DEVICE] = "worker"};
-    Thread *thread = &queue->threads[queue->thread_count];
-    *thread = (Thread){.queue = queue, .executor = executor, .device = device};
-    if (executor == EXECUTOR_DEVICE) {
-        thread->stream = stream_open(queue->options.devices->devices[device], error);
-        if (!thread->stream) {
-            return false;
-        }
-    }
-    const int failure = pthread_create(&thread->handle, NULL, serve, thread);
+static bool start_thread(pthread_t *handle, void *(*run)(void *), void *argument, const char *name,
+                         Error *error) {
+    const int failure = pthread_create(handle, NULL, run, argument);
     if (failure) {
-        stream_close(thread->stream);
         return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
     }
-    pthread_setname_np(thread->handle, NAMES[executor]);
-    queue->thread_count++;
+    pthread_setname_np(*handle, name);
     return true;
 }
 
-bool threads_start(Queue *queue, Error *error) {
-    bool ok = start_thread(queue, EXECUTOR_NONE, ANY_DEVICE, error);
-    for (unsigned index = 0; ok && index < queue->options.host_threads; index++) {
-        ok = start_thread(queue, EXECUTOR_LIGHT, ANY_DEVICE, error) &&
-             start_thread(queue, EXECUTOR_BULK, ANY_DEVICE, error);
+// It counts as idle until it first looks for work.
+static bool enlist(Crew *crew, Error *error) {
+    Thread *thread = &crew->threads[crew->started];
+    if (!start_thread(&thread->handle, serve, thread, crew->name, error)) {
+        return false;
     }
-    for (size_t index = 0; ok && index < queue->options.devices->count * queue->options.workers; index++) {
-        ok = start_thread(queue, EXECUTOR_DEVICE, (int)(index / queue->options.workers), error);
+    crew->started++;
+    ++*(thread->spare ? &crew->idle_spares : &crew->idle);
+    return true;
+}
+
+void threads_call_spare(Queue *queue, Crew *crew) {
+    if (crew->idle > 0 || queue->stopping || !scheduler_has_work(queue, crew) ||
+        stall_of(crew) < LEAST_PATIENCE) {
+        return;
+    }
+    if (crew->idle_spares > 0) {
+        bell_ring(&crew->spare_work);
+    } else if (crew->started < crew->most) {
+        enlist(crew, &(Error){0}); // without one, the task waits as it would have
+    }
+}
+
+static bool start_crew(Queue *queue, Crew *crew, const char *name, int device_index, Error *error) {
+    const QueueOptions *options = &queue->options;
+    Device *device = device_index == ANY_DEVICE ? NULL : options->devices->devices[device_index];
+    const bool on_gpu = device && device_info(device)->kind == DEVICE_CUDA;
+    crew->name = name;
+    crew->device = device_index;
+    crew->spins = options->spins && (device || crew == &queue->crews[LIGHT_CREW]);
+    crew->regular = device ? options->workers : options->host_threads;
+    crew->most = crew->regular + min_u32(options->spare_threads, on_gpu ? MOST_GPU_SPARES : UINT32_MAX);
+    crew->threads = &queue->threads[queue->thread_count];
+    queue->thread_count += crew->most;
+    bool ok = true;
+    for (size_t index = 0; ok && index < crew->most; index++) {
+        Thread *thread = &crew->threads[index];
+        *thread = (Thread){.queue = queue, .crew = crew, .spare = index >= crew->regular};
+        // Opening a stream may wait for running kernels, so a spare's is not left until it is needed.
+        thread->stream = device ? (thread->spare ? stream_open_urgent : stream_open)(device, error) : NULL;
+        ok = (!device || thread->stream) && (thread->spare || enlist(crew, error));
     }
     return ok;
+}
+
+bool threads_start(Queue *queue, Error *error) {
+    static const char *const NAMES[] = {
+        [LIGHT_CREW] = "light", [BULK_CREW] = "bulk", [CONTROL_CREW] = "control"};
+    bool ok = true;
+    for (int crew = 0; ok && crew < (int)queue->crew_count; crew++) {
+        const bool on_host = crew < HOST_CREWS;
+        ok = start_crew(queue, &queue->crews[crew], on_host ? NAMES[crew] : "worker",
+                        on_host ? ANY_DEVICE : crew - HOST_CREWS, error);
+    }
+    queue->watching = ok && start_thread(&queue->watcher, watcher_run, queue, "watcher", error);
+    return queue->watching;
 }
 
 void threads_join(Queue *queue) {
     pthread_mutex_lock(&queue->lock);
     queue->stopping = true;
     pthread_cond_broadcast(&queue->stopped);
-    bell_ring_all(&queue->light.work);
-    bell_ring_all(&queue->bulk.work);
-    for (size_t device = 0; device < queue->options.devices->count; device++) {
-        bell_ring_all(&queue->devices[device].work);
+    for (Crew *crew = queue->crews; crew < queue->crews + queue->crew_count; crew++) {
+        bell_ring_all(&crew->work);
+        bell_ring_all(&crew->spare_work);
     }
     pthread_mutex_unlock(&queue->lock);
-    for (Thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
-        pthread_join(thread->handle, NULL);
-        stream_close(thread->stream);
+    if (queue->watching) {
+        pthread_join(queue->watcher, NULL);
+    }
+    for (const Crew *crew = queue->crews; crew < queue->crews + queue->crew_count; crew++) {
+        for (size_t index = 0; index < crew->most; index++) {
+            if (index < crew->started) {
+                pthread_join(crew->threads[index].handle, NULL);
+            }
+            stream_close(crew->threads[index].stream);
+        }
     }
 }

@@ -18,7 +18,7 @@ typedef struct Settings {
     uint64_t log_requests; // a LoggedRequests
     SettingText token_file, allowed_hosts, allowed_origins, tls_cert, tls_key;
     uint64_t allow_anonymous;
-    uint64_t workers, cpu_threads, host_threads, http_threads;
+    uint64_t workers, cpu_threads, host_threads, spare_threads, http_threads;
     uint64_t max_connections, idle_timeout, min_rate;
     uint64_t max_queue, job_timeout, hang_timeout, drain_timeout;
     uint64_t host_memory, device_memory, memory_pools;

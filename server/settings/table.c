@@ -41,8 +41,11 @@ const Setting SETTINGS[] = {
     {ROW("cpu-threads", cpu_threads, COUNT), .highest = 1024,
      .help = "Threads of the CPU device; 0 for one on each core."},
     {ROW("host-threads", host_threads, COUNT), .highest = 1024,
-     .help = "Threads that read large inputs and write large results; as many again serve small ones. 0 to "
-             "follow the cores."},
+     .help = "Threads that read large inputs and write large results; as many again serve small ones, and "
+             "polls. 0 to follow the cores."},
+    {ROW("spare-threads", spare_threads, COUNT), .highest = 1024,
+     .help = "Further workers on each device (at most 12 on a GPU), and further host threads of each kind, "
+             "that let short jobs by while all others are held up by long ones."},
     {ROW("http-threads", http_threads, COUNT), .highest = 256,
      .help = "Threads that serve sockets; 0 to follow the cores."},
 
@@ -129,6 +132,7 @@ void settings_default(Settings *settings) {
         .device = "auto",
         .log_level = LOG_LEVEL_INFO,
         .workers = 4,
+        .spare_threads = 32,
         .max_connections = 8192,
         .idle_timeout = 60,
         .min_rate = 4 << 10,

@@ -180,7 +180,7 @@ def test_after_a_fatal_error_the_daemon_exits_and_the_next_one_works(start_fault
 
 
 def test_a_hung_kernel_is_answered_and_ends_the_process(start_faulty):
-    daemon = start_faulty(hang_timeout=1, workers=1)
+    daemon = start_faulty(hang_timeout=1, workers=1, spare_threads=0)
     hung = left_running(daemon.api, seconds=8)
     daemon.api.post("/v1/fault").problem(503, "fault")
     daemon.api.get("/readyz").problem(503)

@@ -9,6 +9,7 @@ typedef struct Task {
     struct Task *next;
     KernelLoop *loop;
     const void *args;
+    const Stop *stop;
     uint32_t count, range;
     uint64_t taken;   // atomic
     unsigned helpers; // threads of the team that are inside it
@@ -18,32 +19,48 @@ struct Team {
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
     Task *tasks;
+    uint64_t posted_count; // atomic
     bool stopping;
     unsigned size;
     pthread_t threads[];
 };
 
-static void work_on(Task *task) {
-    for (uint64_t begin; (begin = atomic_add_u64(&task->taken, task->range)) < task->count;) {
+// False once nothing is left to begin.
+static bool run_range(Task *task) {
+    if (stop_is_asked(task->stop)) {
+        atomic_max_u64(&task->taken, task->count);
+    }
+    const uint64_t begin = atomic_add_u64(&task->taken, task->range);
+    if (begin < task->count) {
         task->loop(task->args, (uint32_t)begin, (uint32_t)min_u64(begin + task->range, task->count));
     }
+    return begin + task->range < task->count;
+}
+
+static Task *least_helped(const Team *team) {
+    Task *least = NULL;
+    for (Task *task = team->tasks; task; task = task->next) {
+        if (atomic_load_u64(&task->taken) < task->count && (!least || task->helpers < least->helpers)) {
+            least = task;
+        }
+    }
+    return least;
 }
 
 static void *serve(void *argument) {
     Team *team = argument;
     pthread_mutex_lock(&team->lock);
     while (!team->stopping) {
-        Task *task = team->tasks;
-        while (task && atomic_load_u64(&task->taken) >= task->count) {
-            task = task->next;
-        }
+        Task *task = least_helped(team);
         if (!task) {
             pthread_cond_wait(&team->posted, &team->lock);
             continue;
         }
         task->helpers++;
+        const uint64_t known = atomic_load_u64(&team->posted_count);
         pthread_mutex_unlock(&team->lock);
-        work_on(task);
+        while (run_range(task) && atomic_load_u64(&team->posted_count) == known) {
+        }
         pthread_mutex_lock(&team->lock);
         if (--task->helpers == 0) {
             pthread_cond_broadcast(&team->left);
@@ -88,19 +105,26 @@ void team_destroy(Team *team) {
 }
 
 void team_run(Team *team, KernelLoop *loop, const void *args, uint32_t count) {
+    const uint64_t even = divide_up(count, (uint64_t)(team->size + 1) * RANGES_PER_THREAD);
+    Task task = {.loop = loop,
+                 .args = args,
+                 .stop = stop_heeded,
+                 .count = count,
+                 .range = (uint32_t)min_u64(even, LONGEST_RANGE)};
     if (team->size == 0 || count == 1) {
-        loop(args, 0, count);
+        while (run_range(&task)) {
+        }
         return;
     }
-    const uint64_t even = divide_up(count, (uint64_t)(team->size + 1) * RANGES_PER_THREAD);
-    Task task = {.loop = loop, .args = args, .count = count, .range = (uint32_t)min_u64(even, LONGEST_RANGE)};
     pthread_mutex_lock(&team->lock);
     task.next = team->tasks;
     team->tasks = &task;
+    atomic_add_u64(&team->posted_count, 1);
     pthread_cond_broadcast(&team->posted);
     pthread_mutex_unlock(&team->lock);
 
-    work_on(&task);
+    while (run_range(&task)) {
+    }
 
     pthread_mutex_lock(&team->lock);
     Task **link = &team->tasks;
