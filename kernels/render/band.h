@@ -4,11 +4,18 @@
 
 #include "kernels/geometry/camera.h"
 #include "kernels/rays/traverse.h"
+#include "kernels/render/look.h"
 
 enum { TILE_WIDTH = 8, TILE_HEIGHT = 4, TILE_SIZE = TILE_WIDTH * TILE_HEIGHT };
 
+typedef struct Looks {
+    Look lone;           // of the only mesh;
+    DeviceLooks by_mesh; // or else
+} Looks;
+
 typedef struct Band {
     TopLevel top_level;
+    Looks looks;
     WorkMeter meter;
     View view;
     int32_t width, height; // of the picture
@@ -44,6 +51,12 @@ PORTABLE bool band_pixel(const Band *band, uint32_t index, Pixel *pixel) {
 // The pixel's place in an array of the band's rows.
 PORTABLE size_t band_offset(const Band *band, Pixel pixel) {
     return (size_t)(pixel.y - band->top) * (size_t)band->width + (size_t)pixel.x;
+}
+
+PORTABLE const Look *band_look(const Band *band, uint32_t instance) {
+    return band->looks.by_mesh.at
+               ? &band->looks.by_mesh.at[top_level_placement(&band->top_level, instance)->mesh]
+               : &band->looks.lone;
 }
 
 PORTABLE Hit band_trace(const Band *band, ViewRay ray) {

@@ -54,3 +54,7 @@ bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_lev
     }
     return stream_ok(stream, error);
 }
+
+View top_level_view(const TopLevel *top_level, const Camera *camera) {
+    return camera_view_near(camera, top_level->origin, sqrt(3) * top_level_reach(top_level));
+}

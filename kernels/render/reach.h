@@ -60,4 +60,7 @@ BEGIN_C
 bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
                              const ReachProbe *probe, Reach *reach, Error *error);
 
+// In top-level space, for rays that keep the top level's detail from any distance.
+View top_level_view(const TopLevel *top_level, const Camera *camera);
+
 END_C

@@ -1,268 +1,79 @@
 #include "kernels/render/renderer.h"
 
 #include "kernels/render/list.h"
+#include "kernels/render/reach.h"
 
 enum {
-    FEWEST_SCOUTS = 4,
-    MOST_SKY_RAYS = 32,
-    MOST_LIGHT_RAYS = MOST_SKY_RAYS * 3 / 2,
-    SURFACE_LEAD = 1 + 2 + BLOCK_SIDE + BLEND_RADIUS,
+    MOST_BAND_PIXELS = 1 << 21,
+    // Few pixels take all the rays that they may.
+    RAYS_PER_SLICE_ITEM = 4,
+    LIT_PASSES = PASS_BIT(PASS_COLOR),
 };
 
-// How many rows ahead of the band each pass of visibilities runs: enough for the neighbours that the next one
-// reads. They are sampled, blended, and widened twice.
-static const int32_t LEADS[VISIBILITY_PASSES] = {SURFACE_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
-
-static const Color PLAIN_COLOR = {0x86, 0xAA, 0xD2, 0xFF};
-static const double GOLDEN_DEGREES = 137.50776405003785;
-
-bool style_needs_corners(const Style *style) {
-    return style->shading == SHADING_STUDIO || style->edges == EDGES_WIREFRAME;
+static uint32_t pixel_rays(const RenderSpec *spec) {
+    return (spec->passes & LIT_PASSES ? studio_rays(&spec->style) : 0) + (spec->passes != LIT_PASSES);
 }
 
-static bool needs_surfaces(const Style *style) {
-    return style->shading == SHADING_STUDIO || style->edges == EDGES_OUTLINE;
+// Whole tiles, unless the picture or the memory for a band ends first.
+static uint32_t slice_rows(const RenderSpec *spec, uint32_t slice) {
+    const uint64_t pixels = slice / divide_up(pixel_rays(spec), RAYS_PER_SLICE_ITEM);
+    const uint64_t rows =
+        min_u64(pixels / spec->width / TILE_HEIGHT * TILE_HEIGHT, MOST_BAND_PIXELS / spec->width);
+    return (uint32_t)min_u64(max_u64(rows, TILE_HEIGHT), spec->height);
 }
 
-// The key light gets half as many.
-static uint32_t sky_rays(const Style *style) {
-    return style->shading == SHADING_STUDIO ? min_u32(max_u32(style->samples / 4 * 2, 8), MOST_SKY_RAYS) : 0;
+size_t renderer_estimate(const RenderSpec *spec) {
+    return (size_t)spec->width * TILE_HEIGHT * (passes_pixel_size(spec->passes) + sizeof(Color)) +
+           studio_estimate(&spec->style, spec->width, TILE_HEIGHT);
 }
 
-uint32_t style_rays(const Style *style) {
-    return style->samples + needs_surfaces(style) + sky_rays(style) * 3 / 2 +
-           (style->edges == EDGES_OUTLINE ? OUTLINE_RAYS : 0);
-}
-
-size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows) {
-    const size_t ring_pixel =
-        needs_surfaces(style) ? sizeof(SurfaceHit) + VISIBILITY_PASSES * sizeof(LightVisibility) : 0;
-    return (size_t)width * (band_rows + 2 * SURFACE_LEAD) * (ring_pixel + sizeof(Color) + sizeof(float));
-}
-
-// ---- Where the samples lie.
-
-// Steps of the golden ratio, symmetric about the middle column.
-static double golden_height(uint32_t column, uint32_t count) {
-    const double height = (column - (count - 1) / 2.0) * GOLDEN_DEGREES / 360;
-    return height - round(height);
-}
-
-// Each sample has a column and a row of its own. Four make the rotated grid.
-static void lay_out_pixel_samples(Drawing *drawing, Stream *stream, Arena *arena) {
-    const uint32_t count = drawing->style.samples;
-    double heights[MAX_SAMPLES];
-    for (uint32_t column = 0; column < count; column++) {
-        heights[column] = golden_height(column, count);
-    }
-    Vec2 places[MAX_SAMPLES];
-    uint32_t others = count;
-    drawing->scouts = 0;
-    for (uint32_t column = 0; column < count; column++) {
-        uint32_t row = 0;
-        for (uint32_t other = 0; other < count; other++) {
-            row += heights[other] < heights[column];
-        }
-        const bool at_rim = column == 0 || column == count - 1 || row == 0 || row == count - 1;
-        const bool scout = at_rim || count <= FEWEST_SCOUTS || (count > 4 * FEWEST_SCOUTS && column % 4 == 2);
-        places[scout ? drawing->scouts++ : --others] =
-            (Vec2){(float)((column + 0.5) / count - 0.5), (float)((row + 0.5) / count - 0.5)};
-    }
-    ARENA_NEW(stream, arena, drawing->sample_places, count);
-    UPLOAD(stream, drawing->sample_places, places, count);
-}
-
-// Point `number` of `count` on a Fibonacci spiral, as a share of the way out and a heading. Each of the four
-// blocks has it moved by its own quarter of the way to the next.
-static SinCos spiral_point(uint32_t number, uint32_t count, uint32_t block, double *share) {
-    *share = (number + (block + 0.5) / 4) / count;
-    const double gap_degrees = 320 / sqrt(count);
-    return sincos_degrees(number * GOLDEN_DEGREES + gap_degrees * (block * 3 % 4) / 4);
-}
-
-static void lay_out_outline_rays(Drawing *drawing, Stream *stream, Arena *arena) {
-    Vec2 places[OUTLINE_RAYS];
-    for (uint32_t number = 0; number < OUTLINE_RAYS; number++) {
-        const SinCos turn = sincos_degrees(number * GOLDEN_DEGREES);
-        const double radius = OUTLINE_RADIUS * sqrt((number + 0.5) / OUTLINE_RAYS);
-        places[number] = (Vec2){(float)(radius * turn.cos), (float)(radius * turn.sin)};
-    }
-    ARENA_NEW(stream, arena, drawing->outline_places, OUTLINE_RAYS);
-    UPLOAD(stream, drawing->outline_places, places, OUTLINE_RAYS);
-}
-
-static LightSample sky_sample(uint32_t number, uint32_t count, uint32_t block) {
-    double share;
-    const SinCos turn = spiral_point(number, count, block, &share);
-    const double z = 1 - 2 * share, radius = sqrt(1 - z * z);
-    // Rays of many lengths let what is near count for more, with no edge where the range ends.
-    const double length = 0.15 + 0.85 * fmod(number * (sqrt(2) - 1) + block / 4.0, 1);
-    return (LightSample){dvec3_narrow(dvec3(radius * turn.cos, radius * turn.sin, z)), (float)length};
-}
-
-static LightSample key_sample(uint32_t number, uint32_t count, uint32_t block) {
-    double share;
-    const SinCos turn = spiral_point(number, count, block, &share);
-    return (LightSample){dvec3_narrow(dvec3_scale(dvec3(turn.cos, turn.sin, 0), sqrt(share))), 0};
-}
-
-static void lay_out_light_samples(Drawing *drawing, Stream *stream, Arena *arena) {
-    // Bayer's order, so that any few neighbours hold a fair share too.
-    static const uint8_t ORDER[BLOCK_SIZE] = {0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5};
-    LightSample samples[PATTERN_SIZE * MOST_LIGHT_RAYS];
-    uint32_t count = 0;
-    for (uint32_t place = 0; place < PATTERN_SIZE; place++) {
-        const uint32_t x = place % PATTERN_SIDE, y = place / PATTERN_SIDE;
-        const uint32_t rank = ORDER[y % BLOCK_SIDE * BLOCK_SIDE + x % BLOCK_SIDE];
-        const uint32_t block = y / BLOCK_SIDE * 2 + x / BLOCK_SIDE;
-        for (uint32_t ray = 0; ray < drawing->sky_rays; ray++) {
-            samples[count++] = sky_sample(ray * BLOCK_SIZE + rank, BLOCK_SIZE * drawing->sky_rays, block);
-        }
-        for (uint32_t ray = 0; ray < drawing->key_rays; ray++) {
-            samples[count++] =
-                key_sample(rank * drawing->key_rays + ray, BLOCK_SIZE * drawing->key_rays, block);
-        }
-    }
-    ARENA_NEW(stream, arena, drawing->light_samples, count);
-    UPLOAD(stream, drawing->light_samples, samples, count);
-}
-
-// ---- Drawing.
-
-void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style *style, const Look *looks,
-                   uint32_t mesh_count, uint32_t width, uint32_t band_rows) {
-    Drawing *drawing = &renderer->drawing;
-    *drawing = (Drawing){.style = *style,
-                         .scouts = 1,
-                         .sample_spacing = style->samples >= FEWEST_SCOUTS ? 0.5F : 1,
-                         .plain_color = linear_of_color(PLAIN_COLOR),
-                         .backdrop = linear_of_color(style->background),
-                         .sky_rays = sky_rays(style),
-                         .key_rays = sky_rays(style) / 2,
-                         .ring_rows = band_rows + 2 * SURFACE_LEAD};
-    if (style->samples > 1) {
-        lay_out_pixel_samples(drawing, stream, arena);
-    }
-    if (style->edges == EDGES_OUTLINE) {
-        lay_out_outline_rays(drawing, stream, arena);
-    }
-    if (mesh_count == 1) {
-        drawing->lone_look = looks[0];
-    } else {
-        ARENA_NEW(stream, arena, drawing->looks, mesh_count);
-        UPLOAD(stream, drawing->looks, looks, mesh_count);
-    }
-    const size_t ring_size = (size_t)drawing->ring_rows * width;
-    if (needs_surfaces(style)) {
-        ARENA_NEW(stream, arena, drawing->surfaces, ring_size);
-    }
-    if (style->shading == SHADING_STUDIO) {
-        for (int pass = 0; pass < VISIBILITY_PASSES; pass++) {
-            ARENA_NEW(stream, arena, renderer->visibilities[pass], ring_size);
-        }
-        lay_out_light_samples(drawing, stream, arena);
+void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const RenderSpec *spec, uint32_t slice) {
+    *renderer = (Renderer){.spec = *spec, .band_rows = slice_rows(spec, slice)};
+    if (spec->passes & LIT_PASSES) {
+        studio_open(&renderer->studio, stream, arena, &spec->style, spec->width, renderer->band_rows);
     }
 }
 
-// A direction that is given as seen from the camera.
-static DVec3 towards(const Camera *camera, double right, double up, double near) {
-    const DVec3 aside = dvec3_add_scaled(dvec3_scale(camera->right, right), camera->down, -up);
-    return dvec3_unit(dvec3_add_scaled(aside, camera->forward, -near));
+void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *camera) {
+    renderer->band = (Band){.top_level = scene->top_level,
+                            .looks = scene->looks,
+                            .view = top_level_view(&scene->top_level, camera),
+                            .width = (int32_t)renderer->spec.width,
+                            .height = (int32_t)renderer->spec.height};
+    studio_start(&renderer->studio, camera);
 }
 
-// From the default view, the three sides of a box that show each get a tone of their own.
-static Lights lights_around(const Camera *camera) {
-    const DVec3 key = towards(camera, -0.57, 0.61, 0.55);
-    const double key_radius = 0.26;
-    const DVec3 across = dvec3_scale(dvec3_unit(dvec3_cross(key, camera->down)), key_radius);
-    return (Lights){.key = dvec3_narrow(key),
-                    .fill = dvec3_narrow(towards(camera, 0.7, -0.05, 0.7)),
-                    .rim = dvec3_narrow(towards(camera, 0.7, 0.4, -0.6)),
-                    .sky = dvec3_narrow(towards(camera, 0, 0.9, 0.4)),
-                    .key_across = dvec3_narrow(across),
-                    .key_down = dvec3_narrow(dvec3_cross(key, across))};
+static uint32_t next_rows(const Renderer *renderer) {
+    return min_u32(renderer->band_rows, renderer->spec.height - (uint32_t)renderer->band.bottom);
 }
 
-// Sets the drawing's band `lead` rows ahead of `band`, leaving none out at the top. Returns its size.
-static uint32_t lead_by(Drawing *drawing, const Band *band, int32_t lead) {
-    drawing->band.top = band->top == 0 ? 0 : min_i32(band->top + lead, band->height);
-    drawing->band.bottom = min_i32(band->bottom + lead, band->height);
-    return band_size(&drawing->band);
+uint64_t renderer_step_rays(const Renderer *renderer) {
+    return (uint64_t)renderer->spec.width * next_rows(renderer) * pixel_rays(&renderer->spec);
 }
 
-static void expose(Renderer *renderer, Stream *stream, const Band *band) {
-    Drawing *drawing = &renderer->drawing;
-    drawing->visibilities = renderer->visibilities[0];
-    launch_sample_visibility(stream, lead_by(drawing, band, LEADS[0]), drawing);
-    for (int pass = 1; pass < VISIBILITY_PASSES; pass++) {
-        drawing->rougher = drawing->visibilities;
-        drawing->visibilities = renderer->visibilities[pass];
-        drawing->widening = LEADS[pass - 1] - LEADS[pass];
-        (pass == 1 ? launch_blend_visibility
-                   : launch_widen_visibility)(stream, lead_by(drawing, band, LEADS[pass]), drawing);
-    }
-}
-
-DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band, const Camera *camera) {
-    Drawing *drawing = &renderer->drawing;
-    drawing->band = *band;
-    drawing->lights = lights_around(camera);
-    if (needs_surfaces(&drawing->style)) {
-        launch_find_surfaces(stream, lead_by(drawing, band, SURFACE_LEAD), drawing);
-    }
-    if (drawing->style.shading == SHADING_STUDIO) {
-        expose(renderer, stream, band);
-    }
-    drawing->band = *band;
-    if (drawing->style.edges == EDGES_OUTLINE) {
-        SCRATCH_NEW(stream, drawing->outlines, band_pixel_count(band));
-        launch_trace_outlines(stream, band_size(band), drawing);
-    }
-    SCRATCH_NEW(stream, drawing->pixels, band_pixel_count(band));
-    launch_draw_pixels(stream, band_size(band), drawing);
-    return drawing->pixels;
-}
-
-// ---- The other passes.
-
-Passes render_passes(Stream *stream, const Band *band, uint32_t wanted) {
-    const uint32_t count = band_pixel_count(band);
-    Passes passes = {.band = *band};
-    if (wanted >> PASS_DEPTH & 1) {
-        SCRATCH_NEW(stream, passes.depths, count);
-    }
-    if (wanted >> PASS_NORMAL & 1) {
-        SCRATCH_NEW(stream, passes.normals, count);
-    }
-    DeviceI32 *const ids[] = {&passes.instances, &passes.labels, &passes.triangles};
-    for (Pass pass = PASS_INSTANCE; pass <= PASS_TRIANGLE; pass++) {
-        if (wanted >> pass & 1) {
-            SCRATCH_NEW(stream, *ids[pass - PASS_INSTANCE], count);
-        }
-    }
+static void draw_passes(Stream *stream, const Band *band, const Film *film) {
+    const Passes passes = {.band = *band,
+                           .depths = {film->passes[PASS_DEPTH]},
+                           .normals = {film->passes[PASS_NORMAL]},
+                           .instances = {film->passes[PASS_INSTANCE]},
+                           .labels = {film->passes[PASS_LABEL]},
+                           .triangles = {film->passes[PASS_TRIANGLE]}};
     launch_trace_passes(stream, band_size(band), &passes);
-    return passes;
 }
 
-PixelType pass_pixel_type(Pass pass) {
-    return pass == PASS_NORMAL || pass == PASS_TRIANGLE ? PIXEL_RGB : PIXEL_GREY16;
-}
-
-const void *render_pass_pixels(Stream *stream, const Band *band, Pass pass, float depth_scale) {
-    const uint32_t count = band_pixel_count(band);
-    const Passes passes = render_passes(stream, band, 1U << pass);
-    PassPacking packing = {.depths = passes.depths,
-                           .depth_scale = depth_scale,
-                           .normals = passes.normals,
-                           .ids = pass == PASS_INSTANCE ? passes.instances
-                                  : pass == PASS_LABEL  ? passes.labels
-                                                        : passes.triangles};
-    const bool grey = pass_pixel_type(pass) == PIXEL_GREY16;
-    if (grey) {
-        SCRATCH_NEW(stream, packing.greys, count);
-    } else {
-        SCRATCH_NEW(stream, packing.colors, count);
+Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter) {
+    const RenderSpec *spec = &renderer->spec;
+    Band *band = &renderer->band;
+    const Film film =
+        film_new(stream, spec->passes, spec->width, (uint32_t)band->bottom, next_rows(renderer));
+    band->meter = meter;
+    band->top = band->bottom;
+    band->bottom += (int32_t)film.rows;
+    if (spec->passes & LIT_PASSES) {
+        studio_draw(&renderer->studio, stream, band, (DeviceColors){film.passes[PASS_COLOR]});
     }
-    launch_pack_pass(stream, count, &packing);
-    return grey ? (const void *)packing.greys.at : packing.colors.at;
+    if (spec->passes & ~LIT_PASSES) {
+        draw_passes(stream, band, &film);
+    }
+    return film;
 }

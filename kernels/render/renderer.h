@@ -1,41 +1,42 @@
-// Draws pictures band by band, from the top down. The pixels do not depend on how tall the bands are.
+// Draws pictures onto films, a slice of work at a time and from the top down. The pixels do not depend on how
+// the work is sliced.
 //
-// find_surfaces looks through each pixel's centre. sample_visibility finds how much light reaches there,
-// blend_visibility and widen_visibility smooth that, and trace_outlines finds where lines run. draw_pixels
-// then shades the samples. Flat shading needs only that last one. A pass that others read around a pixel runs
-// some rows ahead of them.
+//     renderer_open, then for each picture: renderer_start, and renderer_step until the last row has come
 #pragma once
 
-#include "kernels/arrays/pixels.h"
-#include "kernels/render/drawing.h"
-#include "kernels/render/passes.h"
+#include "kernels/render/film/film.h"
+#include "kernels/render/studio/studio.h"
 
-enum { VISIBILITY_PASSES = 4 };
+typedef struct RenderSpec {
+    Style style;
+    uint32_t width, height;
+    uint32_t passes; // PASS_BITs
+} RenderSpec;
+
+// What a picture shows. It may differ from one picture to the next.
+typedef struct RenderScene {
+    TopLevel top_level;
+    Looks looks;
+} RenderScene;
 
 typedef struct Renderer {
-    Drawing drawing;
-    DeviceLightVisibilities visibilities[VISIBILITY_PASSES];
+    RenderSpec spec;
+    uint32_t band_rows;
+    Band band; // the last that was drawn
+    Studio studio;
 } Renderer;
 
-bool style_needs_corners(const Style *style);
+// The least device memory that a renderer needs. Its slices grow with what the device has.
+size_t renderer_estimate(const RenderSpec *spec);
 
-// About how many rays a pixel takes, at most.
-uint32_t style_rays(const Style *style);
+// `slice` is the size of a step, as stream_slice counts. What lasts goes in `arena`.
+void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const RenderSpec *spec, uint32_t slice);
 
-// The device memory that a renderer takes for bands of so many rows.
-size_t renderer_estimate(const Style *style, uint32_t width, uint32_t band_rows);
+void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *camera);
 
-// `looks` has one for each of `mesh_count` meshes. What lasts goes in `arena`.
-void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Style *style, const Look *looks,
-                   uint32_t mesh_count, uint32_t width, uint32_t band_rows);
+// About how many rays the next step casts, at most.
+uint64_t renderer_step_rays(const Renderer *renderer);
 
-// Gives the band's pixels, in scratch memory. It starts a picture, or follows the band before.
-DeviceColors renderer_draw(Renderer *renderer, Stream *stream, const Band *band, const Camera *camera);
-
-// Gives the passes whose bits are set, colour aside, in scratch memory.
-Passes render_passes(Stream *stream, const Band *band, uint32_t wanted);
-
-PixelType pass_pixel_type(Pass pass);
-
-// Gives a pass other than colour as pixels of its type, in scratch memory.
-const void *render_pass_pixels(Stream *stream, const Band *band, Pass pass, float depth_scale);
+// Does a slice of the work, and gives the rows that it finished, in scratch memory. There may
+// be none.
+Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter);

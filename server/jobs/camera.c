@@ -2,8 +2,6 @@
 
 #include <float.h>
 
-#include "kernels/render/reach.h"
-
 // Sums, so that a NaN fails too.
 static bool check_range(const Framing *framing, Error *error) {
     const Camera camera = camera_resolve(&framing->shot, &framing->reach, 0);
@@ -29,8 +27,4 @@ bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const Camera
            (!camera_probe(shot, &probe) || top_level_measure_reach(stream, job->pool, top_level, geometry,
                                                                    &probe, &framing->reach, error)) &&
            check_range(framing, error);
-}
-
-View top_level_view(const TopLevel *top_level, const Camera *camera) {
-    return camera_view_near(camera, top_level->origin, sqrt(3) * top_level_reach(top_level));
 }

@@ -1,8 +1,7 @@
 // A job's camera: the request's, else its scene's, else the default, fitted to what is on its top level.
 #pragma once
 
-#include "kernels/bvh/top_level.h"
-#include "kernels/geometry/camera.h"
+#include "kernels/render/reach.h"
 #include "server/jobs/job.h"
 
 // Give camera_resolve its shot and its reach.
@@ -14,6 +13,3 @@ typedef struct Framing {
 // `requested` has passed camera_check. It may wait for the stream.
 bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
                uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error);
-
-// In top-level space, for rays that keep the top level's detail from any distance.
-View top_level_view(const TopLevel *top_level, const Camera *camera);

@@ -3,9 +3,9 @@
 
 #include "kernels/base/clock.h"
 #include "kernels/deflate/deflate.h"
-#include "kernels/render/renderer.h"
 #include "protocol/images/image.h"
 #include "protocol/images/png_writer.h"
+#include "tests/bench/support/drawing.h"
 #include "tests/bench/support/model.h"
 
 typedef struct Subject {
@@ -39,17 +39,10 @@ static bool place_model(Bench *bench, const Mesh *mesh, Subject *subject) {
 
 static void draw(Stream *stream, const Style *style, Subject *subject) {
     const Shot *shot = &subject->shot;
-    const Camera camera = camera_resolve(shot, &(Reach){0}, 0);
-    const Band band = {subject->top_level,
-                       stream_work_meter(stream, UINT64_MAX),
-                       camera_view(&camera, subject->top_level.origin),
-                       (int32_t)shot->width,
-                       (int32_t)shot->height,
-                       .bottom = (int32_t)shot->height};
-    Renderer renderer;
-    renderer_open(&renderer, stream, &subject->arena, style, &subject->look, 1, shot->width, shot->height);
-    subject->shape = (PictureShape){shot->width, shot->height, style->background.a ? PIXEL_RGB : PIXEL_RGBA};
-    subject->pixels = renderer_draw(&renderer, stream, &band, &camera);
+    const RenderScene scene = {subject->top_level, {.lone = subject->look}};
+    subject->shape =
+        (PictureShape){shot->width, shot->height, style->display.background.a ? PIXEL_RGB : PIXEL_RGBA};
+    subject->pixels = bench_draw(stream, &subject->arena, &scene, *style, shot, &(Reach){0});
 }
 
 static void take_stream(void *png, Bytes bytes) {
@@ -127,8 +120,8 @@ static bool run(Bench *bench) {
         double target;
         Style style;
     } WORKLOADS[] = {
-        {"PNG, flat", 0.5, {SHADING_FLAT, .samples = 1, .background = {255, 255, 255, 255}}},
-        {"PNG, studio", 0.5, {SHADING_STUDIO, .samples = 16, .background = {255, 255, 255, 255}}},
+        {"PNG, flat", 0.5, {SHADING_FLAT, .samples = 1, .display.background = {255, 255, 255, 255}}},
+        {"PNG, studio", 0.5, {SHADING_STUDIO, .samples = 16, .display.background = {255, 255, 255, 255}}},
         {"PNG, transparent", 0, {SHADING_STUDIO, .samples = 16}},
     };
     Heap *heap = heap_create(1 << 30, &bench->error); // keeps freed blocks, as the daemon's does

@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "kernels/render/reach.h"
-#include "kernels/render/renderer.h"
+#include "tests/bench/support/drawing.h"
 #include "tests/bench/support/model.h"
 
-typedef struct Studio {
+typedef struct Sitter {
     Mesh mesh;
     const Mesh *meshes;
     Instance instance;
@@ -17,24 +17,24 @@ typedef struct Studio {
     Reach reach;
     Style style;
     uint32_t covered; // pixels; counted only while it is 0
-} Studio;
+} Sitter;
 
 static bool smooth(Bench *bench, void *context) {
-    Studio *studio = context;
+    Sitter *sitter = context;
     Arena arena = {0};
     DeviceU32 corners;
-    const bool ok = corners_build(bench->stream, &arena, &studio->mesh, &corners, &bench->error);
+    const bool ok = corners_build(bench->stream, &arena, &sitter->mesh, &corners, &bench->error);
     const bool waited = stream_wait(bench->stream, &bench->error);
     arena_clear(&arena);
     return ok && waited;
 }
 
 static bool fit(Bench *bench, void *context) {
-    Studio *studio = context;
+    Sitter *sitter = context;
     ReachProbe probe;
-    return !camera_probe(&studio->shot, &probe) ||
-           top_level_measure_reach(bench->stream, &bench->pool, &studio->top_level, &studio->geometry, &probe,
-                                   &studio->reach, &bench->error);
+    return !camera_probe(&sitter->shot, &probe) ||
+           top_level_measure_reach(bench->stream, &bench->pool, &sitter->top_level, &sitter->geometry, &probe,
+                                   &sitter->reach, &bench->error);
 }
 
 static bool count_covered(Bench *bench, DeviceColors drawn, uint32_t count, uint32_t *covered) {
@@ -50,38 +50,30 @@ static bool count_covered(Bench *bench, DeviceColors drawn, uint32_t count, uint
 }
 
 static bool draw(Bench *bench, void *context) {
-    Studio *studio = context;
+    Sitter *sitter = context;
     Stream *stream = bench->stream;
-    const Shot *shot = &studio->shot;
-    const Camera camera = camera_resolve(shot, &studio->reach, 0);
-    const Band band = {.top_level = studio->top_level,
-                       .meter = stream_work_meter(stream, UINT64_MAX),
-                       .view = camera_view(&camera, studio->top_level.origin),
-                       .width = (int32_t)shot->width,
-                       .height = (int32_t)shot->height,
-                       .bottom = (int32_t)shot->height};
-    Renderer renderer;
-    renderer_open(&renderer, stream, stream_scratch(stream), &studio->style, &studio->look, 1, shot->width,
-                  shot->height);
-    const DeviceColors drawn = renderer_draw(&renderer, stream, &band, &camera);
-    return studio->covered > 0 || count_covered(bench, drawn, band_pixel_count(&band), &studio->covered);
+    const Shot *shot = &sitter->shot;
+    const RenderScene scene = {sitter->top_level, {.lone = sitter->look}};
+    const DeviceColors drawn =
+        bench_draw(stream, stream_scratch(stream), &scene, sitter->style, shot, &sitter->reach);
+    return sitter->covered > 0 || count_covered(bench, drawn, shot->width * shot->height, &sitter->covered);
 }
 
-static bool set_up(Bench *bench, Studio *studio) {
+static bool set_up(Bench *bench, Sitter *sitter) {
     Stream *stream = bench->stream;
-    const Mesh *mesh = studio->meshes = &studio->mesh;
-    studio->instance.transform = transform_identity();
-    studio->geometry = (Geometry){1, 1, &studio->meshes, &studio->instance, .up = mesh->up};
+    const Mesh *mesh = sitter->meshes = &sitter->mesh;
+    sitter->instance.transform = transform_identity();
+    sitter->geometry = (Geometry){1, 1, &sitter->meshes, &sitter->instance, .up = mesh->up};
     const uint32_t scale = bench->quick ? 10 : 120;
-    studio->shot =
+    sitter->shot =
         (Shot){camera_default_spec(), 16 * scale, 9 * scale, mesh_world_bounds(mesh), .up = mesh->up};
     Tree tree;
-    return tree_build(stream, &studio->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
-           top_level_build(stream, &studio->arena, &bench->pool, &studio->geometry, &tree, &studio->top_level,
+    return tree_build(stream, &sitter->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
+           top_level_build(stream, &sitter->arena, &bench->pool, &sitter->geometry, &tree, &sitter->top_level,
                            &bench->error) &&
-           corners_build(stream, &studio->arena, mesh, &studio->look.corners, &bench->error) &&
-           paint_build(stream, &studio->arena, &bench->pool, mesh, &studio->look.paint, &bench->error) &&
-           fit(bench, studio);
+           corners_build(stream, &sitter->arena, mesh, &sitter->look.corners, &bench->error) &&
+           paint_build(stream, &sitter->arena, &bench->pool, mesh, &sitter->look.paint, &bench->error) &&
+           fit(bench, sitter);
 }
 
 static bool run(Bench *bench) {
@@ -97,26 +89,26 @@ static bool run(Bench *bench) {
         {"Render, studio", draw, {SHADING_STUDIO, .samples = 16}},
         {"Render, studio with outlines", draw, {SHADING_STUDIO, EDGES_OUTLINE, .samples = 16}},
     };
-    Studio studio = {0};
+    Sitter sitter = {0};
     const char *model;
-    bool ok = bench_model(bench, &studio.mesh, &model) && set_up(bench, &studio);
+    bool ok = bench_model(bench, &sitter.mesh, &model) && set_up(bench, &sitter);
     for (size_t at = 0; ok && at < COUNT_OF(WORKLOADS); at++) {
         if (!bench_wants(bench, WORKLOADS[at].name)) {
             continue;
         }
-        studio.style = WORKLOADS[at].style;
-        studio.covered = 0;
-        const double seconds = bench_time(bench, WORKLOADS[at].work, &studio);
+        sitter.style = WORKLOADS[at].style;
+        sitter.covered = 0;
+        const double seconds = bench_time(bench, WORKLOADS[at].work, &sitter);
         char note[256];
         snprintf(note, sizeof note,
-                 studio.covered ? "%s, %u triangles, covering %u of %u x %u pixels" : "%s, %u triangles",
-                 model, studio.mesh.triangle_count, studio.covered, studio.shot.width, studio.shot.height);
+                 sitter.covered ? "%s, %u triangles, covering %u of %u x %u pixels" : "%s, %u triangles",
+                 model, sitter.mesh.triangle_count, sitter.covered, sitter.shot.width, sitter.shot.height);
         ok = seconds >= 0;
         if (ok) {
             bench_report(bench, (BenchRow){WORKLOADS[at].name, seconds * 1e3, "ms", .note = note});
         }
     }
-    arena_clear(&studio.arena);
+    arena_clear(&sitter.arena);
     return ok;
 }
 

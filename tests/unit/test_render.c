@@ -119,19 +119,16 @@ static Color *draw(Fixture *fixture, const TopLevel *top_level, const Look *look
     Shot shot = {.spec = camera_default_spec(), .width = WIDTH, .height = HEIGHT, .up = UP_Z};
     shot.spec.distance = 2.5;
     const Camera camera = camera_resolve(&shot, NULL, 0);
+    const RenderSpec spec = {*style, WIDTH, HEIGHT, PASS_BIT(PASS_COLOR)};
     Renderer renderer;
-    renderer_open(&renderer, stream, shape_arena(fixture), style, look, 1, WIDTH, band_rows);
+    renderer_open(&renderer, stream, shape_arena(fixture), &spec, UINT32_MAX);
+    renderer.band_rows = band_rows;
+    renderer_start(&renderer, &(RenderScene){*top_level, {.lone = *look}}, &camera);
     Color *pixels = fixture_alloc(fixture, WIDTH, HEIGHT * sizeof *pixels);
-    for (int32_t top = 0; top < HEIGHT; top += band_rows) {
-        const Band band = {*top_level,
-                           stream_work_meter(stream, UINT32_MAX),
-                           camera_view(&camera, top_level->origin),
-                           WIDTH,
-                           HEIGHT,
-                           top,
-                           min_i32(top + band_rows, HEIGHT)};
-        const DeviceColors drawn = renderer_draw(&renderer, stream, &band, &camera);
-        DOWNLOAD(stream, pixels + (size_t)top * WIDTH, drawn, band_pixel_count(&band));
+    for (Film film = {0}; film.top + film.rows < HEIGHT;) {
+        film = renderer_step(&renderer, stream, stream_work_meter(stream, UINT32_MAX));
+        stream_download(stream, pixels + (size_t)film.top * WIDTH, film.passes[PASS_COLOR],
+                        sizeof *pixels * film.rows * WIDTH);
         ASSERT_OK(fixture, stream_finish(stream, &fixture->error));
     }
     return pixels;
@@ -146,9 +143,9 @@ static void pixels_do_not_depend_on_the_bands_or_the_tree(void **state) {
     Look look = {0};
     ASSERT_OK(fixture,
               corners_build(fixture->stream, shape_arena(fixture), mesh, &look.corners, &fixture->error));
-    const Style styles[] = {{SHADING_STUDIO, EDGES_NONE, .samples = 16},
-                            {SHADING_STUDIO, EDGES_WIREFRAME, .samples = 3},
-                            {SHADING_FLAT, EDGES_OUTLINE, .samples = 1}};
+    const Style styles[] = {{SHADING_STUDIO, EDGES_NONE, .samples = 16, .display.gain = 1},
+                            {SHADING_STUDIO, EDGES_WIREFRAME, .samples = 3, .display.gain = 1},
+                            {SHADING_FLAT, EDGES_OUTLINE, .samples = 1, .display.gain = 1}};
     const int32_t band_rows[] = {1, 4, 11};
     for (size_t style = 0; style < COUNT_OF(styles); style++) {
         const Color *whole = draw(fixture, &balanced, &look, &styles[style], HEIGHT);

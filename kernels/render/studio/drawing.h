@@ -1,19 +1,8 @@
 // What the kernels that draw colour share.
 #pragma once
 
+#include "kernels/render/style.h"
 #include "kernels/render/surface.h"
-
-typedef enum Shading { SHADING_STUDIO, SHADING_FLAT } Shading;
-typedef enum Edges { EDGES_NONE, EDGES_OUTLINE, EDGES_WIREFRAME } Edges;
-
-enum { MAX_SAMPLES = 256 };
-
-typedef struct Style {
-    Shading shading;
-    Edges edges;
-    uint32_t samples;
-    Color background; // of alpha 0 when transparent
-} Style;
 
 // How much of the sky, and of the key light, reaches a surface: each from 0 to 1.
 typedef struct LightVisibility {
@@ -41,14 +30,12 @@ DEVICE_POINTER(DeviceLightSamples, LightSample);
 typedef struct Drawing {
     Band band;
     Style style;
-    Look lone_look;    // of the only mesh;
-    DeviceLooks looks; // or by mesh
 
     DeviceVec2 sample_places; // from the pixel's centre, unless there is only one
     uint32_t scouts;          // how many of them every pixel takes
     float sample_spacing;     // in pixels
     DeviceVec2 outline_places;
-    Vec3 plain_color, backdrop;
+    Vec3 plain_color;
 
     Lights lights;
     uint32_t sky_rays, key_rays;
@@ -65,20 +52,14 @@ typedef struct Drawing {
     DeviceColors pixels;
 } Drawing;
 
-PORTABLE const Look *drawing_look(const Drawing *drawing, uint32_t instance) {
-    return drawing->looks.at
-               ? &drawing->looks.at[top_level_placement(&drawing->band.top_level, instance)->mesh]
-               : &drawing->lone_look;
-}
-
 PORTABLE SurfaceHit drawing_surface(const Drawing *drawing, ViewRay ray, const Hit *hit) {
     if (hit->instance == NO_HIT) {
         return surface_of_nothing();
     }
     const DeviceU32 faceted = {NULL};
     const bool smooth = drawing->style.shading == SHADING_STUDIO;
-    return surface_of_hit(&drawing->band, smooth ? drawing_look(drawing, hit->instance)->corners : faceted,
-                          ray, hit);
+    return surface_of_hit(&drawing->band,
+                          smooth ? band_look(&drawing->band, hit->instance)->corners : faceted, ray, hit);
 }
 
 // Outside the picture, the nearest pixel stands in.

@@ -5,7 +5,7 @@
 // "Edge-avoiding a-trous wavelet transform for fast global illumination filtering".
 #pragma once
 
-#include "kernels/render/relief.h"
+#include "kernels/render/studio/relief.h"
 
 enum {
     BLOCK_SIDE = 4,

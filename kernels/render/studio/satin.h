@@ -1,7 +1,7 @@
 // The light that a surface sends to the eye. Every surface is the same satin plastic, in its own colour.
 #pragma once
 
-#include "kernels/render/drawing.h"
+#include "kernels/render/studio/drawing.h"
 
 PORTABLE Vec3 flat_light(Vec3 color, Vec3 normal, Vec3 to_eye) {
     const float ambient = 0.08F;

@@ -3,7 +3,7 @@
 // Colditz and Deussen 2006, "Image enhancement by unsharp masking the depth buffer".
 #pragma once
 
-#include "kernels/render/drawing.h"
+#include "kernels/render/studio/drawing.h"
 
 enum { STEP_RADIUS = 2 };
 

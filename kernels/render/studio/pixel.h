@@ -2,16 +2,16 @@
 // its rim, and the rest are traced only if those disagree.
 #pragma once
 
-#include "kernels/render/ink.h"
-#include "kernels/render/light_visibility.h"
-#include "kernels/render/lighting.h"
-#include "kernels/render/relief.h"
+#include "kernels/render/studio/ink.h"
+#include "kernels/render/studio/light_visibility.h"
+#include "kernels/render/studio/relief.h"
+#include "kernels/render/studio/satin.h"
 
 // In the square root of light, which is about even to the eye.
 #define SCOUT_TOLERANCE 0.05F
 
 PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const Hit *hit) {
-    const Look *look = drawing_look(drawing, hit->instance);
+    const Look *look = band_look(&drawing->band, hit->instance);
     const bool wired = drawing->style.edges == EDGES_WIREFRAME;
     const Footprint footprint =
         wired || look->paint.uvs.at ? pixel_footprint(&drawing->band, ray, hit) : point_footprint(hit);
@@ -71,40 +71,27 @@ PORTABLE bool needs_all_samples(const Drawing *drawing, Pixel pixel, const Pixel
     return differ || (drawing->surfaces.at && is_near_line(drawing, pixel, 2));
 }
 
-// The mean light of the samples that hit, and their share of all.
-typedef struct Coverage {
-    Vec3 light;
-    float share;
-} Coverage;
-
-PORTABLE Coverage with_ink(Coverage coverage, float ink) {
-    const float share = fmaf(ink, 1 - coverage.share, coverage.share);
-    const Coverage inked = {light_mixed(coverage.light, ink_on(vec3(1, 1, 1)), ink > 0 ? ink / share : 0),
-                            share};
-    return inked;
-}
-
-// Alpha is straight, so the background lends a transparent picture nothing.
-PORTABLE Color over_background(const Drawing *drawing, Coverage coverage) {
-    if (coverage.share == 0) {
-        return drawing->style.background;
+// Adds the lines and glints, which are found for a whole pixel.
+PORTABLE FilmPixel with_lines(const Drawing *drawing, Pixel pixel, FilmPixel film) {
+    if (drawing->style.edges == EDGES_OUTLINE) {
+        const float ink = drawing->outlines.at[band_offset(&drawing->band, pixel)];
+        const float share = fmaf(ink, 1 - film.share, film.share), open = 1 - share;
+        film.light = light_mixed(film.light, ink_on(vec3(1, 1, 1)), ink > 0 ? ink / share : 0);
+        film.clear = vec3_add_scaled(vec3(open, open, open), pixel_seen_through(&film), 1 - ink);
+        film.share = share;
+    } else if (drawing->style.shading == SHADING_STUDIO && film.share > 0) {
+        film.light = with_glint(film.light, crease_glint(drawing, pixel));
     }
-    const bool opaque = drawing->style.background.a;
-    const Vec3 mixed = light_mixed(coverage.light, drawing->backdrop, opaque ? 1 - coverage.share : 0);
-    return color_of_linear(mixed, opaque ? 255 : (uint8_t)fmaf(min_f32(coverage.share, 1), 255, 0.5F));
+    return film;
 }
 
 PORTABLE void finish_pixel(const Drawing *drawing, Pixel pixel, const PixelTally *tally, uint32_t taken) {
-    const size_t offset = band_offset(&drawing->band, pixel);
     const Vec3 sum = vec3((float)tally->sums[0], (float)tally->sums[1], (float)tally->sums[2]);
-    Coverage coverage = {vec3_scale(sum, 1 / (FULL_LIGHT * (float)max_u32(tally->hits, 1))),
-                         (float)tally->hits / (float)taken};
-    if (drawing->style.edges == EDGES_OUTLINE) {
-        coverage = with_ink(coverage, drawing->outlines.at[offset]);
-    } else if (drawing->style.shading == SHADING_STUDIO && tally->hits > 0) {
-        coverage.light = with_glint(coverage.light, crease_glint(drawing, pixel));
-    }
-    drawing->pixels.at[offset] = over_background(drawing, coverage);
+    const float share = (float)tally->hits / (float)taken;
+    const FilmPixel mean = {vec3_scale(sum, 1 / (FULL_LIGHT * (float)max_u32(tally->hits, 1))), share,
+                            vec3(1 - share, 1 - share, 1 - share)};
+    const FilmPixel film = with_lines(drawing, pixel, mean);
+    drawing->pixels.at[band_offset(&drawing->band, pixel)] = display_color(&drawing->style.display, &film);
 }
 
 PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {

@@ -8,7 +8,7 @@
 
 #include "kernels/device/cuda/launch.cuh"
 #include "kernels/render/passes.h"
-#include "kernels/render/pixel.h"
+#include "kernels/render/studio/pixel.h"
 
 namespace {
 
@@ -31,14 +31,14 @@ struct Lone {
         return !args.band.top_level.has_tree;
     }
     static bool holds(const Drawing &args) {
-        return !args.band.top_level.has_tree && !args.looks.at;
+        return !args.band.top_level.has_tree && !args.band.looks.by_mesh.at;
     }
     static __device__ void settle(Passes &args) {
         args.band.top_level.has_tree = false;
     }
     static __device__ void settle(Drawing &args) {
         args.band.top_level.has_tree = false;
-        args.looks.at = nullptr;
+        args.band.looks.by_mesh.at = nullptr;
     }
 };
 
@@ -46,14 +46,14 @@ struct LoneAndFlat {
     static bool holds(const Drawing &args) {
         const Style &style = args.style;
         return Lone::holds(args) && style.shading == SHADING_FLAT && style.samples == 1 &&
-               style.edges == EDGES_NONE && !args.lone_look.paint.uvs.at;
+               style.edges == EDGES_NONE && !args.band.looks.lone.paint.uvs.at;
     }
     static __device__ void settle(Drawing &args) {
         Lone::settle(args);
         args.style.shading = SHADING_FLAT;
         args.style.samples = 1;
         args.style.edges = EDGES_NONE;
-        args.lone_look.paint.uvs.at = nullptr;
+        args.band.looks.lone.paint.uvs.at = nullptr;
         args.surfaces.at = nullptr;
         args.scouts = 1;
     }

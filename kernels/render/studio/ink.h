@@ -5,7 +5,7 @@
 // however small the triangles are. A wireframe comes from each hit's distance to its triangle's sides.
 #pragma once
 
-#include "kernels/render/drawing.h"
+#include "kernels/render/studio/drawing.h"
 
 enum { OUTLINE_RAYS = 24 };
 #define OUTLINE_RADIUS 1.05F // pixels

@@ -1,0 +1,31 @@
+// The `studio` and `flat` shadings, which draw a picture band by band and leave no grain.
+//
+// find_surfaces looks through each pixel's centre. sample_visibility finds how much light reaches what it
+// met, three more passes smooth that, and trace_outlines finds where lines run. draw_pixels then shades the
+// samples. Flat shading needs only that last one. A pass that others read around a pixel runs some rows ahead
+// of them.
+#pragma once
+
+#include "kernels/render/studio/drawing.h"
+
+enum { VISIBILITY_PASSES = 4 };
+
+typedef struct Studio {
+    Drawing drawing;
+    DeviceLightVisibilities visibilities[VISIBILITY_PASSES];
+} Studio;
+
+// About how many rays a pixel takes, at most.
+uint32_t studio_rays(const Style *style);
+
+// The device memory that a studio takes for bands of up to so many rows.
+size_t studio_estimate(const Style *style, uint32_t width, uint32_t band_rows);
+
+// What lasts goes in `arena`.
+void studio_open(Studio *studio, Stream *stream, Arena *arena, const Style *style, uint32_t width,
+                 uint32_t band_rows);
+
+void studio_start(Studio *studio, const Camera *camera);
+
+// The band starts the picture, or follows the one before.
+void studio_draw(Studio *studio, Stream *stream, const Band *band, DeviceColors colors);

@@ -1,0 +1,57 @@
+// One pass as a picture, an animation or an archive of pictures.
+#include <inttypes.h>
+
+#include "server/jobs/render/answer.h"
+
+static Pass only_pass(const Answer *answer) {
+    return (Pass)(bit_width_u32(answer->spec->passes) - 1);
+}
+
+static bool check_ids_fit(const Geometry *geometry, Pass pass, Error *error) {
+    const int64_t most = pass == PASS_TRIANGLE ? (1 << 24) - 2 : UINT16_MAX - 1;
+    for (uint32_t index = 0; index < geometry->instance_count && PASS_LAYOUTS[pass].dtype == DTYPE_INT32;
+         index++) {
+        const Instance *instance = &geometry->instances[index];
+        const int64_t id = pass == PASS_INSTANCE ? (int64_t)index
+                           : pass == PASS_LABEL
+                               ? instance->label
+                               : (int64_t)geometry->meshes[instance->mesh]->triangle_count - 1;
+        if (id < -1 || id > most) {
+            return FAIL(error, ERROR_INVALID,
+                        "passes: %s %" PRId64 " does not fit a PNG, which holds 0 to %" PRId64
+                        "; use format=npz",
+                        PASS_NAMES[pass], id, most);
+        }
+    }
+    return true;
+}
+
+static bool open_picture(Answer *answer, Error *error) {
+    const RenderSpec *drawn = answer->spec;
+    if (count_ones(drawn->passes) != 1) {
+        return FAIL(error, ERROR_INVALID, "passes: a PNG holds one pass; use format=npz for several");
+    }
+    const Pass pass = only_pass(answer);
+    const bool opaque = pass == PASS_COLOR && drawn->style.display.background.a;
+    const PictureSpec spec = {
+        .shape = {drawn->width, drawn->height, opaque ? PIXEL_RGB : PASS_LAYOUTS[pass].packed},
+        .compression = answer->params->compression,
+        .frames = answer->views->count,
+        .fps = answer->params->fps};
+    answer->state =
+        check_ids_fit(&answer->job->geometry, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
+    return answer->state != NULL;
+}
+
+static bool take_pixels(Answer *answer, Stream *stream, uint32_t view, const Film *film, Error *error) {
+    (void)view;
+    const void *pixels = film_pack(film, stream, only_pass(answer), (float)answer->params->depth_scale);
+    return picture_add_rows(answer->state, stream, pixels, film->rows, error);
+}
+
+static bool finish_picture(Answer *answer, Error *error) {
+    return picture_finish(answer->state, error);
+}
+
+const AnswerKind PICTURE_ANSWER = {FORMAT_BIT(FORMAT_PNG) | FORMAT_BIT(FORMAT_ZIP), open_picture, take_pixels,
+                                   finish_picture};

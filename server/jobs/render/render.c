@@ -1,0 +1,115 @@
+// POST /v1/render: pictures, passes and turntables. The job takes each of its views (views.h) through the
+// renderer a slice at a time, and hands the films that come out to its answer (answer.h).
+#include "server/jobs/render/answer.h"
+#include "server/jobs/render/looks.h"
+#include "server/jobs/top_level.h"
+
+typedef struct Render {
+    RenderParams params; // first, where RENDER_PARAMS puts them
+    RenderSpec spec;
+    Views views;
+    const AnswerKind *answer_kind;
+    Answer answer;
+
+    bool opened;
+    RenderScene scene;
+    Renderer renderer;
+    uint32_t view; // the one that is being drawn,
+    bool started;  // if the renderer has been told of it
+} Render;
+
+static const AnswerKind *const ANSWER_KINDS[] = {&PICTURE_ANSWER, &COLUMNS_ANSWER};
+
+// The passes come first, in their order.
+static const Field FIELDS[] = {
+    {"color", DTYPE_UINT8, "H,W,4", .help = "sRGB, with straight alpha."},
+    {"depth", DTYPE_FLOAT32, "H,W", .help = "Along the view axis; infinite at a miss."},
+    {"normal", DTYPE_FLOAT32, "H,W,3",
+     .help = "The triangle's own in world space, on the camera's side; zero at a miss."},
+    {"instance", DTYPE_INT32, "H,W", .help = "-1 at a miss."},
+    {"label", DTYPE_INT32, "H,W", .help = "The instance's; -1 at a miss."},
+    {"triangle", DTYPE_INT32, "H,W", .help = "Its number in its mesh; -1 at a miss."},
+    {"pose", DTYPE_FLOAT64, "4,4", .help = "Camera to world, with OpenCV's axes."},
+    {"intrinsics", DTYPE_FLOAT32, "3,3", .help = "The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."},
+    {0},
+};
+
+static bool decode(Job *job, Error *error) {
+    Render *render = job->state;
+    if (!render_params_settle(&render->params, job, &render->spec, error) ||
+        !views_plan(&render->views, job, &render->params, error)) {
+        return false;
+    }
+    job->device_estimate += renderer_estimate(&render->spec);
+    for (size_t kind = 0; kind < COUNT_OF(ANSWER_KINDS); kind++) {
+        if (ANSWER_KINDS[kind]->formats & FORMAT_BIT(job->result.format)) {
+            render->answer_kind = ANSWER_KINDS[kind];
+        }
+    }
+    render->answer = (Answer){.job = job, &render->params, &render->spec, &render->views};
+    return render->answer_kind->open(&render->answer, error);
+}
+
+static bool open_render(Job *job, Stream *stream, Render *render, Error *error) {
+    if (!views_open(&render->views, job, stream, &render->params, error) ||
+        !job_looks(job, stream, &render->spec, &render->scene.looks, error)) {
+        return false;
+    }
+    renderer_open(&render->renderer, stream, &job->arena, &render->spec, stream_slice(stream));
+    render->opened = true;
+    return true;
+}
+
+static void start_view(Render *render) {
+    const Camera camera = views_camera(&render->views, render->view);
+    render->scene.top_level = render->views.top_level;
+    renderer_start(&render->renderer, &render->scene, &camera);
+    render->started = true;
+}
+
+static Step step(Job *job, Stream *stream, Error *error) {
+    Render *render = job->state;
+    if (!render->opened && !open_render(job, stream, render, error)) {
+        return STEP_FAILED;
+    }
+    if (!render->started) {
+        start_view(render);
+    }
+    const WorkMeter meter = job_walk_meter(job, stream, renderer_step_rays(&render->renderer));
+    const Film film = renderer_step(&render->renderer, stream, meter);
+    if ((film.rows > 0 && !render->answer_kind->take(&render->answer, stream, render->view, &film, error)) ||
+        !stream_check_work(stream, error)) {
+        return STEP_FAILED;
+    }
+    const uint32_t rows_done = film.top + film.rows;
+    job->progress = (render->view + (double)rows_done / render->spec.height) / render->views.count;
+    if (rows_done == render->spec.height) {
+        render->view++;
+        render->started = false;
+    }
+    return render->view < render->views.count ? STEP_AGAIN : STEP_DONE;
+}
+
+static bool encode(Job *job, Error *error) {
+    Render *render = job->state;
+    return render->answer_kind->finish(&render->answer, error);
+}
+
+const JobKind render_kind = {
+    .route = "render",
+    .summary = "Draw a picture of the geometry",
+    .description =
+        "Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several passes "
+        "as columns of height x width with the camera that was used.",
+    .state_size = sizeof(Render),
+    .params = RENDER_PARAMS,
+    .geometry = GEOMETRY_REQUIRED,
+    .fields = FIELDS,
+    .format = FORMAT_PNG,
+    .formats = FORMAT_BIT(FORMAT_ZIP) | COLUMN_FORMATS,
+    .cacheable = true,
+    .decode = decode,
+    .step = step,
+    .encode = encode,
+};
+REGISTER_JOB_KIND(render_kind);
