@@ -57,8 +57,36 @@ void output_adopt_file(Output *output, int file, size_t size) {
     }
 }
 
+// It lies in the pool, since an output may be moved by assignment.
+typedef struct SpoolCharge {
+    const Spool *spool;
+    size_t bytes;
+} SpoolCharge;
+
+static void refund(void *untyped) {
+    const SpoolCharge *charge = untyped;
+    charge->spool->refund(charge->spool->budget, charge->bytes);
+}
+
+static bool charge_spool(Output *output, size_t more) {
+    SpoolCharge *charge = output->charge;
+    const bool ok = charge->spool->charge(charge->spool->budget, charge->bytes, more, &output->error);
+    charge->bytes += ok ? more : 0;
+    return ok;
+}
+
+size_t output_spool_charge(const Output *output) {
+    return output->charge ? output->charge->bytes : 0;
+}
+
 static void start_spooling(Output *output) {
-    const int file = open(output->spool_directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    output->charge =
+        pool_copy(output->pool, &(SpoolCharge){output->spool, 0}, 1, sizeof(SpoolCharge), &output->error);
+    if (!output->charge || !pool_defer(output->pool, refund, output->charge, &output->error) ||
+        !charge_spool(output, output->size)) {
+        return;
+    }
+    const int file = open(output->spool->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (file < 0) {
         file_failure(&output->error);
     } else if (output_save(output, file, &output->error)) {
@@ -70,11 +98,11 @@ static void start_spooling(Output *output) {
 
 // Whether the bytes are still to be kept in memory: if not, they are in the file or the output has failed.
 static bool stays_in_memory(Output *output, const void *data, size_t size) {
-    if (output->spool_directory && !output->spooled && !output->error.code &&
-        output->size + size > SPOOL_AFTER) {
+    if (output->spool && !output->spooled && !output->error.code && output->size + size > SPOOL_AFTER) {
         start_spooling(output);
     }
-    if (output->spooled && !output->error.code && write_all(output->file, data, size, &output->error)) {
+    if (output->spooled && !output->error.code && charge_spool(output, size) &&
+        write_all(output->file, data, size, &output->error)) {
         output->size += size;
     }
     return size > 0 && !output->spooled && !output->error.code;
@@ -119,8 +147,8 @@ void output_lend(Output *output, const void *data, size_t size) {
     }
 }
 
-void output_allow_spooling(Output *output, const char *directory) {
-    output->spool_directory = directory;
+void output_allow_spooling(Output *output, const Spool *spool) {
+    output->spool = spool;
 }
 
 bool output_ok(const Output *output, Error *error) {

@@ -9,6 +9,15 @@
 
 BEGIN_C
 
+// Where long outputs go, and the budget of disk space that they draw on.
+typedef struct Spool {
+    const char *directory;
+    // Counts `more` bytes for an output that has `held` counted already, or refuses them.
+    bool (*charge)(void *budget, size_t held, size_t more, Error *error);
+    void (*refund)(void *budget, size_t bytes);
+    void *budget;
+} Spool;
+
 typedef struct Output {
     Pool *pool;
     Error error;
@@ -20,8 +29,9 @@ typedef struct Output {
     bool spooled;
     int file;
 
-    const char *spool_directory;
-    uint8_t *room; // the unused end of the newest chunk
+    const Spool *spool;
+    struct SpoolCharge *charge; // the pool refunds it
+    uint8_t *room;              // the unused end of the newest chunk
     size_t room_size;
 } Output;
 
@@ -32,11 +42,15 @@ void output_text(Output *output, const char *text);
 // Does not copy bytes that are worth a piece of their own: they must last as long as the pool.
 void output_lend(Output *output, const void *data, size_t size);
 
-// From now on, once the output is some megabytes long it moves to an unnamed file in `directory`, so that
-// memory stops growing.
-void output_allow_spooling(Output *output, const char *directory);
+// From now on, once the output is some megabytes long it moves to an unnamed file of the spool, so that
+// memory stops growing. The spool must outlast the pool.
+void output_allow_spooling(Output *output, const Spool *spool);
+
+// How many of its bytes count against a spool's budget.
+size_t output_spool_charge(const Output *output);
 
 // Makes an empty output stand for an open file of `size` bytes, which the pool closes, at once on failure.
+// Nothing more may be written to it.
 void output_adopt_file(Output *output, int file, size_t size);
 
 bool output_ok(const Output *output, Error *error);

@@ -1,10 +1,13 @@
 #include "protocol/text/json.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <time.h>
 
-// What jansson's values weigh for each byte of dense text, such as lists of short numbers.
-enum { HEAP_PER_TEXT_BYTE = 32 };
+#include "kernels/maths/maths.h"
+
+// Values this large leave so many small free blocks behind that it pays to hand them back to the system.
+enum { WORTH_TRIMMING = 16 << 20 };
 
 static void drop(void *value) {
     json_decref(value);
@@ -17,23 +20,93 @@ json_t *json_keep(Pool *pool, json_t *value, Error *error) {
     return value && pool_defer(pool, drop, value, error) ? value : NULL;
 }
 
-json_t *json_read(Bytes text, Pool *pool, Error *error) {
+// ---- Reading. Values weigh from 1 to 80 times their text, so what jansson allocates is measured as it
+// parses. It does not survive every failed allocation, so none is refused: its text is cut short instead.
+
+typedef struct Parsing {
+    Bytes rest;
+    size_t held, largest_block;
+    Pool budget; // holds only a charge
+    Error refusal;
+} Parsing;
+
+static _Thread_local Parsing *parsing;
+
+static size_t weight_of(void *block) {
+    return block ? malloc_usable_size(block) + sizeof(size_t) : 0;
+}
+
+static void *allocate(size_t size) {
+    void *block = malloc(size);
+    if (parsing) {
+        parsing->held += weight_of(block);
+        parsing->largest_block = max_u64(parsing->largest_block, size);
+    }
+    return block;
+}
+
+static void release(void *block) {
+    if (parsing) {
+        parsing->held -= weight_of(block);
+    }
+    free(block);
+}
+
+__attribute__((constructor)) static void measure_jansson(void) {
+    json_set_alloc_funcs(allocate, release);
+}
+
+// Lists, objects and strings grow by doubling, so there must be room for the largest to do so.
+static size_t feed(void *buffer, size_t room, void *untyped) {
+    Parsing *self = untyped;
+    const size_t needed = self->held + 2 * self->largest_block, charged = self->budget.charged;
+    if (needed > charged && !pool_charge(&self->budget, needed - charged, &self->refusal)) {
+        return (size_t)-1;
+    }
+    const size_t size = min_u64(room, self->rest.size);
+    if (size > 0) {
+        memcpy(buffer, self->rest.data, size);
+        self->rest = bytes_of(self->rest.data + size, self->rest.size - size);
+    }
+    return size;
+}
+
+static void drop_and_trim(void *value) {
+    json_decref(value);
+    malloc_trim(0);
+}
+
+json_t *json_read_with(Bytes text, size_t flags, Pool *pool, Error *error) {
     if (bytes_start_with(text, "\xEF\xBB\xBF")) {
         text = bytes_of(text.data + 3, text.size - 3);
     }
-    if (!pool_charge(pool, text.size * HEAP_PER_TEXT_BYTE, error)) {
-        return NULL;
-    }
+    Parsing self = {text, .budget = {.heap = pool->heap, .beside = pool_burden(pool)}};
     json_error_t fault;
-    json_t *value =
-        json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
-    if (!value) {
-        error_set(error, ERROR_UNREADABLE, "JSON, line %d, column %d: %s", fault.line, fault.column,
-                  fault.text);
+    parsing = &self;
+    json_t *value = json_load_callback(feed, &self, flags, &fault);
+    parsing = NULL;
+    void (*const let_go)(void *) = self.budget.charged < WORTH_TRIMMING ? drop : drop_and_trim;
+    if (!value || self.refusal.code) {
+        let_go(value);
+        pool_clear(&self.budget);
+        if (self.refusal.code) {
+            error_set(error, self.refusal.code, "JSON of %zu bytes, once parsed: %s", text.size,
+                      self.refusal.detail);
+        } else {
+            error_set(error, ERROR_UNREADABLE, "JSON, line %d, column %d: %s", fault.line, fault.column,
+                      fault.text);
+        }
         return NULL;
     }
-    return json_keep(pool, value, error);
+    pool_clear(&self.budget);
+    return pool_defer(pool, let_go, value, error) && pool_charge(pool, self.held, error) ? value : NULL;
 }
+
+json_t *json_read(Bytes text, Pool *pool, Error *error) {
+    return json_read_with(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, pool, error);
+}
+
+// ---- Writing.
 
 char *json_text(const json_t *value, Pool *pool, Error *error) {
     char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);

@@ -8,8 +8,13 @@
 // Has the pool own one reference to `value`. NULL, as jansson gives when memory runs out, is an error.
 json_t *json_keep(Pool *pool, json_t *value, Error *error);
 
-// Any JSON value, which the pool owns and is charged for. A repeated key is an error.
+// Any JSON value, which the pool owns and is charged for. A repeated key is an error. Parsing stops as soon
+// as the values outgrow the budget, so all users' text must come through here and not through jansson's own
+// calls.
 json_t *json_read(Bytes text, Pool *pool, Error *error);
+
+// The same with jansson's decoding `flags`, for a format that has rules of its own.
+json_t *json_read_with(Bytes text, size_t flags, Pool *pool, Error *error);
 
 // Compact text in the pool.
 char *json_text(const json_t *value, Pool *pool, Error *error);

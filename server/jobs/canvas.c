@@ -12,21 +12,8 @@ enum {
     MOST_STEPS_IN_A_SLICE = 256, // each takes a launch's time, however small it is
 };
 
-typedef struct Canvas {
-    Flow flow;
-    Arena arena;
-} Canvas;
-
-static void clear(void *state) {
-    arena_clear(&((Canvas *)state)->arena);
-}
-
-static size_t device_bytes(const void *state) {
-    return ((const Canvas *)state)->arena.bytes;
-}
-
 static json_t *describe(const void *state) {
-    const Flow *flow = &((const Canvas *)state)->flow;
+    const Flow *flow = state;
     const FlowRules *rules = &flow->rules;
     const CellRectangle r = rules->rectangle;
     return json_pack("{si si si s[iiii] sI sI sI}", "width", rules->width, "height", rules->height,
@@ -38,9 +25,7 @@ static json_t *describe(const void *state) {
 static const SessionKind CANVASES = {
     .collection = "canvases",
     .noun = "canvas",
-    .state_size = sizeof(Canvas),
-    .clear = clear,
-    .device_bytes = device_bytes,
+    .state_size = sizeof(Flow),
     .describe = describe,
     .schema = "{\"width\": {\"type\": \"integer\"}, \"height\": {\"type\": \"integer\"},"
               " \"particles\": {\"type\": \"integer\"}, \"seed\": {\"type\": \"integer\"},"
@@ -65,7 +50,6 @@ typedef struct CanvasPut {
     double rectangle[4], fade, attraction, min_gradient, swirl_weight, camera_weight;
     double acceleration, damping, speed;
 
-    Flow flow;
     SwirlSolver solver;
 } CanvasPut;
 
@@ -92,7 +76,9 @@ static bool decode_put(Job *job, Error *error) {
         return false;
     }
     const int64_t usual_particles = self->width * self->height / CELLS_PER_PARTICLE;
-    FlowRules *rules = &self->flow.rules;
+    Flow *flow = job->draft;
+    *flow = (Flow){0};
+    FlowRules *rules = &flow->rules;
     *rules = (FlowRules){
         .width = (int32_t)self->width,
         .height = (int32_t)self->height,
@@ -116,9 +102,9 @@ static bool decode_put(Job *job, Error *error) {
 // A round of the swirl's solver at a time.
 static Step step_put(Job *job, Stream *stream, Error *error) {
     CanvasPut *self = job->state;
-    Flow *flow = &self->flow;
+    Flow *flow = job->draft;
     if (!flow->swirl.at) {
-        *flow = flow_allocate(&flow->rules, stream, &job->arena);
+        *flow = flow_allocate(&flow->rules, stream, &job->draft_arena);
         self->solver = swirl_start(flow, stream);
     }
     if (swirl_improve(&self->solver, stream)) {
@@ -126,13 +112,6 @@ static Step step_put(Job *job, Stream *stream, Error *error) {
     }
     flow_start(flow, stream);
     return stream_ok(stream, error);
-}
-
-static void commit_put(Job *job) {
-    Canvas *canvas = job->session;
-    const Arena old = canvas->arena;
-    *canvas = (Canvas){((const CanvasPut *)job->state)->flow, job->arena};
-    job->arena = old;
 }
 
 static const Param PUT_PARAMS[] = {
@@ -181,9 +160,9 @@ static const JobKind CANVAS_PUT = {
     .format = FORMAT_JSON,
     .session = &CANVASES,
     .session_use = SESSION_PUT,
+    .replaces_arena = true,
     .decode = decode_put,
     .step = step_put,
-    .commit = commit_put,
 };
 REGISTER_JOB_KIND(CANVAS_PUT);
 
@@ -195,7 +174,7 @@ typedef struct CanvasStep {
     FlowView view;
     Compression compression;
 
-    Flow draft;
+    bool started;
     int64_t steps_done;
     Picture *picture; // NULL when the answer is columns
     Painting painting;
@@ -224,7 +203,7 @@ static bool check_frame(Array *frame, Pool *pool, Error *error) {
 
 static bool decode_step(Job *job, Error *error) {
     CanvasStep *self = job->state;
-    const FlowRules *rules = &((const Canvas *)job->session)->flow.rules;
+    const FlowRules *rules = &((const Flow *)job->draft)->rules;
     if (self->frame.data && !check_frame(&self->frame, job->pool, error)) {
         return false;
     }
@@ -269,7 +248,7 @@ static bool answer_columns(Job *job, Stream *stream, const Flow *flow, Error *er
 static Step answer_picture(Job *job, Stream *stream, CanvasStep *self, Error *error) {
     const Lighting *whole = &self->painting.lighting;
     if (whole->scale == 0) {
-        self->painting = view_open(&self->draft, self->view, (int32_t)self->scale, stream, &job->arena);
+        self->painting = view_open(job->draft, self->view, (int32_t)self->scale, stream, &job->arena);
     }
     if (self->rows_done == 0 && view_prepare(&self->painting, stream)) {
         return STEP_AGAIN;
@@ -291,9 +270,10 @@ static uint64_t steps_in_a_slice(const FlowRules *rules, const Stream *stream) {
 
 static Step step(Job *job, Stream *stream, Error *error) {
     CanvasStep *self = job->state;
-    Flow *draft = &self->draft;
-    if (!draft->swirl.at) {
-        *draft = flow_draft(&((const Canvas *)job->session)->flow, stream);
+    Flow *draft = job->draft;
+    if (!self->started) {
+        self->started = true;
+        *draft = flow_draft(draft, stream);
         if (self->frame.data) {
             flow_take_frame(draft, stream, &self->frame);
         }
@@ -312,10 +292,6 @@ static Step step(Job *job, Stream *stream, Error *error) {
 static bool encode(Job *job, Error *error) {
     const CanvasStep *self = job->state;
     return !self->picture || picture_finish(self->picture, error);
-}
-
-static void commit_step(Job *job) {
-    ((Canvas *)job->session)->flow = ((const CanvasStep *)job->state)->draft;
 }
 
 static const char *const VIEWS[] = {"particles", "level", "force", "camera", NULL};
@@ -351,6 +327,5 @@ static const JobKind CANVAS_STEP = {
     .decode = decode_step,
     .step = step,
     .encode = encode,
-    .commit = commit_step,
 };
 REGISTER_JOB_KIND(CANVAS_STEP);

@@ -7,7 +7,7 @@
 //     decode                             host thread: checks, slow host work, the estimate
 //     step, step, ...                    a worker of one device; other jobs run in between
 //     encode                             host thread
-//     commit                             only when all has succeeded
+//     commit                             a session takes the job's draft, only when all has succeeded
 //
 // A job may be run again from the start, from the bytes of its request, after a lack of device memory or a
 // restart. So nothing before `commit` changes anything outside the job.
@@ -37,14 +37,16 @@ typedef enum GeometryUse {
 // Named state that lives in memory between jobs: a world, a canvas. The server orders the jobs on each
 // (one at a time, from decode to commit), keeps them on one device, expires and bounds them, and serves
 // GET /v1/{collection}, and GET and DELETE /v1/{collection}/{name}.
+//
+// A session owns its state and an arena. A job works on a draft, which starts as a copy of the state and
+// takes its place at the commit. So a job must not write to device memory that the committed state still
+// reads.
 typedef struct SessionKind {
     const char *collection; // "worlds"
     const char *noun;       // "world"
-    size_t state_size;
-    void (*clear)(void *state);                // frees what the state owns; it may still be all zeros
-    size_t (*device_bytes)(const void *state); // held between jobs
-    json_t *(*describe)(const void *state);    // a new object for its record
-    const char *schema;                        // of that object: JSON Schema `properties`, as text
+    size_t state_size;      // of plain data, which owns nothing: it may point into the session's arena
+    json_t *(*describe)(const void *state); // a new object for its record
+    const char *schema;                     // of that object: JSON Schema `properties`, as text
 } SessionKind;
 
 typedef enum SessionUse {
@@ -74,13 +76,15 @@ typedef struct JobKind {
 
     const SessionKind *session;
     SessionUse session_use;
+    // All the draft's device memory is new, in job->draft_arena, which replaces the session's at the commit.
+    // Otherwise the session's arena stays as it is.
+    bool replaces_arena;
 
     bool (*decode)(Job *job, Error *error);
     // Does a slice of the work: about stream_slice's worth. Scratch memory is freed after each, and the
     // stream's error is looked at. What must last goes in job->arena.
     Step (*step)(Job *job, Stream *stream, Error *error);
     bool (*encode)(Job *job, Error *error); // optional
-    void (*commit)(Job *job);               // with a session; it cannot fail, and has no stream
 } JobKind;
 
 #define REGISTER_JOB_KIND(kind) REGISTER(job_kinds, JobKind, kind)
@@ -98,7 +102,8 @@ struct Job {
     bool has_geometry;
     Geometry geometry;
     const struct CameraSpec *scene_camera; // the named scene's own, or NULL
-    void *session;                         // the session's state
+    void *draft;                           // of the session's state
+    Arena draft_arena;                     // see JobKind.replaces_arena
     uint64_t session_stamp;                // differs for every job on a session, also across restarts
 
     // Set by decode: about the most device memory that the job will hold at once, its meshes aside. More than
@@ -111,10 +116,10 @@ struct Job {
     // write to `output`, in a step or in encode.
     Result result;
     Output output;
-    const char *spool_directory; // for output_allow_spooling
-    Mesh made_mesh;              // in `pool`; the server calls mesh_finish, after encode
-    const DVec3 *made_vertices;  // optional: its positions in full, for the column `vertices`
-    bool stores_mesh;            // known before decode: it will be kept, and answered with its record
+    const Spool *spool;         // for output_allow_spooling
+    Mesh made_mesh;             // in `pool`; the server calls mesh_finish, after encode
+    const DVec3 *made_vertices; // optional: its positions in full, for the column `vertices`
+    bool stores_mesh;           // known before decode: it will be kept, and answered with its record
 };
 
 // Data that a device derives from a mesh, such as its tree. It is kept, least recently used out first.

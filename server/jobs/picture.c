@@ -45,7 +45,7 @@ Picture *picture_open(Job *job, const PictureSpec *spec, Error *error) {
         .member_pool = {.heap = job->pool->heap},
     };
     if (spec->frames > 1) {
-        output_allow_spooling(&job->output, job->spool_directory);
+        output_allow_spooling(&job->output, job->spool);
     }
     if (spec->compression == COMPRESSION_BEST) {
         job->slow_encode = true;

@@ -8,22 +8,12 @@ typedef struct World {
     char step[20]; // the last token; empty before the first
     uint32_t box_count;
     PairList pairs;
-    Arena arena;
 } World;
 
 typedef struct WorldStep {
     BoxJob boxes;
     const char *since;
-    World next; // its pairs are in the job's arena until the commit
 } WorldStep;
-
-static void clear(void *state) {
-    arena_clear(&((World *)state)->arena);
-}
-
-static size_t device_bytes(const void *state) {
-    return ((const World *)state)->arena.bytes;
-}
 
 static json_t *describe(const void *state) {
     const World *world = state;
@@ -35,8 +25,6 @@ static const SessionKind WORLDS = {
     .collection = "worlds",
     .noun = "world",
     .state_size = sizeof(World),
-    .clear = clear,
-    .device_bytes = device_bytes,
     .describe = describe,
     .schema = "{\"step\": {\"type\": \"string\", \"description\": \"The token of its last step.\"},"
               " \"boxes\": {\"type\": \"integer\", \"description\": \"How many boxes that step had.\"},"
@@ -44,27 +32,26 @@ static const SessionKind WORLDS = {
 };
 
 static bool decode(Job *job, Error *error) {
-    WorldStep *self = job->state;
-    const World *world = job->session;
+    const WorldStep *self = job->state;
+    World *world = job->draft;
     if (self->since && (!world->step[0] || strcmp(self->since, world->step) != 0)) {
         return FAIL(error, ERROR_CONFLICT, "since: %s; leave `since` out to start afresh",
                     world->step[0] ? "this is not the token of the world's last step, so a reply was missed"
                                    : "there is no such world, as after an expiry, a deletion or a restart");
     }
     // The letter keeps a query string from reading it as a number.
-    snprintf(self->next.step, sizeof self->next.step, "w%016" PRIx64, job->session_stamp);
+    snprintf(world->step, sizeof world->step, "w%016" PRIx64, job->session_stamp);
     return box_job_decode(job, error);
 }
 
-// Leaves the job's arena with the pairs alone, so that a failure frees them and a commit can hand them over.
-static bool keep_only_pairs(Job *job, Stream *stream, Error *error) {
+// The search's memory goes at once, to make room for the differences.
+static bool take_pairs(Job *job, Stream *stream, Error *error) {
     WorldStep *self = job->state;
-    Arena kept = {0};
-    self->next.pairs = pair_search_take(&self->boxes.search, stream, &kept);
-    self->next.box_count = (uint32_t)self->boxes.boxes.shape[0];
+    World *world = job->draft;
+    world->pairs = pair_search_take(&self->boxes.search, stream, &job->draft_arena);
+    world->box_count = (uint32_t)self->boxes.boxes.shape[0];
     const bool ok = stream_wait(stream, error);
     arena_clear(&job->arena);
-    job->arena = kept;
     return ok;
 }
 
@@ -80,24 +67,17 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (searched != STEP_DONE) {
         return searched;
     }
-    if (!keep_only_pairs(job, stream, error)) {
+    const World *world = job->draft;
+    const PairList before = self->since ? world->pairs : (PairList){0};
+    if (!take_pairs(job, stream, error)) {
         return STEP_FAILED;
     }
-    const PairList now = self->next.pairs;
-    const PairList before = self->since ? ((const World *)job->session)->pairs : (PairList){0};
-    return result_text(&job->result, "step", self->next.step, error) &&
+    const PairList now = world->pairs;
+    return result_text(&job->result, "step", world->step, error) &&
            result_number(&job->result, "count", now.count, error) &&
            answer_difference(job, stream, "added", now, before, error) &&
            answer_difference(job, stream, "removed", before, now, error) &&
            job_answer_pairs(job, stream, "pairs", now, error);
-}
-
-static void commit(Job *job) {
-    World *world = job->session;
-    const Arena old = world->arena;
-    *world = ((const WorldStep *)job->state)->next;
-    world->arena = job->arena;
-    job->arena = old;
 }
 
 static const Param PARAMS[] = {
@@ -134,8 +114,8 @@ static const JobKind WORLD_STEP = {
     .formats = FORMAT_BIT(FORMAT_NPZ),
     .session = &WORLDS,
     .session_use = SESSION_ANY,
+    .replaces_arena = true,
     .decode = decode,
     .step = step,
-    .commit = commit,
 };
 REGISTER_JOB_KIND(WORLD_STEP);

@@ -200,6 +200,8 @@ static void write_service(Page *page, const Service *service, const QueueCounts 
            "Stored items that were dropped from host memory to make room.");
     single(page, "gauge", "store_used_bytes", (double)files_used(store->index->files),
            "Of the store's files.");
+    single(page, "gauge", "store_spooled_bytes", (double)files_spooled(store->index->files),
+           "Of long answers that wait on the disk. They count against store-quota.");
     single(page, "gauge", "store_quota_bytes", (double)service->settings->store_quota,
            "The setting store-quota; 0 for none.");
     family(page, "gauge", "store_items", "What is stored.");

@@ -46,6 +46,9 @@ static void prepare_process(sigset_t *awaited) {
     // keeping.
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    // Small blocks merge as they are freed. Otherwise each thread would keep as much as its largest JSON
+    // took.
+    mallopt(M_MXFAST, 0);
 }
 
 static void wake_main_thread(void *context) {

@@ -26,7 +26,8 @@ static json_t *describe_device(const Service *service, size_t index, const Queue
 
 static json_t *describe_store(const Service *service) {
     const Store *store = &service->store;
-    json_t *object = json_pack("{sI sI}", "bytes", (json_int_t)files_used(store->index->files), "quota",
+    json_t *object = json_pack("{sI sI sI}", "bytes", (json_int_t)files_used(store->index->files), "spooled",
+                               (json_int_t)files_spooled(store->index->files), "quota",
                                (json_int_t)service->settings->store_quota);
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
         json_object_set_new(object, COLLECTION_NAMES[collection],

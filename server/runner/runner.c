@@ -16,9 +16,15 @@ static void leave_device(Attempt *attempt) {
     pool_clear(&attempt->derived_holds);
 }
 
+// The draft too, unless its session has taken it.
+static void discard_device_work(Attempt *attempt) {
+    leave_device(attempt);
+    arena_clear(&attempt->job.draft_arena);
+}
+
 static void clear_attempt(void *untyped) {
     Attempt *attempt = untyped;
-    leave_device(attempt);
+    discard_device_work(attempt);
     attempt_let_go(attempt);
     pool_clear(&attempt->pool);
 }
@@ -32,7 +38,7 @@ static void start_attempt(Run *run, Request *request) {
                 .limits = &settings->limits,
                 .derive = attempt_derive,
                 .output = {.pool = &attempt->pool},
-                .spool_directory = settings->state_dir},
+                .spool = &request->service->spool},
         .request = request,
         .pool = {.heap = request->service->heap, .passing = true, .beside = pool_burden(&request->pool)},
         .common = {.ttl = NAN},
@@ -256,9 +262,7 @@ static Executor after_failure(Run *run, Error *error) {
     error->code = error->code == ERROR_DEVICE_MEMORY ? ERROR_MEMORY_LIMIT : error->code;
     request->task.error = *error;
     // Now, since the next job may be let in before this one has been ended.
-    if (!request->session) {
-        leave_device(&run->attempt);
-    }
+    discard_device_work(&run->attempt);
     return EXECUTOR_NONE;
 }
 
@@ -276,9 +280,7 @@ static Executor run_on_device(Run *run, Stream *stream, Error *error) {
     if (step == STEP_AGAIN) {
         return EXECUTOR_DEVICE;
     }
-    if (!request->session) {
-        leave_device(&run->attempt);
-    }
+    leave_device(&run->attempt);
     run->phase = PHASE_ENCODE;
     const Executor executor = executor_for_encoding(job);
     return executor == EXECUTOR_DEVICE ? run_on_host(run, error) : executor;
@@ -319,7 +321,7 @@ static bool add_headers(const Run *run, Request *request, Error *error) {
 
 static void conclude(Request *request) {
     Run *run = request->state;
-    leave_device(&run->attempt);
+    discard_device_work(&run->attempt);
     attempt_let_go(&run->attempt);
     if (!request->task.error.code && !request->deferral) {
         add_headers(run, request, &(Error){0});

@@ -94,6 +94,7 @@ static bool start(Service *service, Error *error) {
         !open_devices(service, error) || !open_store(service, error)) {
         return false;
     }
+    service->spool = files_spool(service->store.index->files, settings->state_dir);
     heap_set_reclaimer(service->heap, cache_evict, service->store.items);
     service->metrics = metrics_create(&service->router, &service->pool, error);
     service->sessions =

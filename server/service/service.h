@@ -31,6 +31,7 @@ typedef struct Service {
     Devices devices;
     Cache *derived[MAX_DEVICES]; // what each device has made of stored meshes
     Store store;
+    Spool spool;  // for long answers
     Fleet *fleet; // NULL for a node on its own
     Sessions *sessions;
     Queue *queue;

@@ -7,7 +7,7 @@
 #include "kernels/base/clock.h"
 #include "protocol/text/json.h"
 
-// `state` and `turn` are guarded by the queue's turns, and the rest by the lock.
+// `state`, `arena` and `turn` are guarded by the queue's turns, and the rest by the lock.
 struct Session {
     TAILQ_ENTRY(Session) by_name;
     Sessions *sessions;
@@ -17,7 +17,8 @@ struct Session {
     size_t entered;
     json_t *description; // NULL unless it exists
     int device;
-    size_t device_bytes;
+    Arena arena;
+    size_t device_bytes; // the arena's, as they were counted
     double used;         // by clock_now
     max_align_t state[]; // and then the name
 };
@@ -42,7 +43,7 @@ Sessions *sessions_create(const Settings *settings, const Devices *devices, uint
     return sessions;
 }
 
-// With the lock. Its state is still to be cleared.
+// With the lock. Its arena is still to be cleared.
 static void strike_off(Session *session) {
     if (session->description) {
         session->sessions->count--;
@@ -67,7 +68,7 @@ static void drop_idle(Sessions *sessions, double used_before) {
     pthread_mutex_unlock(&sessions->lock);
     for (Session *session = TAILQ_FIRST(&dropped), *next; session; session = next) {
         next = TAILQ_NEXT(session, by_name);
-        session->kind->clear(session->state);
+        arena_clear(&session->arena);
         free(session);
     }
 }
@@ -157,14 +158,13 @@ bool session_lend(Session *session, Job *job, int *device, Error *error) {
     const bool ok = (session->description || job->kind->session_use != SESSION_EXISTING ||
                      not_found(session->kind, session->name, error)) &&
                     check_count(session, error);
-    job->session = session->state;
     job->session_stamp = ++session->sessions->stamp;
     *device = session->description ? session->device : ANY_DEVICE;
     pthread_mutex_unlock(&session->sessions->lock);
-    return ok;
+    job->draft = ok ? pool_copy(job->pool, session->state, 1, session->kind->state_size, error) : NULL;
+    return job->draft != NULL;
 }
 
-// What the job's arena holds is taken for what the session will keep.
 static bool check_size(const Session *session, size_t bytes, int device, Error *error) {
     const Sessions *sessions = session->sessions;
     const size_t limit = sessions->settings->session_memory
@@ -182,18 +182,26 @@ bool session_commit(Session *session, Job *job, int device, bool *made, Error *e
     Sessions *sessions = session->sessions;
     pthread_mutex_lock(&sessions->lock);
     *made = !session->description;
-    const bool ok = check_count(session, error) && check_size(session, job->arena.bytes, device, error);
+    const Arena kept = job->kind->replaces_arena ? job->draft_arena : session->arena;
+    Arena replaced = {0};
+    const bool ok = check_count(session, error) && check_size(session, kept.bytes, device, error);
+    if (ok && job->kind->replaces_arena) {
+        replaced = session->arena;
+        session->arena = kept;
+        job->draft_arena = (Arena){0};
+    }
     if (ok) {
-        job->kind->commit(job);
+        memcpy(session->state, job->draft, session->kind->state_size);
         strike_off(session);
         json_t *description = session->kind->describe(session->state);
         session->description = description ? description : json_null();
         session->device = device;
-        session->device_bytes = session->kind->device_bytes(session->state);
+        session->device_bytes = kept.bytes;
         sessions->bytes_on[device] += session->device_bytes;
         sessions->count++;
     }
     pthread_mutex_unlock(&sessions->lock);
+    arena_clear(&replaced);
     return ok;
 }
 
@@ -202,7 +210,7 @@ bool session_delete(Session *session, Error *error) {
     const bool existed = session->description != NULL;
     strike_off(session);
     pthread_mutex_unlock(&session->sessions->lock);
-    session->kind->clear(session->state);
+    arena_clear(&session->arena);
     memset(session->state, 0, session->kind->state_size);
     return existed || not_found(session->kind, session->name, error);
 }

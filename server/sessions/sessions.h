@@ -19,11 +19,12 @@ void session_leave(Session *session);
 
 // ---- For whoever has the session's turn.
 
-// Gives the job its state and stamp, and `device` where it must run. ERROR_NOT_FOUND, or ERROR_BUSY for one
+// Gives the job its draft and stamp, and `device` where it must run. ERROR_NOT_FOUND, or ERROR_BUSY for one
 // too many.
 bool session_lend(Session *session, Job *job, int *device, Error *error);
 
-// Commits the job, unless what it would keep is past the bounds. `made` tells whether the session is new.
+// Makes the job's draft the session's state, unless it is past the bounds. `made` tells whether the session
+// is new.
 bool session_commit(Session *session, Job *job, int device, bool *made, Error *error);
 
 bool session_delete(Session *session, Error *error);

@@ -19,7 +19,7 @@ enum { CHECKSUM_AT = 13, CHECK_CHUNK = 128 << 10 };
 
 struct Files {
     FilesOptions options;
-    atomic_uint_least64_t used;
+    atomic_uint_least64_t used, spooled;
     char path[];
 };
 
@@ -133,12 +133,37 @@ uint64_t files_used(const Files *files) {
     return files->used;
 }
 
-static bool fits_quota(const Files *files, uint64_t used, uint64_t size, Error *error) {
-    return files->options.quota == 0 || used + size <= files->options.quota ||
-           FAIL(error, ERROR_QUOTA,
-                "no room for %" PRIu64 " more bytes: the store holds %" PRIu64 " and its quota is %" PRIu64
+uint64_t files_spooled(const Files *files) {
+    return files->spooled;
+}
+
+// `spooled` is what others' answers hold. They will be gone soon, so a refusal for their sake is one that
+// passes.
+static bool fits_quota(const Files *files, uint64_t used, uint64_t spooled, uint64_t size, Error *error) {
+    const uint64_t quota = files->options.quota;
+    return quota == 0 || used + spooled + size <= quota ||
+           FAIL(error, used + size <= quota ? ERROR_STORAGE_FULL : ERROR_QUOTA,
+                "no room for %" PRIu64 " more bytes: the store holds %" PRIu64
+                ", other answers that are spooled hold %" PRIu64 ", and the quota is %" PRIu64
                 " (store-quota)",
-                size, used, files->options.quota);
+                size, used, spooled, quota);
+}
+
+static void refund_spool(void *files, size_t bytes) {
+    ((Files *)files)->spooled -= bytes;
+}
+
+static bool charge_spool(void *untyped, size_t held, size_t more, Error *error) {
+    Files *files = untyped;
+    if (fits_quota(files, files->used, atomic_fetch_add(&files->spooled, more) - held, held + more, error)) {
+        return true;
+    }
+    refund_spool(files, more);
+    return FAIL_WITHIN(error, "the answer is so long that it is spooled to the disk");
+}
+
+Spool files_spool(Files *files, const char *directory) {
+    return (Spool){directory, charge_spool, refund_spool, files};
 }
 
 // Reads the whole file through `buffer`. One that is as large as the file is left holding it. False with
@@ -195,8 +220,11 @@ static bool write_and_name(const Files *files, const Output *content, FileName *
 
 bool files_write(Files *files, const Output *content, FileName *name, Error *error) {
     FileName made = {0};
-    const bool ok = fits_quota(files, atomic_fetch_add(&files->used, content->size), content->size, error) &&
-                    write_and_name(files, content, &made, error);
+    // A spooled answer is not counted twice: its spool goes once it is stored.
+    const uint64_t spooled = files->spooled - output_spool_charge(content);
+    const bool ok =
+        fits_quota(files, atomic_fetch_add(&files->used, content->size), spooled, content->size, error) &&
+        write_and_name(files, content, &made, error);
     if (!ok || files->options.shared) {
         files->used -= content->size;
     }

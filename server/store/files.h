@@ -45,5 +45,9 @@ uint64_t file_size(const FileName *name);
 uint64_t files_used(const Files *files);
 void files_count(Files *files, int64_t more_bytes);
 
+// A spool in `directory` that shares the files' quota, and how much it holds now.
+Spool files_spool(Files *files, const char *directory);
+uint64_t files_spooled(const Files *files);
+
 // As mkdir -p, for the daemon's own user.
 bool make_directories(const char *path, Error *error);
