@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
+#include "protocol/text/words.h"
 #include "server/base/log.h"
 
 typedef char HostName[272]; // or an origin

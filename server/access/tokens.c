@@ -1,12 +1,12 @@
 #include "server/access/tokens.h"
 
-#include <errno.h>
 #include <nettle/memops.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "protocol/text/words.h"
 #include "server/base/digest.h"
+#include "server/base/text_file.h"
 
 const char *const ROLE_NAMES[] = {"anyone", "read", "run", "admin", NULL};
 
@@ -35,8 +35,13 @@ static bool is_visible_ascii(const char *text) {
 }
 
 // No error quotes the line, which may be all secret.
-static bool read_line(char *line, Grants *grants, Error *error) {
-    static const char SPACE[] = " \t\r\n";
+static bool read_line(void *untyped, char *line, Error *error) {
+    // A CR between a token and its role is a space. Taken for a line end, it would make the token an admin's.
+    static const char SPACE[] = " \t\r";
+    Grants *grants = untyped;
+    if (!check_no_stray_cr(strchrnul(line, '#'), error)) {
+        return false;
+    }
     const char *token = strtok_r(line, SPACE, &line);
     if (!token || *token == '#') {
         return true;
@@ -56,30 +61,9 @@ static bool read_line(char *line, Grants *grants, Error *error) {
     return true;
 }
 
-static bool read_file(const char *path, Grants *grants, Error *error) {
-    static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t room = 0;
-    bool ok = true;
-    for (unsigned number = 1; ok && file && getline(&line, &room, file) >= 0; number++) {
-        const size_t mark = strlen(BYTE_ORDER_MARK);
-        ok = read_line(line + (strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0), grants, error) ||
-             FAIL_WITHIN(error, "%s, line %u", path, number);
-    }
-    if (!file || ferror(file)) {
-        ok = FAIL(error, ERROR_NOT_FOUND, "cannot read token-file %s: %s", path, strerror(errno));
-    }
-    free(line);
-    if (file) {
-        fclose(file);
-    }
-    return ok;
-}
-
 bool tokens_reload(Tokens *tokens, size_t *count, Error *error) {
     Grants grants = {0};
-    const bool ok = read_file(tokens->path, &grants, error);
+    const bool ok = text_file_read("token-file", tokens->path, read_line, &grants, error);
     if (ok) {
         *count = grants.count;
         pthread_rwlock_wrlock(&tokens->lock);

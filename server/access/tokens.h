@@ -1,7 +1,6 @@
 // Bearer tokens and their roles, from a file of lines `TOKEN [read|run|admin]`. Only hashes are kept.
 #pragma once
 
-#include "protocol/text/words.h"
 #include "server/request/route.h"
 
 typedef struct Tokens Tokens;

@@ -8,13 +8,14 @@
 
 #include "kernels/base/stop.h"
 #include "server/base/condition.h"
+#include "server/base/container.h"
 
 static const double STOP_INTERVAL = 0.05;
 
 typedef enum EntryState { ENTRY_MAKING, ENTRY_READY, ENTRY_FAILED } EntryState;
 
 struct CacheEntry {
-    const char *key; // first, so that a pointer to a key can stand for an entry in searches
+    const char *key; // the search tree holds its address
     Cache *cache;
     TAILQ_ENTRY(CacheEntry) by_age; // while it is listed
     bool listed;                    // whether its key finds it
@@ -42,6 +43,11 @@ static int compare_prefix(const void *prefix, const void *entry) {
     return strncmp(text, *(const char *const *)entry, strlen(text));
 }
 
+// Of a node of the search tree.
+static CacheEntry *entry_at(const char **const *node) {
+    return CONTAINER_OF(*node, CacheEntry, key);
+}
+
 Cache *cache_create(Error *error) {
     Cache *cache = calloc(1, sizeof *cache);
     if (!cache) {
@@ -63,7 +69,7 @@ void cache_destroy(Cache *cache) {
 
 static void unlist(CacheEntry *entry) {
     if (entry->listed) {
-        tdelete(entry, &entry->cache->by_key, compare_keys);
+        tdelete(&entry->key, &entry->cache->by_key, compare_keys);
         TAILQ_REMOVE(&entry->cache->by_age, entry, by_age);
         entry->cache->counts.entries--;
         entry->listed = false;
@@ -90,7 +96,7 @@ static CacheEntry *make_and_unlock(Cache *cache, const char *key, const CacheMak
     if (entry) {
         entry->key = memcpy((char *)entry->value + maker->size, key, strlen(key) + 1);
     }
-    if (!entry || !tsearch(entry, &cache->by_key, compare_keys)) {
+    if (!entry || !tsearch(&entry->key, &cache->by_key, compare_keys)) {
         pthread_mutex_unlock(&cache->lock);
         free(entry);
         error_set(error, ERROR_BUSY, "out of host memory");
@@ -121,11 +127,11 @@ static CacheEntry *make_and_unlock(Cache *cache, const char *key, const CacheMak
 CacheEntry *cache_hold(Cache *cache, const char *key, const CacheMaker *maker, Error *error) {
     for (;;) {
         pthread_mutex_lock(&cache->lock);
-        CacheEntry *const *found = tfind(&key, &cache->by_key, compare_keys);
+        const char **const *found = tfind(&key, &cache->by_key, compare_keys);
         if (!found) {
             return make_and_unlock(cache, key, maker, error);
         }
-        CacheEntry *entry = *found;
+        CacheEntry *entry = entry_at(found);
         entry->holders++;
         TAILQ_REMOVE(&cache->by_age, entry, by_age);
         TAILQ_INSERT_TAIL(&cache->by_age, entry, by_age);
@@ -146,8 +152,8 @@ CacheEntry *cache_hold(Cache *cache, const char *key, const CacheMaker *maker, E
 
 CacheEntry *cache_hold_present(Cache *cache, const char *key) {
     pthread_mutex_lock(&cache->lock);
-    CacheEntry *const *found = tfind(&key, &cache->by_key, compare_keys);
-    CacheEntry *entry = found && (*found)->state == ENTRY_READY ? *found : NULL;
+    const char **const *found = tfind(&key, &cache->by_key, compare_keys);
+    CacheEntry *entry = found && entry_at(found)->state == ENTRY_READY ? entry_at(found) : NULL;
     if (entry) {
         entry->holders++;
     }
@@ -171,11 +177,11 @@ static bool drop_and_unlock(Cache *cache, CacheEntry *entry) {
 }
 
 void cache_forget(Cache *cache, const char *prefix) {
-    CacheEntry *const *found;
+    const char **const *found;
     do {
         pthread_mutex_lock(&cache->lock);
         found = tfind(&prefix, &cache->by_key, compare_prefix);
-    } while (drop_and_unlock(cache, found ? *found : NULL));
+    } while (drop_and_unlock(cache, found ? entry_at(found) : NULL));
 }
 
 bool cache_evict(void *untyped) {

@@ -1,5 +1,7 @@
 #include "server/http/connections.h"
 
+#include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -7,6 +9,17 @@
 #include "kernels/base/clock.h"
 
 static const double CROWDED_PATIENCE = 1;
+
+enum {
+    // A client's system takes a reply in lumps, as its buffer empties. So reading may pay this far ahead.
+    MOST_BYTES_AHEAD = 2 << 20,
+    // What a reader may have to read before there is room for us to write again.
+    MOST_BYTES_BUFFERED = 8 << 20,
+};
+
+unsigned connections_longest_silence(const Settings *settings) {
+    return (unsigned)(settings->idle_timeout + MOST_BYTES_BUFFERED / settings->min_rate);
+}
 
 void connections_init(Connections *connections, const Settings *settings, size_t limit,
                       ConnectionCounts *counts) {
@@ -30,10 +43,36 @@ static void cut_off(Connections *connections, Connection *connection, _Atomic ui
     ++*reason;
 }
 
+// The moment up to which reading has paid. A socket that counts no bytes, as a Unix one, is judged by its
+// whole reply.
+static double credit_reading(const Connections *connections, Connection *connection, double now) {
+    struct tcp_info facts = {0};
+    getsockopt(connection->socket, IPPROTO_TCP, TCP_INFO, &facts, &(socklen_t){sizeof facts});
+    if (facts.tcpi_bytes_acked == 0) {
+        return connection->reply_due;
+    }
+    const double earned = (double)(facts.tcpi_bytes_acked - connection->acknowledged) / connections->min_rate;
+    connection->acknowledged = facts.tcpi_bytes_acked;
+    connection->read_until = min_f64(max_f64(connection->read_until, connection->paid_until) + earned,
+                                     now + MOST_BYTES_AHEAD / connections->min_rate);
+    return connection->read_until;
+}
+
+// The client may still be reading a reply that we have ended. If it has taken all that we wrote of one that
+// we have not, it is we who are slow.
+static bool is_behind(const Connections *connections, Connection *connection, double now, double patience) {
+    if (connection->closed || now - connection->paid_until <= patience) {
+        return false;
+    }
+    int unsent = 0;
+    ioctl(connection->socket, SIOCOUTQ, &unsent);
+    return unsent > 0 ? now - credit_reading(connections, connection, now) > patience : !connection->replying;
+}
+
 // With bytes that we have not read yet, it is we who are slow.
-static bool can_make_way(const Connection *connection, double now) {
+static bool can_make_way(const Connections *connections, Connection *connection, double now) {
     int unread = 0;
-    return !connection->closed && now - connection->paid_until > CROWDED_PATIENCE &&
+    return is_behind(connections, connection, now, CROWDED_PATIENCE) &&
            ioctl(connection->socket, FIONREAD, &unread) == 0 && unread == 0;
 }
 
@@ -41,7 +80,7 @@ static bool can_make_way(const Connection *connection, double now) {
 static void make_room(Connections *connections, double now) {
     for (Connection *connection = TAILQ_FIRST(&connections->all);
          connection && connections_crowded(connections); connection = TAILQ_NEXT(connection, link)) {
-        if (can_make_way(connection, now)) {
+        if (can_make_way(connections, connection, now)) {
             cut_off(connections, connection, &connections->counts->displaced);
         }
     }
@@ -80,7 +119,7 @@ void connections_sweep(Connections *connections) {
     pthread_mutex_lock(&connections->lock);
     Connection *connection;
     TAILQ_FOREACH (connection, &connections->all, link) {
-        if (!connection->closed && now - connection->paid_until > connections->patience) {
+        if (is_behind(connections, connection, now, connections->patience)) {
             cut_off(connections, connection, &connections->counts->timed_out);
         }
     }
@@ -131,13 +170,16 @@ void connection_await_reply(Connection *connection, void *awaited) {
     connection->awaited = awaited;
 }
 
-// A reader that stops altogether is caught sooner, by the library's own timeout.
 void connections_expect_reading(const Connections *connections, Connection *connection, size_t bytes) {
-    connection->paid_until = clock_now() + (double)bytes / connections->min_rate;
+    const double now = clock_now();
+    connection->reply_due = now + (double)bytes / connections->min_rate;
+    connection->replying = true;
+    connection->paid_until = now;
 }
 
 void connections_expect_request(Connections *connections, Connection *connection) {
     connection->paid_until = clock_now();
+    connection->replying = false;
     if (connection->awaited) {
         pthread_mutex_lock(&connections->lock);
         connection->awaited = NULL;

@@ -3,6 +3,9 @@
 // Each connection has paid for its place up to some moment. Finishing a request pays up to now; the bytes of
 // a body or a reply pay for the time that they would take at min-rate; while its job runs it owes nothing.
 // One that is idle-timeout behind is closed. When there are too many, one that is a second behind makes way.
+//
+// A reply's bytes pay when the client's system acknowledges them, and not when we write them: the sockets'
+// buffers hold megabytes, so a slow reader may give us no room to write for minutes.
 #pragma once
 
 #include <netinet/in.h>
@@ -20,6 +23,12 @@ typedef struct Connection {
     _Atomic(void *) awaited;   // the exchange whose job it waits for, or NULL
     bool surplus;              // it came when there was no room
     bool closed;               // by us; the library has yet to notice
+
+    atomic_bool replying;
+    _Atomic double reply_due; // when the last reply ends, if it is read at min-rate
+    // Under the lock.
+    uint64_t acknowledged; // bytes that have paid
+    double read_until;     // what they have paid for
 } Connection;
 
 typedef struct Connections {
@@ -32,6 +41,9 @@ typedef struct Connections {
 
 void connections_init(Connections *connections, const Settings *settings, size_t limit,
                       ConnectionCounts *counts);
+
+// Seconds for the library's own timeout, which sees only reads and writes. It is a last resort.
+unsigned connections_longest_silence(const Settings *settings);
 
 // NULL without memory. A connection is removed before its socket is closed.
 Connection *connections_add(Connections *connections, int socket, const struct sockaddr *client);

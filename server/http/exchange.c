@@ -24,14 +24,14 @@ void *exchange_open(void *untyped, const char *target, struct MHD_Connection *ha
     Http *http = untyped;
     Connection *connection =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    Exchange *exchange = connection ? calloc(1, sizeof *exchange + strlen(target) + 1) : NULL;
+    Exchange *exchange = connection ? calloc(1, sizeof *exchange + strlen(target) + TARGET_MARGIN) : NULL;
     if (exchange) {
         request_init(&exchange->request, http->service);
         exchange->http = http;
         exchange->handle = handle;
         exchange->connection = connection;
         exchange->opened = exchange->request.received;
-        memcpy(exchange->target, target, strlen(target) + 1);
+        exchange_keep_target(exchange, target);
         http->exchanges++;
     }
     // We read the query from our copy. The library would go on to make a table of it, and when that outgrows
@@ -92,7 +92,7 @@ static bool admit(Exchange *exchange, Error *error) {
     Http *http = exchange->http;
     const Caller caller = {
         .authorization = exchange_header(exchange, MHD_HTTP_HEADER_AUTHORIZATION),
-        .host = exchange_header(exchange, MHD_HTTP_HEADER_HOST),
+        .host = exchange->authority ? exchange->authority : exchange_header(exchange, MHD_HTTP_HEADER_HOST),
         .origin = exchange_header(exchange, MHD_HTTP_HEADER_ORIGIN),
         .referrer = exchange_header(exchange, MHD_HTTP_HEADER_REFERER),
         .fetch_site = exchange_header(exchange, "Sec-Fetch-Site"),
@@ -243,13 +243,24 @@ static enum MHD_Result await_reply(Exchange *exchange) {
     return MHD_YES;
 }
 
+static bool read_headers(Exchange *exchange, Error *error) {
+    Request *request = &exchange->request;
+    request->content_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
+    request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
+    const char *preferences;
+    const bool ok = exchange_list(exchange, "Prefer", &preferences, error) &&
+                    exchange_list(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH, &request->if_none_match, error);
+    request->respond_async = ok && preferences && strcasestr(preferences, "respond-async");
+    return ok;
+}
+
 static enum MHD_Result dispatch(Exchange *exchange) {
     Request *request = &exchange->request;
-    const char *preferences = exchange_header(exchange, "Prefer");
-    request->content_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
-    request->if_none_match = exchange_header(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH);
-    request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
-    request->respond_async = preferences && strcasestr(preferences, "respond-async");
+    Error error;
+    if (!read_headers(exchange, &error)) {
+        refuse(exchange, &error);
+        return exchange_send(exchange);
+    }
     request->received = clock_now();
     if (!request->route->executor) {
         request_answer(request);

@@ -58,12 +58,21 @@ typedef struct Exchange {
     ErrorCode problem;
     uint64_t bytes_in, bytes_out;
 
-    char target[]; // as it came: the library's own copy has been unescaped
+    const char *authority; // of a target in absolute form, where it stands for Host; or NULL
+    char target[]; // the path and query as they came, since the library unescapes its own; then the authority
 } Exchange;
 
-static inline const char *exchange_header(const Exchange *exchange, const char *name) {
-    return MHD_lookup_connection_value(exchange->handle, MHD_HEADER_KIND, name);
-}
+// ---- head.c: the request's target and headers.
+
+// Fills `target` and `authority`. The exchange must have this much room after it, beyond the target's length.
+enum { TARGET_MARGIN = 2 };
+void exchange_keep_target(Exchange *exchange, const char *target);
+
+// The header's first value, or NULL.
+const char *exchange_header(const Exchange *exchange, const char *name);
+
+// For a header whose value is a list: all its lines, joined with commas in the request's pool; or NULL.
+bool exchange_list(Exchange *exchange, const char *name, const char **list, Error *error);
 
 // ---- exchange.c: libmicrohttpd's callbacks, which admit, receive and wait. Each is given the Http.
 

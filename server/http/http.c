@@ -46,7 +46,7 @@ static struct MHD_Daemon *start_library(Http *http) {
         {MHD_OPTION_THREAD_POOL_SIZE, settings->http_threads > 1 ? (intptr_t)settings->http_threads : 0,
          NULL},
         {MHD_OPTION_CONNECTION_LIMIT, INT_MAX, NULL}, // the acceptor keeps ours
-        {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)settings->idle_timeout, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, connections_longest_silence(settings), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, true, NULL},
         {secure ? MHD_OPTION_HTTPS_CERT_CALLBACK2 : MHD_OPTION_END, 0, tls_retrieve},

@@ -1,7 +1,6 @@
 #include "server/settings/settings.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <ini.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include "kernels/device/device.h"
 #include "kernels/maths/maths.h"
 #include "protocol/text/words.h"
+#include "server/base/text_file.h"
 
 enum { HELP_WIDTH = 100 };
 
@@ -82,9 +82,13 @@ static bool apply(Settings *settings, const char *name, size_t length, const cha
                     (int)length, name);
     }
     void *target = (char *)settings + setting->offset;
+    if (strlen(text) >= sizeof(SettingText)) {
+        return FAIL(error, ERROR_INVALID, "%s is too long; it may have %zu bytes", setting->name,
+                    sizeof(SettingText) - 1);
+    }
     if (setting->type == SETTING_TEXT) {
-        return (size_t)snprintf(target, sizeof(SettingText), "%s", text) < sizeof(SettingText) ||
-               FAIL(error, ERROR_INVALID, "%s is too long", setting->name);
+        memcpy(target, text, strlen(text) + 1);
+        return true;
     }
     if (setting->type != SETTING_CHOICE) {
         return read_amount(setting, text, target, error);
@@ -100,27 +104,23 @@ typedef struct FileReading {
     Error *error;
 } FileReading;
 
-static int apply_line(void *context, const char *section, const char *name, const char *value) {
+static int apply_pair(void *context, const char *section, const char *name, const char *value) {
     (void)section;
     const FileReading *reading = context;
     const size_t length = strlen(value);
     const bool quoted = length >= 2 && value[0] == '"' && value[length - 1] == '"';
-    SettingText text;
+    char text[sizeof(SettingText) + 1]; // so that a value that is too long still is
     snprintf(text, sizeof text, "%.*s", (int)(length - 2 * quoted), value + quoted);
     return apply(reading->settings, name, strlen(name), text, reading->error);
 }
 
-static bool apply_file(Settings *settings, const char *path, Error *error) {
+static bool apply_line(void *settings, char *line, Error *error) {
     ini_allow_multiline = false;
-    ini_stop_on_first_error = true;
     ini_inline_comment_prefixes = "#";
-    ini_max_line = 2 * sizeof(SettingText);
+    ini_max_line = (int)strlen(line) + 3; // inih would take the rest of a longer line for a new one
     error_set(error, ERROR_INVALID, "expected name = value");
-    const int line = ini_parse(path, apply_line, &(FileReading){settings, error});
-    if (line < 0) {
-        return FAIL(error, ERROR_NOT_FOUND, "cannot read %s: %s", path, strerror(errno));
-    }
-    return line == 0 || FAIL_WITHIN(error, "%s, line %d", path, line);
+    return check_no_stray_cr(line, error) &&
+           ini_parse_string(line, apply_pair, &(FileReading){settings, error}) == 0;
 }
 
 // Other FACETD_ variables are left alone: container platforms make their own, such as FACETD_PORT.
@@ -191,8 +191,9 @@ bool settings_load(Settings *settings, int flag_count, char **flags, Error *erro
     const char *from_environment = getenv("FACETD_CONFIG");
     const char *config = from_environment ? from_environment : "";
     return walk_flags(settings, flag_count, flags, &config, error) &&
-           (!*config || apply_file(settings, config, error)) && apply_environment(settings, error) &&
-           walk_flags(settings, flag_count, flags, NULL, error) && settings_settle(settings, error);
+           (!*config || text_file_read("the config file", config, apply_line, settings, error)) &&
+           apply_environment(settings, error) && walk_flags(settings, flag_count, flags, NULL, error) &&
+           settings_settle(settings, error);
 }
 
 static void print_help(const char *help, FILE *out) {

@@ -67,6 +67,24 @@ def test_a_reply_that_is_not_read_is_given_up(start_daemon):
     eventually(lambda: reader.recv(16384) and "error=cut_short" in daemon.log())
 
 
+@pytest.mark.parametrize(("min_rate", "whole"), [("100K", True), ("2M", False)])
+def test_a_reader_is_judged_by_its_rate(start_daemon, min_rate, whole):
+    """At 300 KiB a second, the sockets' buffers have no room for a write for several seconds."""
+    daemon = start_daemon(idle_timeout=1, min_rate=min_rate)
+    file = npy(np.zeros(2 << 20))
+    array = daemon.api.post("/v1/arrays", file).json()["id"]
+    daemon.api.close()
+    daemon.api.send("GET", f"/v1/arrays/{array}", format="npy")
+    response, start, size = daemon.api.connection.getresponse(), time.monotonic(), 0
+    while size < 3 * (300 << 10) if whole else "error=cut_short" not in daemon.log():
+        size += len(response.read(16 << 10))
+        time.sleep(max(0, start + size / (300 << 10) - time.monotonic()))
+        assert size < len(file)
+    while piece := response.read(1 << 20):
+        size += len(piece)
+    assert (size == len(file)) == whole
+
+
 def test_a_length_that_is_only_claimed_holds_little_memory(start_daemon):
     daemon = start_daemon(host_memory="256M")
     claim = b"POST /v1/arrays HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000000\r\n\r\n" + bytes(
