@@ -207,9 +207,7 @@ static bool join_at_first(Fleet *fleet, Error *error) {
 
 static bool open_parts(Fleet *fleet, Error *error) {
     const Settings *settings = fleet->settings;
-    char files[sizeof(SettingText) + 8];
-    snprintf(files, sizeof files, "%s/files", settings->shared_dir);
-    fleet->index.files = files_open(files, (FilesOptions){settings->store_quota, .shared = true}, error);
+    fleet->index.files = files_open(settings->shared_dir, (FilesOptions){settings->store_quota, .shared = true}, error);
     fleet->bus = fleet->index.files && copy_create(fleet, error)
                      ? bus_open(settings, fleet->news_subject.text, hear, fleet, error)
                      : NULL;

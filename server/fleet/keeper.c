@@ -316,5 +316,9 @@ static bool remove_job(Index *index, const JobEntry *job, Error *error) {
     return ok;
 }
 
+static void tend(Index *index) {
+    (void)index;
+}
+
 const Keeper FLEET_KEEPER = {catch_up, put_record, remove_record, add_job,
-                             take_job, update_job, remove_job,    fleet_close};
+                             take_job, update_job, remove_job, tend, fleet_close};

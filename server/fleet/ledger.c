@@ -8,6 +8,7 @@
 // {"spilled": the name of a shared file that holds it}.
 #include "protocol/text/json.h"
 #include "server/fleet/state.h"
+#include "server/store/sweep.h"
 
 enum { LARGEST_MESSAGE = 64 << 10 };
 
@@ -118,5 +119,5 @@ bool ledger_collect(Fleet *fleet, Error *error) {
                         "DELETE FROM kept WHERE removed IS NOT NULL AND revision NOT IN (SELECT sequence "
                         "FROM entries)",
                         "") &&
-           files_sweep(fleet->index.files, grace, names_file, fleet, error);
+           sweep(&fleet->index, grace, names_file, fleet, error);
 }

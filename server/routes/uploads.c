@@ -142,7 +142,7 @@ static bool get(Request *request, Error *error) {
     const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
     if (format == FORMAT_JSON) {
         Record record;
-        return store_find(store, key, &request->pool, &record, error) &&
+        return upload_find(store, key, &request->pool, &record, error) &&
                upload_write_record(&record, NULL, &request->reply.body, error) &&
                reply_written_json(&request->reply, 200, error);
     }

@@ -13,6 +13,14 @@ bool key_not_found(Key key, Error *error) {
                 key.name);
 }
 
+json_t *keys_to_json(const Keys *keys) {
+    json_t *list = json_array();
+    for (size_t at = 0; at < keys->count; at++) {
+        json_array_append_new(list, json_pack("[ss]", COLLECTION_NAMES[keys->keys[at].collection], keys->keys[at].name));
+    }
+    return list;
+}
+
 static Key key_of(const char *const *cells) {
     return (Key){(Collection)words_find(COLLECTION_NAMES, cells[0], strlen(cells[0])), cells[1]};
 }
@@ -43,6 +51,13 @@ bool catalog_get(Index *index, Key key, Pool *pool, Record *record, Error *error
         database_run(index->database, &rows, error, SELECT_RECORDS "WHERE collection = ? AND name = ?", "ss",
                      COLLECTION_NAMES[key.collection], key.name);
     *record = ok && rows.count > 0 ? record_of(rows.cells) : (Record){.key = key};
+    return ok;
+}
+
+bool catalog_get_by_file(Index *index, const char *file, Pool *pool, Record *record, Error *error) {
+    Rows rows = {.pool = pool};
+    const bool ok = database_run(index->database, &rows, error, SELECT_RECORDS "WHERE file = ?", "s", file);
+    *record = ok && rows.count > 0 ? record_of(rows.cells) : (Record){0};
     return ok;
 }
 

@@ -1,6 +1,8 @@
 // Reading the index (index.h): for each mesh, array and scene a small record that names its file.
 #pragma once
 
+#include <jansson.h>
+
 #include "server/store/database.h"
 #include "server/store/files.h"
 
@@ -32,6 +34,9 @@ typedef struct Index Index;
 // One that is not there is no error.
 bool catalog_get(Index *index, Key key, Pool *pool, Record *record, Error *error);
 
+// The same for the record that names a file, from the index as it stands.
+bool catalog_get_by_file(Index *index, const char *file, Pool *pool, Record *record, Error *error);
+
 typedef struct Records {
     Record *records;
     size_t count;
@@ -53,7 +58,10 @@ bool catalog_check_present(Index *index, const Keys *keys, Error *error);
 // ERROR_CONFLICT, naming a user.
 bool catalog_check_unused(Index *index, Key key, Error *error);
 
-// Whether a record or a job names the file. It takes an Index, untyped for files_sweep.
+// Whether a record or a job names the file. It takes an Index, untyped for sweep.h.
 bool catalog_names_file(void *index, const char *name, bool *named, Error *error);
+
+// A new list of [collection, name].
+json_t *keys_to_json(const Keys *keys);
 
 bool key_not_found(Key key, Error *error);

@@ -1,9 +1,13 @@
 #include "server/store/database.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // Step N takes a database from format N to format N + 1. A released step never changes.
 static const char *const MIGRATIONS[] = {
@@ -27,8 +31,13 @@ static const char *const MIGRATIONS[] = {
     "CREATE INDEX jobs_by_end ON jobs (finished) WHERE finished IS NOT NULL;",
 };
 
+// Bytes. The margin is for the few pages that ending a job or deleting a record can add.
+enum { LOG_ROOM = 1 << 20, GROWTH_STEP = 256 << 10, GROWTH_MARGIN = 64 << 10 };
+
 struct Database {
     sqlite3 *connection;
+    // SQLite deletes its log on closing, so this file holds the log's room until the next start. Empty for none.
+    char room_path[PATH_MAX];
     pthread_mutex_t lock; // recursive, for the statements of a transaction
 };
 
@@ -114,6 +123,25 @@ bool database_end(Database *database, bool ok, Error *error) {
     return ok;
 }
 
+bool database_claim_room(Database *database, Error *error) {
+    Pool pool = {0};
+    Rows count = {.pool = &pool}, size = {.pool = &pool};
+    const bool ok = database_run(database, &count, error, "PRAGMA page_count", "") &&
+                    database_run(database, &size, error, "PRAGMA page_size", "");
+    sqlite3_int64 bytes = ok ? cell_integer(count.cells[0]) * cell_integer(size.cells[0]) + GROWTH_MARGIN : 0;
+    pool_clear(&pool);
+    return ok && (sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK ||
+                  FAIL(error, ERROR_STORAGE_FULL, "the store's index has no room to grow"));
+}
+
+bool database_made_room(Database *database, const Error *failure) {
+    pthread_mutex_lock(&database->lock);
+    const bool made = failure->code == ERROR_STORAGE_FULL &&
+                      sqlite3_wal_checkpoint_v2(database->connection, "main", SQLITE_CHECKPOINT_RESTART, NULL, NULL) == SQLITE_OK;
+    pthread_mutex_unlock(&database->lock);
+    return made;
+}
+
 double cell_real(const char *cell) {
     return cell ? strtod(cell, NULL) : 0;
 }
@@ -133,13 +161,32 @@ static bool migrate(Database *database, Pool *pool, Error *error) {
                     "it has format %zu, from a newer facetd; this one reads up to %zu", format,
                     COUNT_OF(MIGRATIONS));
     }
-    bool ok = execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error);
+    bool ok = execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST", error);
     for (; ok && format < COUNT_OF(MIGRATIONS); format++) {
         const char *script = pool_format(pool, error, "BEGIN; %s PRAGMA user_version = %zu; COMMIT",
                                          MIGRATIONS[format], format + 1);
         ok = script && execute(database, script, error);
     }
     return ok;
+}
+
+// As far as the disk allows: one that is full already must not keep the daemon from starting.
+static void allocate_log_room(const char *path, int flags) {
+    const int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
+    if (file >= 0) {
+        posix_fallocate(file, 0, LOG_ROOM);
+        close(file);
+    }
+}
+
+static void take_room(Database *database) {
+    const char *path = sqlite3_db_filename(database->connection, "main");
+    if (path && *path) {
+        snprintf(database->room_path, sizeof database->room_path, "%s-room", path);
+        unlink(database->room_path);
+        allocate_log_room(sqlite3_filename_wal(path), 0);
+        sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){GROWTH_STEP});
+    }
 }
 
 Database *database_open(const char *path, Error *error) {
@@ -164,12 +211,16 @@ Database *database_open(const char *path, Error *error) {
         database_close(database);
         return NULL;
     }
+    take_room(database);
     return database;
 }
 
 void database_close(Database *database) {
     if (database) {
         sqlite3_close(database->connection);
+        if (database->room_path[0]) {
+            allocate_log_room(database->room_path, O_CREAT);
+        }
         free(database);
     }
 }

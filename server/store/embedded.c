@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "protocol/results/problem.h"
+#include "server/store/sweep.h"
 
 typedef struct Embedded {
     Index index; // first
@@ -48,14 +49,15 @@ static bool put_record(Index *index, const Record *record, const Keys *uses, boo
                           "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", "ssisdds",
                           COLLECTION_NAMES[key.collection], key.name, (int64_t)(random_number() >> 1 | 1),
                           record->file.text, record->created, record->expires, record->document) &&
-             (!uses || set_uses(index, COLLECTION_NOUNS[key.collection], key.name, uses, error));
+             (!uses || set_uses(index, COLLECTION_NOUNS[key.collection], key.name, uses, error)) &&
+             database_claim_room(index->database, error);
     }
     ok = database_end(index->database, ok, error);
     index->counts[key.collection] += ok && !*stale && record->revision == 0;
     return ok;
 }
 
-static bool remove_record(Index *index, const Record *record, bool *stale, Error *error) {
+static bool try_remove_record(Index *index, const Record *record, bool *stale, Error *error) {
     const Key key = record->key;
     bool ok = begin_change(index, record, stale, error);
     if (ok && !*stale) {
@@ -93,7 +95,7 @@ static bool add_job(Index *index, JobEntry *entry, const Keys *uses, Pool *pool,
                           "request) VALUES (?, ?, ?, 'queued', ?, ?, ?, ?)",
                           "sssidds", entry->id.text, entry->fingerprint.text, entry->kind,
                           (int64_t)entry->priority, entry->created, entry->deadline, entry->request.text) &&
-             set_uses(index, "job", entry->id.text, uses, error);
+             set_uses(index, "job", entry->id.text, uses, error) && database_claim_room(index->database, error);
     }
     ok = database_end(index->database, ok, error);
     index->pending -= fresh && !ok;
@@ -130,7 +132,8 @@ static bool end_job(Index *index, const JobEntry *entry, Error *error) {
                            "sdsssss", JOB_STATE_NAMES[entry->state], clock_calendar(), entry->result.text,
                            entry->reply, failure ? problem_name(failure->code) : NULL,
                            failure ? failure->detail : NULL, entry->request.text) &&
-              (rows.count == 0 || set_uses(index, "job", entry->id.text, &(Keys){0}, error));
+              (rows.count == 0 || set_uses(index, "job", entry->id.text, &(Keys){0}, error)) &&
+              (entry->state != JOB_DONE || database_claim_room(index->database, error));
     ok = database_end(index->database, ok, error);
     if (ok) {
         index->pending -= rows.count;
@@ -140,7 +143,7 @@ static bool end_job(Index *index, const JobEntry *entry, Error *error) {
     return ok;
 }
 
-static bool update_job(Index *index, const JobEntry *entry, Error *error) {
+static bool try_update_job(Index *index, const JobEntry *entry, Error *error) {
     return job_has_ended(entry)
                ? end_job(index, entry, error)
                : database_run(
@@ -149,7 +152,7 @@ static bool update_job(Index *index, const JobEntry *entry, Error *error) {
                      (int64_t)entry->suspect, entry->request.text);
 }
 
-static bool remove_job(Index *index, const JobEntry *entry, Error *error) {
+static bool try_remove_job(Index *index, const JobEntry *entry, Error *error) {
     Pool pool = {0};
     Rows rows = {.pool = &pool};
     const bool ok =
@@ -162,7 +165,41 @@ static bool remove_job(Index *index, const JobEntry *entry, Error *error) {
     return ok;
 }
 
+// ---- What must work on a full disk (database.h). Other writers may take the room first, so each tries a few
+// times.
+
+enum { MOST_TRIES = 8 };
+
+static bool worth_another_try(Index *index, int *tries, const Error *failure) {
+    return ++*tries < MOST_TRIES && database_made_room(index->database, failure);
+}
+
+static bool remove_record(Index *index, const Record *record, bool *stale, Error *error) {
+    bool ok;
+    for (int tries = 0; !(ok = try_remove_record(index, record, stale, error)) && worth_another_try(index, &tries, error);) {
+    }
+    return ok;
+}
+
+static bool update_job(Index *index, const JobEntry *entry, Error *error) {
+    bool ok;
+    for (int tries = 0; !(ok = try_update_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
+    }
+    return ok;
+}
+
+static bool remove_job(Index *index, const JobEntry *entry, Error *error) {
+    bool ok;
+    for (int tries = 0; !(ok = try_remove_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
+    }
+    return ok;
+}
+
 // ---- Opening.
+
+static void tend(Index *index) {
+    files_survey(index->files);
+}
 
 static void close_index(Index *index) {
     database_close(index->database);
@@ -171,9 +208,9 @@ static void close_index(Index *index) {
 }
 
 static const Keeper EMBEDDED = {catch_up, put_record, remove_record, add_job,
-                                take_job, update_job, remove_job,    close_index};
+                                take_job, update_job, remove_job, tend, close_index};
 
-// Without its index every file would look like a crash's leftover, and be swept away.
+// Starting empty would hide that the index is lost, and set every file aside.
 static bool check_index_present(Files *files, const char *path, Error *error) {
     struct stat facts;
     bool none = false;
@@ -181,7 +218,7 @@ static bool check_index_present(Files *files, const char *path, Error *error) {
            (files_are_none(files, &none, error) &&
             (none ||
              FAIL(error, ERROR_CONFLICT,
-                  "there are stored files but no %s; restore the index, or move the files away", path)));
+                  "there are stored files but no %s; restore the index, or move the files to set-aside/ and run `facetd check-store --restore`", path)));
 }
 
 static bool count_all(Index *index, Pool *pool, Error *error) {
@@ -209,11 +246,11 @@ static bool open_directory(Index *index, const Settings *settings, Pool *pool, E
     const char *files = pool_format(pool, error, "%s/files", settings->state_dir);
     const char *path = pool_format(pool, error, "%s/index.db", settings->state_dir);
     index->files = files && path && make_directories(files, error)
-                       ? files_open(files, (FilesOptions){.quota = settings->store_quota}, error)
+                       ? files_open(settings->state_dir, (FilesOptions){.quota = settings->store_quota}, error)
                        : NULL;
     index->database =
         index->files && check_index_present(index->files, path, error) ? database_open(path, error) : NULL;
-    return index->database && files_sweep(index->files, 0, catalog_names_file, index, error) &&
+    return index->database && sweep(index, 0, catalog_names_file, index, error) &&
            count_all(index, pool, error);
 }
 
@@ -232,5 +269,6 @@ Index *embedded_open(const Settings *settings, Error *error) {
         return NULL;
     }
     recover(self, &(Error){0});
+    tend(&self->index);
     return &self->index;
 }

@@ -32,6 +32,9 @@ typedef struct Keeper {
     // Forgets a job that has ended.
     bool (*remove_job)(Index *index, const JobEntry *entry, Error *error);
 
+    // Called a few times a second, from one thread.
+    void (*tend)(Index *index);
+
     void (*close)(Index *index);
 } Keeper;
 

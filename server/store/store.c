@@ -3,6 +3,7 @@
 #include "kernels/base/clock.h"
 #include "protocol/arrays/npy.h"
 #include "protocol/mesh/stored.h"
+#include "server/store/labels.h"
 #include "server/store/scene_document.h"
 
 static CacheKey cache_key(Key key) {
@@ -109,7 +110,10 @@ static bool apply_edit(Store *store, Edit *edit, const Record *old, bool *stale,
     if (edit->content && !files_write(store->index->files, edit->content, &edit->record.file, error)) {
         return false;
     }
-    const bool ok = store->index->keeper->put_record(store->index, &edit->record, edit->uses, stale, error);
+    // An upload's label follows its expiry too. A scene's is left alone by small changes, to keep them small.
+    const bool relabels = edit->content || old->key.collection != SCENES;
+    const bool ok = (!relabels || label_write(store->index, &edit->record, edit->uses, error)) &&
+                    store->index->keeper->put_record(store->index, &edit->record, edit->uses, stale, error);
     const bool changed = ok && !*stale;
     // A mesh or an array that keeps its file has only a new ttl, and its trees are worth keeping.
     if (changed && (edit->content || old->key.collection == SCENES)) {
@@ -171,13 +175,26 @@ bool store_remove(Store *store, Key key, Error *error) {
     return ok;
 }
 
+// An index that has gone back may have forgotten a later expiry, which the label still has.
+static bool expire(Store *store, Record record, Error *error) {
+    Pool pool = {0};
+    Label label;
+    bool stale;
+    const bool extended = label_read(store->index->files, &record.file, &pool, &label, &(Error){0}) &&
+                          (label.record.expires == 0 || label.record.expires > clock_calendar());
+    record.expires = extended ? label.record.expires : record.expires;
+    pool_clear(&pool);
+    return extended ? store->index->keeper->put_record(store->index, &record, NULL, &stale, error)
+                    : remove_record(store, &record, &stale, error) || error->code == ERROR_CONFLICT;
+}
+
 bool store_expire(Store *store, Error *error) {
+    store->index->keeper->tend(store->index);
     Pool pool = {0};
     Records expired;
     bool ok = catalog_list_expired(store->index, clock_calendar(), &pool, &expired, error);
     for (size_t index = 0; ok && index < expired.count; index++) {
-        bool stale;
-        ok = remove_record(store, &expired.records[index], &stale, error) || error->code == ERROR_CONFLICT;
+        ok = expire(store, expired.records[index], error);
     }
     pool_clear(&pool);
     return ok;

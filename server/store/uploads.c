@@ -57,14 +57,6 @@ static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
     return keeping->document != NULL;
 }
 
-static bool is_sound(Store *store, const Record *record) {
-    Pool pool = {0};
-    const bool sound = record->revision &&
-                       files_lend(store->index->files, &record->file, &(Output){.pool = &pool}, &(Error){0});
-    pool_clear(&pool);
-    return sound;
-}
-
 static bool edit_upload(void *context, Edit *edit, Pool *pool, Error *error) {
     Keeping *keeping = context;
     Record *record = &edit->record;
@@ -72,7 +64,7 @@ static bool edit_upload(void *context, Edit *edit, Pool *pool, Error *error) {
     const bool extends =
         !record->revision || (record->expires != 0 && (wanted == 0 || wanted > record->expires));
     record->expires = extends ? wanted : record->expires;
-    if (is_sound(keeping->store, record)) {
+    if (record->revision && files_confirm(keeping->store->index->files, &record->file, &(Error){0})) {
         edit->unchanged = !extends;
         return true;
     }
@@ -96,29 +88,25 @@ bool upload_keep(Store *store, const Upload *upload, Pool *pool, Record *record,
            store_edit(store, (Key){upload->collection, name}, edit_upload, &keeping, pool, record, error);
 }
 
-// Writes an object's members, each with a comma before it.
-static void write_members(const char *object, Output *output) {
-    const size_t length = (size_t)(strrchr(object, '}') - object) - 1;
-    output_text(output, length ? "," : "");
-    output_write(output, object + 1, length);
+bool upload_find(Store *store, Key key, Pool *pool, Record *record, Error *error) {
+    return store_find(store, key, pool, record, error) &&
+           (!files_known_bad(store->index->files, &record->file) ||
+            FAIL(error, ERROR_NOT_FOUND, "the %s \"%s\" must be uploaded again: its file is missing or damaged",
+                 COLLECTION_NOUNS[key.collection], key.name));
 }
 
 bool upload_write_record(const Record *record, const char *more, Output *output, Error *error) {
-    const json_t *keeping =
-        json_keep(output->pool,
-                  json_pack("{sI so so}", "bytes", (json_int_t)file_size(&record->file), "created",
-                            json_time(record->created), "expires", json_time(record->expires)),
-                  error);
-    const char *keeping_text = keeping ? json_text(keeping, output->pool, error) : NULL;
-    if (!keeping_text) {
-        return false;
+    Pool pool = {.heap = output->pool->heap};
+    json_t *document = json_read(bytes_of_text(record->document), &pool, error);
+    json_t *added = document ? json_read(bytes_of_text(more ? more : "{}"), &pool, error) : NULL;
+    if (added) {
+        json_t *shown = json_pack("{ss}", "id", record->key.name);
+        json_object_update(shown, document);
+        json_object_update_new(shown, json_pack("{sI so so}", "bytes", (json_int_t)file_size(&record->file), "created",
+                            json_time(record->created), "expires", json_time(record->expires)));
+        json_object_update(shown, added);
+        json_write_new(shown, output);
     }
-    output_text(output, "{\"id\":\"");
-    output_text(output, record->key.name);
-    output_text(output, "\"");
-    write_members(record->document, output);
-    write_members(keeping_text, output);
-    write_members(more ? more : "{}", output);
-    output_text(output, "}");
-    return output_ok(output, error);
+    pool_clear(&pool);
+    return added && output_ok(output, error);
 }

@@ -17,5 +17,8 @@ typedef struct Upload {
 // as from store_edit.
 bool upload_keep(Store *store, const Upload *upload, Pool *pool, Record *record, Error *error);
 
+// As store_find, but one whose file is known to be bad is not found, so that its client uploads it again.
+bool upload_find(Store *store, Key key, Pool *pool, Record *record, Error *error);
+
 // What clients see of the record. `more` is a JSON object whose members are added, or NULL.
 bool upload_write_record(const Record *record, const char *more, Output *output, Error *error);

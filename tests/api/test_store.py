@@ -144,7 +144,11 @@ def test_a_damaged_file_is_noticed_and_mended_by_an_upload(start_daemon, damage)
     if damage == "missing":
         file.unlink()
     daemon.api.post("/v1/intersect", mesh=mesh, rays=DOWN).problem(500, mesh, "uploaded again")
+    assert daemon.api.request("HEAD", f"/v1/meshes/{mesh}").status == 404
+    daemon.stop()
+    daemon.start().get(f"/v1/meshes/{mesh}").problem(404, "uploaded again")
     daemon.api.upload(OBJ)
+    assert daemon.api.request("HEAD", f"/v1/meshes/{mesh}").status == 200
     assert daemon.api.post("/v1/intersect", mesh=mesh, rays=DOWN).json()["t"] == [1]
 
 
