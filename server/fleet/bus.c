@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <nats/nats.h>
 #include <semaphore.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "protocol/text/json.h"
@@ -16,6 +17,15 @@ struct Bus {
     void *context;
     sem_t silenced;
 };
+
+FleetText fleet_text(const char *format, ...) {
+    FleetText text;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.text, sizeof text.text, format, arguments);
+    va_end(arguments);
+    return text;
+}
 
 static bool check(natsStatus status, Error *error) {
     return status == NATS_OK ||
@@ -123,6 +133,17 @@ void bus_close(Bus *bus) {
     free(bus);
 }
 
+uint64_t bus_connection(Bus *bus) {
+    natsStatistics *statistics = NULL;
+    uint64_t reconnections = 0;
+    if (natsStatistics_Create(&statistics) == NATS_OK &&
+        natsConnection_GetStats(bus->connection, statistics) == NATS_OK) {
+        natsStatistics_GetCounts(statistics, NULL, NULL, NULL, NULL, &reconnections);
+    }
+    natsStatistics_Destroy(statistics);
+    return reconnections;
+}
+
 // While it is not connected the library would keep messages for later, when they are no longer true.
 static bool is_connected(Bus *bus, Error *error) {
     const char *last = "";
@@ -148,33 +169,41 @@ static bool read_answer(const natsMsg *reply, Pool *pool, BusAnswer *answer, Err
     const json_t *refusal = json_object_get(answer->body, "error");
     const char *why = json_string_value(json_object_get(refusal, "description"));
     answer->refusal = (int)json_integer_value(json_object_get(refusal, "err_code"));
+    if (answer->refusal == JETSTREAM_DUPLICATE_IN_FLIGHT || answer->refusal == JETSTREAM_SEQUENCE_IN_FLIGHT) {
+        answer->refusal = JETSTREAM_WRONG_SEQUENCE;
+    }
     return (answer->body && !refusal) ||
            FAIL(error, ERROR_NOT_READY, "JetStream: %s", why ? why : "its answer cannot be read");
 }
 
 // A cluster of nats-server 2.9 compares a sequence number before the messages that are in flight have landed,
 // so two writes can both replace one message. Giving them one id makes the second a duplicate, which is found
-// as it lands.
-static bool expect(natsMsg *question, const char *subject, int64_t sequence, Error *error) {
+// as it lands. An id whose message was lost in an election stays taken for two minutes, so each round has its
+// own.
+static bool expect(natsMsg *question, const char *subject, int64_t sequence, int round, Error *error) {
     char number[24], id[SUBJECT_SIZE];
     snprintf(number, sizeof number, "%" PRId64, sequence);
-    snprintf(id, sizeof id, "%s:%s", subject, number);
+    snprintf(id, sizeof id, "%s:%s%s", subject, number, round ? fleet_text(":%d", round).text : "");
     return check(natsMsgHeader_Set(question, "Nats-Expected-Last-Subject-Sequence", number), error) &&
            (sequence == 0 || check(natsMsgHeader_Set(question, "Nats-Msg-Id", id), error));
 }
 
-bool bus_ask(Bus *bus, const char *subject, const char *text, int64_t expected, Pool *pool, BusAnswer *answer,
-             Error *error) {
+bool bus_replace(Bus *bus, const char *subject, const char *text, int64_t expected, int round, Pool *pool,
+                 BusAnswer *answer, Error *error) {
     *answer = (BusAnswer){0};
     natsMsg *question = NULL, *reply = NULL;
     const bool ok = is_connected(bus, error) &&
                     check(natsMsg_Create(&question, subject, NULL, text, (int)strlen(text)), error) &&
-                    (expected < 0 || expect(question, subject, expected, error)) &&
+                    (expected < 0 || expect(question, subject, expected, round, error)) &&
                     check(natsConnection_RequestMsg(&reply, bus->connection, question, ANSWER_MS), error) &&
                     read_answer(reply, pool, answer, error);
     natsMsg_Destroy(question);
     natsMsg_Destroy(reply);
     return ok;
+}
+
+bool bus_ask(Bus *bus, const char *subject, const char *text, Pool *pool, BusAnswer *answer, Error *error) {
+    return bus_replace(bus, subject, text, -1, 0, pool, answer, error);
 }
 
 bool bus_call(Bus *bus, const char *verb, const char *name, json_t *question, Pool *pool, BusAnswer *answer,
@@ -185,7 +214,7 @@ bool bus_call(Bus *bus, const char *verb, const char *name, json_t *question, Po
     const char *text = !question                          ? ""
                        : json_keep(pool, question, error) ? json_text(question, pool, error)
                                                           : NULL;
-    return text && bus_ask(bus, subject, text, -1, pool, answer, error);
+    return text && bus_ask(bus, subject, text, pool, answer, error);
 }
 
 bool bus_pull(Bus *bus, const char *consumer, Pool *pool, Delivery *delivery, Error *error) {

@@ -16,7 +16,18 @@ enum {
     JETSTREAM_NO_STREAM = 10059,
     JETSTREAM_WRONG_SEQUENCE = 10071,
     JETSTREAM_NOT_CLUSTERED = 10074,
+    // NATS 2.11 also refuses the loser of a race with these. An answer gives them as
+    // JETSTREAM_WRONG_SEQUENCE.
+    JETSTREAM_DUPLICATE_IN_FLIGHT = 10158,
+    JETSTREAM_SEQUENCE_IN_FLIGHT = 10164,
 };
+
+// A subject, a stream's name, or the like.
+typedef struct FleetText {
+    char text[128];
+} FleetText;
+
+FleetText fleet_text(const char *format, ...) PRINTF_LIKE(1);
 
 typedef struct Bus Bus;
 
@@ -27,6 +38,9 @@ Bus *bus_open(const Settings *settings, const char *subject, BusListener *listen
               Error *error);
 void bus_close(Bus *bus);
 
+// It differs after each reconnection.
+uint64_t bus_connection(Bus *bus);
+
 // At most once, and with no answer.
 void bus_tell(Bus *bus, const char *subject, const char *text);
 
@@ -35,12 +49,15 @@ typedef struct BusAnswer {
     int refusal; // JetStream's number for the error, or 0
 } BusAnswer;
 
-// `expected`, unless it is negative, is the sequence number that the subject's last message must have; 0 for
-// none. No answer is ERROR_NOT_READY; so is a refusal, which also sets `answer->refusal`.
-bool bus_ask(Bus *bus, const char *subject, const char *text, int64_t expected, Pool *pool, BusAnswer *answer,
-             Error *error);
+// No answer is ERROR_NOT_READY; so is a refusal, which also sets `answer->refusal`.
+bool bus_ask(Bus *bus, const char *subject, const char *text, Pool *pool, BusAnswer *answer, Error *error);
 
-// The same for "$JS.API.<verb>.<name>", with the reference to `question`, which may be NULL.
+// The same for a write that a stream takes only if the subject's last message has the number `expected`; 0
+// for none. `round` starts at 0, and goes up when the write keeps being refused though no other has landed.
+bool bus_replace(Bus *bus, const char *subject, const char *text, int64_t expected, int round, Pool *pool,
+                 BusAnswer *answer, Error *error);
+
+// As bus_ask, for "$JS.API.<verb>.<name>", with the reference to `question`, which may be NULL.
 bool bus_call(Bus *bus, const char *verb, const char *name, json_t *question, Pool *pool, BusAnswer *answer,
               Error *error);
 

@@ -1,12 +1,9 @@
-// This node's copy of the ledger (ledger.c), as the index's SQL.
+#include "server/fleet/copy.h"
+
 #include <nettle/base64.h>
 
 #include "protocol/text/json.h"
 #include "protocol/text/words.h"
-#include "server/base/log.h"
-#include "server/fleet/state.h"
-
-#define FIELD(name) "json_extract(?1, '$." name "')"
 
 // One node may remove a mesh just as another names it in a job. So a removed record that is used still
 // counts, as one that has expired does.
@@ -14,43 +11,60 @@ static const char *const COPY_TABLES[] = {
     "ALTER TABLE records RENAME TO kept",
     "ALTER TABLE kept ADD COLUMN removed REAL",
     "CREATE INDEX kept_by_expiry ON kept (coalesce(removed, expires))",
+    "CREATE INDEX kept_tombstones ON kept (revision) WHERE removed IS NOT NULL",
     ("CREATE VIEW records AS SELECT collection, name, revision, file, created, coalesce(removed, expires) AS "
      "expires, document FROM kept"
      " WHERE removed IS NULL OR EXISTS (SELECT 1 FROM uses WHERE uses.collection = kept.collection AND "
      "uses.name = kept.name)"),
     ("CREATE TABLE entries (subject TEXT PRIMARY KEY, sequence INTEGER NOT NULL UNIQUE, spilled TEXT UNIQUE, "
-     "text TEXT NOT NULL, removed REAL)"),
+     "text TEXT NOT NULL, removed REAL, stamp TEXT)"),
     "CREATE INDEX entries_by_removal ON entries (removed) WHERE removed IS NOT NULL",
 };
 
-static bool run_each(Fleet *fleet, const char *const *statements, size_t count, Error *error) {
+static bool run_each(Copy *copy, const char *const *statements, size_t count, Error *error) {
     bool ok = true;
     for (size_t at = 0; ok && at < count; at++) {
-        ok = database_run(fleet->index.database, NULL, error, statements[at], "");
+        ok = database_run(copy->index->database, NULL, error, statements[at], "");
     }
     return ok;
 }
 
-bool copy_create(Fleet *fleet, Error *error) {
-    fleet->index.database = database_open(":memory:", error);
-    return fleet->index.database && run_each(fleet, COPY_TABLES, COUNT_OF(COPY_TABLES), error);
+bool copy_create(Copy *copy, Error *error) {
+    copy->index->database = database_open(":memory:", error);
+    return copy->index->database && run_each(copy, COPY_TABLES, COUNT_OF(COPY_TABLES), error);
 }
 
 static const char *text_of(const json_t *fields, const char *name) {
     return json_string_value(json_object_get(fields, name));
 }
 
-bool copy_read(Fleet *fleet, Pool *pool, LedgerEntry *entry, Error *error) {
-    Rows rows = {.pool = pool};
-    if (!database_run(fleet->index.database, &rows, error,
-                      "SELECT sequence, removed, text FROM entries WHERE subject = ?", "s",
-                      entry->subject.text)) {
-        return false;
-    }
-    entry->sequence = rows.count ? cell_integer(rows.cells[0]) : 0;
-    entry->removed = rows.count && rows.cells[1];
-    entry->fields = json_read(bytes_of_text(rows.count ? rows.cells[2] : "{}"), pool, error);
+static bool entry_of(const Rows *rows, LedgerEntry *entry, Error *error) {
+    const char *const *cells =
+        rows->count ? rows->cells : (const char *const[]){NULL, NULL, "{}", NULL, NULL};
+    entry->sequence = cell_integer(cells[0]);
+    entry->removed = cells[1] != NULL;
+    entry->fields = json_read(bytes_of_text(cells[2]), rows->pool, error);
+    entry->spilled = file_named(cells[3]);
+    entry->stamp = fleet_text("%s", cells[4] ? cells[4] : "");
     return entry->fields != NULL;
+}
+
+bool copy_read(const Copy *copy, Pool *pool, LedgerEntry *entry, Error *error) {
+    Rows rows = {.pool = pool};
+    return database_run(copy->index->database, &rows, error,
+                        "SELECT sequence, removed, text, spilled, stamp FROM entries WHERE subject = ?", "s",
+                        entry->subject.text) &&
+           entry_of(&rows, entry, error);
+}
+
+bool copy_read_newest(const Copy *copy, int64_t sequence, Pool *pool, LedgerEntry *entry, Error *error) {
+    Rows rows = {.pool = pool};
+    *entry = (LedgerEntry){0};
+    return database_run(copy->index->database, &rows, error,
+                        "SELECT sequence, removed, '{}', spilled, stamp FROM entries WHERE sequence <= ? "
+                        "ORDER BY sequence DESC LIMIT 1",
+                        "i", sequence) &&
+           entry_of(&rows, entry, error);
 }
 
 // The entry's Collection, or -1 if it is no record that this release knows.
@@ -84,21 +98,21 @@ static bool copy_uses(Database *database, const char *user_kind, const char *use
                         "sss", text, user_kind, user);
 }
 
-static bool copy_record(Fleet *fleet, const LedgerEntry *old, const LedgerEntry *entry, const char *text,
+static bool copy_record(Copy *copy, const LedgerEntry *old, const LedgerEntry *entry, const char *text,
                         Error *error) {
     const Key key = {(Collection)collection_of(entry->fields), text_of(entry->fields, "name")};
-    Database *database = fleet->index.database;
+    Database *database = copy->index->database;
     const bool ok =
         database_run(
             database, NULL, error,
-            "INSERT OR REPLACE INTO kept VALUES (" FIELD("collection") ", " FIELD("name") ", ?2, " FIELD(
-                "file") ", " FIELD("created") ", " FIELD("expires") ", " FIELD("document") ", " FIELD("remove"
-                                                                                                      "d") ")",
+            "INSERT OR REPLACE INTO kept VALUES (json_extract(?1, '$.collection'), json_extract(?1, "
+            "'$.name'), ?2, json_extract(?1, '$.file'), json_extract(?1, '$.created'), json_extract(?1, "
+            "'$.expires'), json_extract(?1, '$.document'), json_extract(?1, '$.removed'))",
             "si", text, entry->sequence) &&
         copy_uses(database, COLLECTION_NOUNS[key.collection], key.name, text, error);
     if (entry->removed || key.collection == SCENES ||
         !json_equal(json_object_get(old->fields, "file"), json_object_get(entry->fields, "file"))) {
-        store_forget(fleet->store, &key);
+        store_forget(copy->store, &key);
     }
     return ok;
 }
@@ -110,8 +124,13 @@ static bool copy_job(Database *database, const LedgerEntry *entry, const char *t
            database_run(database, NULL, error, "DELETE FROM jobs WHERE id = ?", "s", id) &&
            (entry->removed ||
             database_run(database, NULL, error,
-                         "INSERT OR REPLACE INTO jobs VALUES (coalesce(" FIELD("number") ", ?2), " FIELD("id") ", " FIELD("kind") ", " FIELD("state") ", " FIELD("priority") ", " FIELD("fingerprint") ", " FIELD("suspect") ", " FIELD(
-                             "created") ", " FIELD("deadline") ", " FIELD("started") ", " FIELD("finished") ", " FIELD("request") ", " FIELD("result") ", " FIELD("reply") ", " FIELD("error_code") ", " FIELD("error_detail") ")",
+                         "INSERT OR REPLACE INTO jobs VALUES (coalesce(json_extract(?1, '$.number'), ?2), "
+                         "json_extract(?1, '$.id'), json_extract(?1, '$.kind'), json_extract(?1, '$.state'), "
+                         "json_extract(?1, '$.priority'), json_extract(?1, '$.fingerprint'), "
+                         "json_extract(?1, '$.suspect'), json_extract(?1, '$.created'), json_extract(?1, "
+                         "'$.deadline'), json_extract(?1, '$.started'), json_extract(?1, '$.finished'), "
+                         "json_extract(?1, '$.request'), json_extract(?1, '$.result'), json_extract(?1, "
+                         "'$.reply'), json_extract(?1, '$.error_code'), json_extract(?1, '$.error_detail'))",
                          "si", text, entry->sequence));
 }
 
@@ -127,122 +146,86 @@ static bool decode_message(const json_t *message, Pool *pool, Bytes *text, Error
     return ok;
 }
 
-static bool copy_message(Fleet *fleet, const json_t *message, Pool *pool, Error *error) {
+bool copy_apply(Copy *copy, const json_t *message, Pool *pool, Error *error) {
     LedgerEntry old = {.subject = fleet_text("%s", text_of(message, "subject"))};
     LedgerEntry entry = {.sequence = json_integer_value(json_object_get(message, "seq"))};
     Bytes bytes;
     entry.fields = decode_message(message, pool, &bytes, error) ? json_read(bytes, pool, error) : NULL;
     const FileName spilled = file_named(text_of(entry.fields, "spilled"));
     if (spilled.text[0]) {
-        entry.fields = files_read(fleet->index.files, &spilled, pool, &bytes, error)
+        entry.fields = files_read(copy->index->files, &spilled, pool, &bytes, error)
                            ? json_read(bytes, pool, error)
                            : NULL;
     }
     const char *text = entry.fields ? pool_text(pool, (const char *)bytes.data, bytes.size, error) : NULL;
     const double removed = json_number_value(json_object_get(entry.fields, "removed"));
     entry.removed = removed != 0;
-    if (!text || !copy_read(fleet, pool, &old, error) ||
-        !database_run(fleet->index.database, NULL, error,
-                      "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", "sissd", old.subject.text,
-                      entry.sequence, spilled.text, text, removed)) {
+    if (!text || !copy_read(copy, pool, &old, error) ||
+        !database_run(copy->index->database, NULL, error,
+                      "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)", "sissds", old.subject.text,
+                      entry.sequence, spilled.text, text, removed, text_of(message, "time"))) {
         return false;
     }
-    count(&fleet->index, entry.fields, 1);
-    count(&fleet->index, old.fields, -1);
+    count(copy->index, entry.fields, 1);
+    count(copy->index, old.fields, -1);
     return collection_of(entry.fields) >= 0
-               ? copy_record(fleet, &old, &entry, text, error)
-               : !text_of(entry.fields, "id") || copy_job(fleet->index.database, &entry, text, error);
+               ? copy_record(copy, &old, &entry, text, error)
+               : !text_of(entry.fields, "id") || copy_job(copy->index->database, &entry, text, error);
 }
 
-// The stream's leader answers, so nothing that was acknowledged before is missed.
-static bool copy_next(Fleet *fleet, bool *found, Error *error) {
-    Pool pool = {0};
-    BusAnswer answer;
-    *found = bus_call(fleet->bus, "STREAM.MSG.GET", fleet->ledger_stream.text,
-                      json_pack("{sI ss}", "seq", (json_int_t)fleet->sequence + 1, "next_by_subj", ">"),
-                      &pool, &answer, error);
-    bool ok = *found || answer.refusal == JETSTREAM_NO_MESSAGE;
-    const json_t *message = json_object_get(answer.body, "message");
-    if (*found && !copy_message(fleet, message, &pool, error)) {
-        ok = error->code != ERROR_NOT_READY && error->code != ERROR_BUSY;
-        log_line(LOG_LEVEL_ERROR, "cannot read %s from the ledger: %s", text_of(message, "subject"),
-                 error->detail);
-    }
-    if (ok && *found) {
-        fleet->sequence = json_integer_value(json_object_get(message, "seq"));
-    }
-    pool_clear(&pool);
-    return ok;
-}
-
-static bool start_afresh(Fleet *fleet, Error *error) {
+bool copy_clear(Copy *copy, Error *error) {
     static const char *const CLEARING[] = {"DELETE FROM entries", "DELETE FROM kept", "DELETE FROM jobs",
                                            "DELETE FROM uses"};
-    Index *index = &fleet->index;
-    fleet->copy_is_suspect = false;
-    fleet->sequence = 0;
-    fleet->current_as_of = 0;
+    Index *index = copy->index;
+    copy->told = 0;
     index->pending = 0;
     for (Collection collection = 0; collection < COLLECTION_COUNT; collection++) {
         index->counts[collection] = 0;
     }
     files_count(index->files, -(int64_t)files_used(index->files));
-    store_forget(fleet->store, NULL);
-    return run_each(fleet, CLEARING, COUNT_OF(CLEARING), error);
+    store_forget(copy->store, NULL);
+    return run_each(copy, CLEARING, COUNT_OF(CLEARING), error);
 }
 
-static bool follow(Fleet *fleet, Error *error) {
-    bool found = false;
-    double asked = clock_now();
-    // A copy that has not been current for long may have missed tombstones that are gone by now. It is given
-    // up only once NATS answers.
-    const bool old =
-        fleet->current_as_of > 0 && asked - fleet->current_as_of > (double)fleet->settings->fleet_grace / 2;
-    bool ok =
-        !(old || fleet->copy_is_suspect) || (copy_next(fleet, &found, error) && start_afresh(fleet, error));
-    for (found = true; ok && found;) {
-        asked = clock_now();
-        ok = copy_next(fleet, &found, error);
-    }
-    if (ok) {
-        fleet->current_as_of = asked;
-    } else {
-        fleet_note_trouble(fleet, error);
-    }
-    return ok;
+bool copy_changed_jobs(Copy *copy, Rows *rows, Error *error) {
+    Database *database = copy->index->database;
+    Rows newest = {.pool = rows->pool};
+    const bool ok =
+        database_begin(database, error) &&
+        database_run(
+            database, rows, error,
+            "SELECT sequence, json_extract(text, '$.id') AS id, json_extract(text, '$.state') AS state "
+            "FROM entries WHERE sequence > ? AND id IS NOT NULL AND state IS NOT NULL ORDER BY sequence",
+            "i", copy->told) &&
+        database_run(database, &newest, error, "SELECT max(sequence) FROM entries", "");
+    copy->told = ok ? cell_integer(newest.cells[0]) : copy->told;
+    return database_end(database, ok, error);
 }
 
-bool copy_catch_up(Fleet *fleet, double since, bool insist, Error *error) {
-    if (!insist && !fleet_is_reachable(fleet, error)) {
-        return false;
-    }
-    // Those who wait for the lock are served by the one who has it, if it asked after they came.
-    const bool ok = database_begin(fleet->index.database, error) &&
-                    (insist || fleet_is_reachable(fleet, error)) &&
-                    (fleet->current_as_of >= since || follow(fleet, error));
-    return database_end(fleet->index.database, true, ok ? error : &(Error){0}) && ok;
+// The newest message stays, since it is what the nodes check the stream by.
+bool copy_old_tombstones(const Copy *copy, double before, Rows *rows, Error *error) {
+    return database_run(copy->index->database, rows, error,
+                        "SELECT sequence, spilled FROM entries WHERE removed < ? AND sequence NOT IN (SELECT "
+                        "revision FROM records) "
+                        "AND sequence < (SELECT max(sequence) FROM entries)",
+                        "d", before);
 }
 
-bool copy_tell_jobs(Fleet *fleet, int64_t *told, Error *error) {
+bool copy_forget_tombstone(Copy *copy, int64_t sequence, Error *error) {
+    Database *database = copy->index->database;
+    return database_run(database, NULL, error,
+                        "DELETE FROM entries WHERE sequence = ? AND removed IS NOT NULL", "i", sequence) &&
+           database_run(database, NULL, error, "DELETE FROM kept WHERE revision = ? AND removed IS NOT NULL",
+                        "i", sequence);
+}
+
+bool copy_names_file(const Copy *copy, const char *name, bool *named, Error *error) {
     Pool pool = {0};
     Rows rows = {.pool = &pool};
-    const bool ok = database_run(fleet->index.database, &rows, error,
-                                 "SELECT sequence, json_extract(text, '$.id'), json_extract(text, '$.state') "
-                                 "FROM entries WHERE sequence > ? ORDER BY sequence",
-                                 "i", *told);
-    bool any_queued = false;
-    for (size_t row = 0; ok && row < rows.count; row++) {
-        const char *const *cells = rows_at(&rows, row);
-        *told = cell_integer(cells[0]);
-        if (cells[1] && cells[2]) {
-            const int state = words_find(JOB_STATE_NAMES, cells[2], strlen(cells[2]));
-            fleet->watcher.job_changed(fleet->watcher.context, cells[1], *told, state >= JOB_DONE);
-            any_queued |= state == JOB_QUEUED;
-        }
-    }
-    if (any_queued) {
-        fleet->watcher.work_may_wait(fleet->watcher.context);
-    }
+    const bool ok = database_run(copy->index->database, &rows, error,
+                                 "SELECT 1 FROM entries WHERE spilled = ?", "s", name) &&
+                    catalog_names_file(copy->index, name, named, error);
+    *named = ok && (*named || rows.count > 0);
     pool_clear(&pool);
     return ok;
 }

@@ -1,5 +1,5 @@
 // Many nodes as one service. They share a directory of files, and two JetStream streams: the ledger, with the
-// last word on each record and job, and a work queue. docs/fleet.md has the design.
+// last word on each record and job, and a work queue. docs/internals/fleet.md has the design.
 #pragma once
 
 #include "server/settings/settings.h"
@@ -18,12 +18,13 @@ typedef struct FleetWatcher {
     void *context;
 } FleetWatcher;
 
-// From now on it follows the ledger, and removes the tombstones and the files whose grace has passed.
+// From now on it follows the ledger, and does its share of the housekeeping.
 bool fleet_start(Fleet *fleet, const FleetWatcher *watcher, Error *error);
 
 // The watcher is not called again. It takes NULL.
 void fleet_stop(Fleet *fleet);
 
-// These two never wait.
+// These never wait.
 json_t *fleet_describe(Fleet *fleet);
 double fleet_progress(Fleet *fleet, const char *job_id);
+uint64_t fleet_rollbacks(const Fleet *fleet); // how often this node has found that the ledger went back

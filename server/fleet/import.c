@@ -12,10 +12,6 @@ typedef struct Import {
     size_t copied, present;
 } Import;
 
-static void note_nothing(void *context, const CacheKey *key) {
-    (void)context, (void)key;
-}
-
 static bool copy_record(void *context, Edit *edit, Pool *pool, Error *error) {
     const Import *import = context;
     const Record *record = import->record;
@@ -86,7 +82,7 @@ static bool import_all(Import *import, Pool *pool, Error *error) {
 bool fleet_import(const Settings *settings, Error *error) {
     Pool pool = {0};
     const char *index = pool_format(&pool, error, "%s/index.db", settings->state_dir);
-    Import import = {.to = {.changed = note_nothing}};
+    Import import = {0};
     bool ok = index &&
               (settings->nats[0] ||
                FAIL(error, ERROR_INVALID, "import-state needs the fleet's nats and shared-dir")) &&

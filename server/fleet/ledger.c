@@ -1,123 +1,100 @@
-// The ledger is a stream with a subject for each record and job, which keeps only the last message on each. A
-// write says which message it replaces, so of two that race, one fails. Each node follows the stream into its
-// own SQL.
-//
-// A record's entry has the columns of `records`, and a job's those of `jobs`. Both have `uses`, a list of
-// [collection, name], and may have `removed`, a time, which makes them tombstones. An entry too large for
-// NATS is
-// {"spilled": the name of a shared file that holds it}.
+#include "server/fleet/ledger.h"
+
+#include <unistd.h>
+
+#include "kernels/base/clock.h"
 #include "protocol/text/json.h"
-#include "server/fleet/state.h"
-#include "server/store/sweep.h"
 
-enum { LARGEST_MESSAGE = 64 << 10 };
+enum { LARGEST_MESSAGE = 64 << 10, FIRST_PAUSE_MICROSECONDS = 1000, LONGEST_PAUSE_MICROSECONDS = 64000 };
 
-bool ledger_get(Fleet *fleet, const char *kind, const char *name, Pool *pool, LedgerEntry *entry,
+// Seconds to wait for the write that beat ours: under one message id, and in all.
+static const double ROUND_PATIENCE = 1, PATIENCE = 4;
+
+bool ledger_get(const Follower *follower, const char *kind, const char *name, Pool *pool, LedgerEntry *entry,
                 Error *error) {
     const Bytes bytes = bytes_of_text(name);
-    entry->subject = fleet_text("%s.ledger.%s.%s", fleet->settings->fleet, kind,
+    entry->subject = fleet_text("%s.ledger.%s.%s", follower->streams->settings->fleet, kind,
                                 digest_shortened(digest_of(&bytes, 1)).text);
-    return copy_read(fleet, pool, entry, error);
+    return copy_read(follower->copy, pool, entry, error);
 }
 
-static const char *message_of(Fleet *fleet, const json_t *fields, Pool *pool, Error *error) {
+static const char *message_of(Files *files, json_t *fields, Pool *pool, FileName *spilled, Error *error) {
     const char *text = json_text(fields, pool, error);
     if (!text || strlen(text) <= LARGEST_MESSAGE) {
         return text;
     }
     Output content = {.pool = pool};
     output_lend(&content, text, strlen(text));
-    FileName file;
-    return files_write(fleet->index.files, &content, &file, error)
-               ? pool_format(pool, error, "{\"spilled\":\"%s\"}", file.text)
+    if (files_write(files, &content, spilled, error)) {
+        return pool_format(pool, error, "{\"spilled\":\"%s\"}", spilled->text);
+    }
+    // Deleting must work without room. A tombstone's document serves only a job that raced the deletion.
+    const bool can_shrink = (error->code == ERROR_STORAGE_FULL || error->code == ERROR_QUOTA) &&
+                            json_is_number(json_object_get(fields, "removed"));
+    return can_shrink && json_object_set_new(fields, "document", json_string("{}")) == 0
+               ? json_text(fields, pool, error)
                : NULL;
 }
 
-bool ledger_put(Fleet *fleet, LedgerEntry *entry, json_t *changes, Pool *pool, bool *stale, Error *error) {
+static bool publish(Follower *follower, LedgerEntry *entry, const char *message, int round, Pool *pool,
+                    BusAnswer *answer, Error *error) {
+    Bus *bus = follower->streams->bus;
+    const char *subject = entry->subject.text;
+    const int64_t position = follower->position;
+    // Another node may have collected the tombstone already.
+    if (!bus_replace(bus, subject, message, entry->sequence, round, pool, answer, error) &&
+        !(entry->removed && answer->refusal == JETSTREAM_WRONG_SEQUENCE &&
+          bus_replace(bus, subject, message, 0, round, pool, answer, error))) {
+        return false;
+    }
+    entry->sequence = json_integer_value(json_object_get(answer->body, "seq"));
+    if (entry->sequence <= position) {
+        follower->doubted = true; // the stream has given out a number twice
+    }
+    bus_tell(bus, follower->streams->news.text, "");
+    follower_catch_up(follower, clock_now(), &(Error){0}); // for the counts; the write stands either way
+    return true;
+}
+
+// From NATS 2.10.14 on, a write that loses a race is refused while the winner is still in flight. So a
+// refusal that the ledger does not explain is tried again, until the winner shows or ours is taken.
+static bool replace(Follower *follower, LedgerEntry *entry, const char *message, Pool *pool, bool *stale,
+                    Error *error) {
+    const double started = clock_now();
+    for (unsigned pause = FIRST_PAUSE_MICROSECONDS; clock_now() < started + PATIENCE;
+         pause = min_u32(2 * pause, LONGEST_PAUSE_MICROSECONDS)) {
+        BusAnswer answer;
+        if (publish(follower, entry, message, (int)((clock_now() - started) / ROUND_PATIENCE), pool, &answer,
+                    error)) {
+            return true;
+        }
+        LedgerEntry now = *entry;
+        if (answer.refusal != JETSTREAM_WRONG_SEQUENCE || !follower_catch_up(follower, clock_now(), error) ||
+            !copy_read(follower->copy, pool, &now, error)) {
+            return false;
+        }
+        *stale = now.sequence != entry->sequence;
+        if (*stale) {
+            return true;
+        }
+        follower->doubted = true;
+        usleep(pause);
+    }
+    follower->must_reload = true;
+    return FAIL(error, ERROR_NOT_READY, "this node's copy of the fleet's ledger is behind; try again");
+}
+
+bool ledger_put(Follower *follower, LedgerEntry *entry, json_t *changes, Pool *pool, bool *stale,
+                Error *error) {
+    Files *files = follower->streams->files;
+    FileName spilled = {0};
     *stale = false;
     const char *message =
         json_object_update_new(entry->fields, changes) == 0 || FAIL(error, ERROR_BUSY, "out of host memory")
-            ? message_of(fleet, entry->fields, pool, error)
+            ? message_of(files, entry->fields, pool, &spilled, error)
             : NULL;
-    BusAnswer answer;
-    if (!message || !fleet_is_reachable(fleet, error)) {
-        return false;
-    }
-    // Another node may have collected the tombstone already.
-    if (bus_ask(fleet->bus, entry->subject.text, message, entry->sequence, pool, &answer, error) ||
-        (entry->removed && answer.refusal == JETSTREAM_WRONG_SEQUENCE &&
-         bus_ask(fleet->bus, entry->subject.text, message, 0, pool, &answer, error))) {
-        entry->sequence = json_integer_value(json_object_get(answer.body, "seq"));
-        bus_tell(fleet->bus, fleet->news_subject.text, "");
-        copy_catch_up(fleet, clock_now(), false, &(Error){0}); // for the counts; the write stands either way
-        return true;
-    }
-    LedgerEntry now = *entry;
-    if (answer.refusal != JETSTREAM_WRONG_SEQUENCE || !copy_catch_up(fleet, clock_now(), false, error) ||
-        !copy_read(fleet, pool, &now, error)) {
-        return false;
-    }
-    *stale = now.sequence != entry->sequence;
-    if (!*stale) {
-        fleet->copy_is_suspect = true;
-    }
-    return *stale ||
-           FAIL(error, ERROR_NOT_READY, "this node's copy of the fleet's ledger is behind; try again");
-}
-
-// ---- Collecting.
-
-static bool may_go_on(Fleet *fleet, Error *error) {
-    return fleet->stopping ? FAIL(error, ERROR_NOT_READY, "the daemon is stopping")
-                           : fleet_is_reachable(fleet, error);
-}
-
-static bool names_file(void *context, const char *name, bool *named, Error *error) {
-    Fleet *fleet = context;
-    Pool pool = {0};
-    Rows rows = {.pool = &pool};
-    // The lock keeps out a copy that is half made.
-    bool ok = database_begin(fleet->index.database, error) && may_go_on(fleet, error) &&
-              (fleet->current_as_of > 0 || FAIL(error, ERROR_NOT_READY, "the ledger is being read")) &&
-              database_run(fleet->index.database, &rows, error, "SELECT 1 FROM entries WHERE spilled = ?",
-                           "s", name) &&
-              catalog_names_file(&fleet->index, name, named, error);
-    ok = database_end(fleet->index.database, ok, error);
-    *named |= rows.count > 0;
-    pool_clear(&pool);
+    const bool ok = message && contact_check(follower->contact, error) &&
+                    replace(follower, entry, message, pool, stale, error);
+    files_remove(files, ok && !*stale ? &entry->spilled : &spilled);
     return ok;
-}
-
-static bool drop_tombstone(Fleet *fleet, int64_t sequence, Error *error) {
-    Pool pool = {0};
-    BusAnswer answer;
-    const bool gone = bus_call(fleet->bus, "STREAM.MSG.DELETE", fleet->ledger_stream.text,
-                               json_pack("{sI sb}", "seq", (json_int_t)sequence, "no_erase", true), &pool,
-                               &answer, error) ||
-                      answer.refusal == JETSTREAM_NO_SEQUENCE || answer.refusal == JETSTREAM_DELETE_FAILED;
-    pool_clear(&pool);
-    return gone && database_run(fleet->index.database, NULL, error, "DELETE FROM entries WHERE sequence = ?",
-                                "i", sequence);
-}
-
-bool ledger_collect(Fleet *fleet, Error *error) {
-    Database *database = fleet->index.database;
-    const double grace = (double)fleet->settings->fleet_grace;
-    Pool pool = {0};
-    Rows rows = {.pool = &pool};
-    bool ok = copy_catch_up(fleet, clock_now(), false, error) &&
-              database_run(database, &rows, error,
-                           "SELECT sequence FROM entries WHERE removed < ? AND sequence NOT IN (SELECT "
-                           "revision FROM records)",
-                           "d", clock_calendar() - grace);
-    for (size_t row = 0; ok && row < rows.count; row++) {
-        ok = may_go_on(fleet, error) && drop_tombstone(fleet, cell_integer(rows.cells[row]), error);
-    }
-    pool_clear(&pool);
-    return ok &&
-           database_run(database, NULL, error,
-                        "DELETE FROM kept WHERE removed IS NOT NULL AND revision NOT IN (SELECT sequence "
-                        "FROM entries)",
-                        "") &&
-           sweep(&fleet->index, grace, names_file, fleet, error);
 }

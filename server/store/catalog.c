@@ -16,7 +16,8 @@ bool key_not_found(Key key, Error *error) {
 json_t *keys_to_json(const Keys *keys) {
     json_t *list = json_array();
     for (size_t at = 0; at < keys->count; at++) {
-        json_array_append_new(list, json_pack("[ss]", COLLECTION_NAMES[keys->keys[at].collection], keys->keys[at].name));
+        json_array_append_new(
+            list, json_pack("[ss]", COLLECTION_NAMES[keys->keys[at].collection], keys->keys[at].name));
     }
     return list;
 }
@@ -124,10 +125,10 @@ bool catalog_check_unused(Index *index, Key key, Error *error) {
     return ok;
 }
 
-bool catalog_names_file(void *index, const char *name, bool *named, Error *error) {
+bool catalog_names_file(Index *index, const char *name, bool *named, Error *error) {
     Pool pool = {0};
     Rows rows = {.pool = &pool};
-    const bool ok = database_run(((Index *)index)->database, &rows, error,
+    const bool ok = database_run(index->database, &rows, error,
                                  "SELECT 1 FROM records WHERE file = ?1 UNION ALL SELECT 1 FROM jobs WHERE "
                                  "request = ?1 OR result = ?1",
                                  "s", name);

@@ -58,8 +58,8 @@ bool catalog_check_present(Index *index, const Keys *keys, Error *error);
 // ERROR_CONFLICT, naming a user.
 bool catalog_check_unused(Index *index, Key key, Error *error);
 
-// Whether a record or a job names the file. It takes an Index, untyped for sweep.h.
-bool catalog_names_file(void *index, const char *name, bool *named, Error *error);
+// Whether a record or a job names the file.
+bool catalog_names_file(Index *index, const char *name, bool *named, Error *error);
 
 // A new list of [collection, name].
 json_t *keys_to_json(const Keys *keys);

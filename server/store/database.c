@@ -36,7 +36,8 @@ enum { LOG_ROOM = 1 << 20, GROWTH_STEP = 256 << 10, GROWTH_MARGIN = 64 << 10 };
 
 struct Database {
     sqlite3 *connection;
-    // SQLite deletes its log on closing, so this file holds the log's room until the next start. Empty for none.
+    // SQLite deletes its log on closing, so this file holds the log's room until the next start. Empty for
+    // none.
     char room_path[PATH_MAX];
     pthread_mutex_t lock; // recursive, for the statements of a transaction
 };
@@ -130,14 +131,16 @@ bool database_claim_room(Database *database, Error *error) {
                     database_run(database, &size, error, "PRAGMA page_size", "");
     sqlite3_int64 bytes = ok ? cell_integer(count.cells[0]) * cell_integer(size.cells[0]) + GROWTH_MARGIN : 0;
     pool_clear(&pool);
-    return ok && (sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK ||
-                  FAIL(error, ERROR_STORAGE_FULL, "the store's index has no room to grow"));
+    return ok &&
+           (sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK ||
+            FAIL(error, ERROR_STORAGE_FULL, "the store's index has no room to grow"));
 }
 
 bool database_made_room(Database *database, const Error *failure) {
     pthread_mutex_lock(&database->lock);
     const bool made = failure->code == ERROR_STORAGE_FULL &&
-                      sqlite3_wal_checkpoint_v2(database->connection, "main", SQLITE_CHECKPOINT_RESTART, NULL, NULL) == SQLITE_OK;
+                      sqlite3_wal_checkpoint_v2(database->connection, "main", SQLITE_CHECKPOINT_RESTART, NULL,
+                                                NULL) == SQLITE_OK;
     pthread_mutex_unlock(&database->lock);
     return made;
 }
@@ -161,7 +164,8 @@ static bool migrate(Database *database, Pool *pool, Error *error) {
                     "it has format %zu, from a newer facetd; this one reads up to %zu", format,
                     COUNT_OF(MIGRATIONS));
     }
-    bool ok = execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST", error);
+    bool ok = execute(
+        database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST", error);
     for (; ok && format < COUNT_OF(MIGRATIONS); format++) {
         const char *script = pool_format(pool, error, "BEGIN; %s PRAGMA user_version = %zu; COMMIT",
                                          MIGRATIONS[format], format + 1);

@@ -95,7 +95,8 @@ static bool add_job(Index *index, JobEntry *entry, const Keys *uses, Pool *pool,
                           "request) VALUES (?, ?, ?, 'queued', ?, ?, ?, ?)",
                           "sssidds", entry->id.text, entry->fingerprint.text, entry->kind,
                           (int64_t)entry->priority, entry->created, entry->deadline, entry->request.text) &&
-             set_uses(index, "job", entry->id.text, uses, error) && database_claim_room(index->database, error);
+             set_uses(index, "job", entry->id.text, uses, error) &&
+             database_claim_room(index->database, error);
     }
     ok = database_end(index->database, ok, error);
     index->pending -= fresh && !ok;
@@ -176,21 +177,24 @@ static bool worth_another_try(Index *index, int *tries, const Error *failure) {
 
 static bool remove_record(Index *index, const Record *record, bool *stale, Error *error) {
     bool ok;
-    for (int tries = 0; !(ok = try_remove_record(index, record, stale, error)) && worth_another_try(index, &tries, error);) {
+    for (int tries = 0;
+         !(ok = try_remove_record(index, record, stale, error)) && worth_another_try(index, &tries, error);) {
     }
     return ok;
 }
 
 static bool update_job(Index *index, const JobEntry *entry, Error *error) {
     bool ok;
-    for (int tries = 0; !(ok = try_update_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
+    for (int tries = 0;
+         !(ok = try_update_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
     }
     return ok;
 }
 
 static bool remove_job(Index *index, const JobEntry *entry, Error *error) {
     bool ok;
-    for (int tries = 0; !(ok = try_remove_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
+    for (int tries = 0;
+         !(ok = try_remove_job(index, entry, error)) && worth_another_try(index, &tries, error);) {
     }
     return ok;
 }
@@ -207,8 +211,8 @@ static void close_index(Index *index) {
     free(index);
 }
 
-static const Keeper EMBEDDED = {catch_up, put_record, remove_record, add_job,
-                                take_job, update_job, remove_job, tend, close_index};
+static const Keeper EMBEDDED = {catch_up, catalog_names_file, put_record, remove_record, add_job,
+                                take_job, update_job,         remove_job, tend,          close_index};
 
 // Starting empty would hide that the index is lost, and set every file aside.
 static bool check_index_present(Files *files, const char *path, Error *error) {
@@ -216,9 +220,10 @@ static bool check_index_present(Files *files, const char *path, Error *error) {
     bool none = false;
     return (stat(path, &facts) == 0 && facts.st_size > 0) ||
            (files_are_none(files, &none, error) &&
-            (none ||
-             FAIL(error, ERROR_CONFLICT,
-                  "there are stored files but no %s; restore the index, or move the files to set-aside/ and run `facetd check-store --restore`", path)));
+            (none || FAIL(error, ERROR_CONFLICT,
+                          "there are stored files but no %s; restore the index, or move the files to "
+                          "set-aside/ and run `facetd check-store --restore`",
+                          path)));
 }
 
 static bool count_all(Index *index, Pool *pool, Error *error) {
@@ -245,13 +250,13 @@ static bool count_all(Index *index, Pool *pool, Error *error) {
 static bool open_directory(Index *index, const Settings *settings, Pool *pool, Error *error) {
     const char *files = pool_format(pool, error, "%s/files", settings->state_dir);
     const char *path = pool_format(pool, error, "%s/index.db", settings->state_dir);
-    index->files = files && path && make_directories(files, error)
-                       ? files_open(settings->state_dir, (FilesOptions){.quota = settings->store_quota}, error)
-                       : NULL;
+    index->files =
+        files && path && make_directories(files, error)
+            ? files_open(settings->state_dir, (FilesOptions){.quota = settings->store_quota}, error)
+            : NULL;
     index->database =
         index->files && check_index_present(index->files, path, error) ? database_open(path, error) : NULL;
-    return index->database && sweep(index, 0, catalog_names_file, index, error) &&
-           count_all(index, pool, error);
+    return index->database && sweep(index, 0, NULL, error) && count_all(index, pool, error);
 }
 
 Index *embedded_open(const Settings *settings, Error *error) {

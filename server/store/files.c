@@ -189,8 +189,8 @@ static bool measure(int file, uint8_t *buffer, size_t buffer_size, uint64_t *siz
     }
 }
 
-static bool write_draft(Files *files, int directory, const char *draft, const Output *content,
-                        FileName *name, Error *error) {
+static bool write_draft(Files *files, int directory, const char *draft, const Output *content, FileName *name,
+                        Error *error) {
     const int file = openat(directory, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
     if (file < 0) {
         return files_failure(files, "make a file", error);
@@ -283,7 +283,8 @@ static void bring_back(const Files *files, const FileName *name) {
 // An empty file of the same name tells every node, and outlasts a restart.
 static bool report_damage(const Files *files, const FileName *name, Error *error) {
     if (files_make_folder(files, FOLDER_DAMAGED)) {
-        const int report = open(files_path(files, FOLDER_DAMAGED, name->text).text, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE);
+        const int report = open(files_path(files, FOLDER_DAMAGED, name->text).text,
+                                O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE);
         if (report >= 0) {
             close(report);
         }
@@ -385,9 +386,11 @@ void files_survey(Files *files) {
     files->free_bytes = disk.f_bavail * disk.f_frsize;
     files->disk_bytes = disk.f_blocks * disk.f_frsize;
     struct stat folder;
-    const time_t changed = stat(files_path(files, FOLDER_SET_ASIDE, "").text, &folder) == 0 ? folder.st_mtime : 0;
+    const time_t changed =
+        stat(files_path(files, FOLDER_SET_ASIDE, "").text, &folder) == 0 ? folder.st_mtime : 0;
     FilesSurvey sums = {0};
-    if (changed != files->set_aside_counted && files_visit(files, FOLDER_SET_ASIDE, add_up, &sums, &(Error){0})) {
+    if (changed != files->set_aside_counted &&
+        files_visit(files, FOLDER_SET_ASIDE, add_up, &sums, &(Error){0})) {
         files->set_aside_files = sums.set_aside_files;
         files->set_aside_bytes = sums.set_aside_bytes;
         // A folder that changed just now may change again under the same time.

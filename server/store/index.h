@@ -13,6 +13,9 @@ typedef struct Keeper {
     // Makes the SQL show every change that was made before `since`, by clock_now.
     bool (*catch_up)(Index *index, double since, Error *error);
 
+    // Whether a record, a job or the keeper itself needs the file, as of the last catching up.
+    bool (*names_file)(Index *index, const char *name, bool *named, Error *error);
+
     // These two set `stale` and do nothing if the record's revision is not the one that is kept. `uses`,
     // unless it is NULL, replaces the list of records that cannot be removed while this one stays.
     bool (*put_record)(Index *index, const Record *record, const Keys *uses, bool *stale, Error *error);

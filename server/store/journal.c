@@ -88,3 +88,12 @@ bool journal_next(Index *index, int lowest_priority, Pool *pool, JobEntry *entry
                      "i", (int64_t)lowest_priority),
         &rows, entry);
 }
+
+bool journal_any_pending(Index *index, int priority, Pool *pool, JobEntry *entry, Error *error) {
+    Rows rows = {.pool = pool};
+    return first_entry(database_run(index->database, &rows, error,
+                                    SELECT_JOBS
+                                    "WHERE state IN ('queued', 'running') AND priority = ? LIMIT 1",
+                                    "i", (int64_t)priority),
+                       &rows, entry);
+}

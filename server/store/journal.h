@@ -47,3 +47,6 @@ bool journal_list_overdue(Index *index, double now, double ended_before, Pool *p
 
 // The queued job whose turn it is, among those of at least that priority; if there is one.
 bool journal_next(Index *index, int lowest_priority, Pool *pool, JobEntry *entry, Error *error);
+
+// A job of just that priority that has not ended, if there is one.
+bool journal_any_pending(Index *index, int priority, Pool *pool, JobEntry *entry, Error *error);

@@ -39,9 +39,9 @@ static bool write_label(Index *index, const Record *record, const Keys *uses, bo
     const json_t *label =
         uses || catalog_list_uses(index, COLLECTION_NOUNS[key.collection], key.name, &pool, &kept, error)
             ? json_keep(&pool,
-                        json_pack("{ss ss sf sf ss so}", "collection", COLLECTION_NAMES[key.collection], "name",
-                                  key.name, "created", record->created, "expires", record->expires, "document",
-                                  record->document, "uses", keys_to_json(uses ? uses : &kept)),
+                        json_pack("{ss ss sf sf ss so}", "collection", COLLECTION_NAMES[key.collection],
+                                  "name", key.name, "created", record->created, "expires", record->expires,
+                                  "document", record->document, "uses", keys_to_json(uses ? uses : &kept)),
                         error)
             : NULL;
     const bool ok = label && save(index->files, &record->file, label, synced, error);
@@ -85,11 +85,12 @@ bool label_read(Files *files, const FileName *file, Pool *pool, Label *label, Er
     const char *collection, *name;
     bool ok = fields &&
               json_unpack(fields, "{ss ss sF sF ss so}", "collection", &collection, "name", &name, "created",
-                          &record->created, "expires", &record->expires, "document", &record->document, "uses",
-                          &uses) == 0 &&
+                          &record->created, "expires", &record->expires, "document", &record->document,
+                          "uses", &uses) == 0 &&
               read_key(collection, name, &record->key);
     if (ok) {
-        label->uses = (Keys){pool_alloc(pool, json_array_size(uses), sizeof(Key), error), json_array_size(uses)};
+        label->uses =
+            (Keys){pool_alloc(pool, json_array_size(uses), sizeof(Key), error), json_array_size(uses)};
         if (!label->uses.keys) {
             return false;
         }

@@ -103,7 +103,9 @@ Item *store_hold(Store *store, Key key, double since, Pool *holder, Error *error
 void store_forget(Store *store, const Key *key) {
     const CacheKey text = key ? cache_key(*key) : (CacheKey){0};
     cache_forget(store->items, text.text);
-    store->changed(store->context, &text);
+    if (store->changed) {
+        store->changed(store->context, &text);
+    }
 }
 
 static bool apply_edit(Store *store, Edit *edit, const Record *old, bool *stale, Error *error) {

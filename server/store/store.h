@@ -18,7 +18,7 @@ typedef struct Store {
     Heap *heap;
     Index *index;
     Cache *items;
-    // Told of each record that has changed or gone, so that what was derived from it can go too.
+    // Optional. Told of each record that has changed or gone, so that what was derived from it can go too.
     void (*changed)(void *context, const CacheKey *key);
     void *context;
 } Store;

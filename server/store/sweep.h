@@ -5,11 +5,10 @@
 
 #include "server/store/index.h"
 
-typedef bool NamesFile(void *context, const char *name, bool *named, Error *error);
-
 // It leaves alone what was written or removed within `grace` seconds. It also gives labels to the files that
-// lack them, and deletes the labels whose files are gone.
-bool sweep(Index *index, double grace, NamesFile *names_file, void *context, Error *error);
+// lack them, and deletes the labels whose files are gone. It gives up when `stopping`, which may be NULL, is
+// set.
+bool sweep(Index *index, double grace, const atomic_bool *stopping, Error *error);
 
 // Whether a file in FOLDER_FILES that nothing names is one to set aside, and not one to delete.
 bool sweep_would_set_aside(const Files *files, const char *name);

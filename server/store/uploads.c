@@ -91,7 +91,8 @@ bool upload_keep(Store *store, const Upload *upload, Pool *pool, Record *record,
 bool upload_find(Store *store, Key key, Pool *pool, Record *record, Error *error) {
     return store_find(store, key, pool, record, error) &&
            (!files_known_bad(store->index->files, &record->file) ||
-            FAIL(error, ERROR_NOT_FOUND, "the %s \"%s\" must be uploaded again: its file is missing or damaged",
+            FAIL(error, ERROR_NOT_FOUND,
+                 "the %s \"%s\" must be uploaded again: its file is missing or damaged",
                  COLLECTION_NOUNS[key.collection], key.name));
 }
 
@@ -102,8 +103,9 @@ bool upload_write_record(const Record *record, const char *more, Output *output,
     if (added) {
         json_t *shown = json_pack("{ss}", "id", record->key.name);
         json_object_update(shown, document);
-        json_object_update_new(shown, json_pack("{sI so so}", "bytes", (json_int_t)file_size(&record->file), "created",
-                            json_time(record->created), "expires", json_time(record->expires)));
+        json_object_update_new(shown, json_pack("{sI so so}", "bytes", (json_int_t)file_size(&record->file),
+                                                "created", json_time(record->created), "expires",
+                                                json_time(record->expires)));
         json_object_update(shown, added);
         json_write_new(shown, output);
     }

@@ -33,7 +33,7 @@ def calls():
 def test_nothing_calls_in_a_circle(calls, unit):
     graph = defaultdict(dict)
     for caller, callee, symbol in calls:
-        if unit(caller) != unit(callee) and not caller.parent.name == callee.parent.name == "fleet":
+        if unit(caller) != unit(callee):
             graph[unit(caller)][unit(callee)] = symbol
     assert len(graph) > 10
     try:
