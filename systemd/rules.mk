@@ -28,7 +28,7 @@ install: all
 	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR) README.md protocol/openapi.json
 	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs docs/*.md
 	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/internals docs/internals/*.md
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/images docs/images/*.png docs/images/*.jpg $(wildcard docs/images/*.svg)
+	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/images $(wildcard $(addprefix docs/images/*.,png svg webp))
 	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/examples config/nginx.conf config/*.cfg config/*.yml
 	@$(if $(DESTDIR),,echo "To run it as a service: systemd-sysusers && systemctl enable --now facetd")
 

@@ -35,6 +35,10 @@ sanitized-test: test-setup
 api-test: all
 	$(WITH_BUILD) $(PYTHON) -m pytest -q tests/api $(PYTEST)
 
+pictures: test-setup
+	@$(MAKE) $(IN_PARALLEL) all
+	$(WITH_BUILD) $(PYTHON) docs/images/make.py $(ONLY)
+
 bench-setup: test-setup
 	$(call install_packages,$(BENCH_PACKAGES))
 	$(call install_python,tests/bench/requirements.txt)
@@ -77,7 +81,7 @@ lint-setup: test-setup
 lint: lint-setup
 	@clang-format --dry-run -Werror $(C_FILES)
 	@$(RUFF) check -q $(PYTHON_FILES) && $(RUFF) format -q --check $(PYTHON_FILES)
-	@$(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/%,$(PYTHON_FILES))
+	@MYPYPATH=tests $(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/%,$(PYTHON_FILES))
 	@$(MAKE) $(IN_PARALLEL) -k tidy
 
 tidy: $$(addprefix tidy/,$$(filter %.c %.cpp,$$(C_FILES)) $$(KERNEL_LISTS))
@@ -90,4 +94,4 @@ format: lint-setup
 	@$(RUFF) format -q $(PYTHON_FILES)
 
 .PHONY: test-setup extra-test-setup sanitized-test test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
-	lint tidy format
+	lint tidy format pictures

@@ -1,0 +1,185 @@
+"""Remakes the manual's pictures with a daemon of its own: `make pictures`, or `make pictures ONLY=rays`.
+
+To add a picture, write a function that returns an image and mark it with @picture. It is saved beside
+this file as NAME.webp, where NAME is the function's name.
+"""
+
+import io
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from model import Model, ball, knot
+from model import still_life as still_life_model
+from PIL import Image, ImageDraw
+
+from support.client import Client, Reply, npz, to_json
+from support.daemon import Daemon
+from support.solids import box
+
+MOST_BYTES = 60_000
+BLUE, GREY, ORANGE, GOLD = (58, 122, 188), (214, 214, 214), (232, 96, 66), (250, 214, 110)
+
+Picture = Callable[[Client], Image.Image]
+PICTURES: dict[str, Picture] = {}
+
+
+def picture(function: Picture) -> Picture:
+    PICTURES[function.__name__] = function
+    return function
+
+
+def image(reply: Reply) -> Image.Image:
+    return Image.open(io.BytesIO(reply.ok().body))
+
+
+def draw(api: Client, route: str = "render", /, **parameters: Any) -> Image.Image:
+    """Asks any job that can draw its result for a picture, by default one of 280 x 240."""
+    body = to_json({"format": "png", "width": 280, "height": 240, **parameters})
+    return image(api.post(f"/v1/{route}", body))
+
+
+def side_by_side(images: Iterable[Image.Image]) -> Image.Image:
+    return Image.fromarray(np.hstack([np.asarray(each.convert("RGB")) for each in images]))
+
+
+def upload_still_life(api: Client) -> str:
+    return api.upload(still_life_model().ply().encode())
+
+
+def upload_shape(api: Client, rings: Any) -> str:
+    model = Model()
+    model.skin(rings, GREY, (0, 0, 0))
+    return api.upload(model.ply().encode())
+
+
+def dots(api: Client, points: Any, shares: Any, low: Any, high: Any, radius: float) -> list[dict[str, Any]]:
+    """An instance of a small ball at each point, coloured from `low` at share 0 to `high` at share 1."""
+    dot = upload_shape(api, ball(radius))
+    colors = (np.outer(1 - shares, low) + np.outer(shares, high)).astype(np.uint8)
+    return [
+        {"mesh": dot, "color": bytes(color).hex(), "transform": {"translate": point - (0, radius, 0)}}
+        for point, color in zip(points, colors, strict=True)
+    ]
+
+
+@picture
+def still_life(api: Client) -> Image.Image:
+    view = {"width": 600, "height": 440, "background": "transparent", "camera": {"elevation": 24}}
+    return draw(api, mesh=upload_still_life(api), **view)
+
+
+@picture
+def cameras(api: Client) -> Image.Image:
+    mesh = upload_still_life(api)
+    plan = {"azimuth": 0, "elevation": 90, "projection": "orthographic"}
+    close = {"eye": [4, 3, 8], "target": [0, 1, 0], "fov": 25}
+    return side_by_side(draw(api, mesh=mesh, camera=camera) for camera in ({}, plan, close))
+
+
+@picture
+def rays(api: Client) -> Image.Image:
+    mesh = upload_still_life(api)
+
+    def ask(route: str, arrays: dict[str, Any], **query: Any) -> dict[str, Any]:
+        return api.post(f"/v1/{route}", npz(**arrays), mesh=mesh, format="npz", **query).ok().npz()
+
+    # The lidar's z is the model's y.
+    pose = [[1, 0, 0, 2.5], [0, 0, 1, 3], [0, -1, 0, 4.5], [0, 0, 0, 1]]
+    lidar = {"lidar.poses": [pose], "lidar.elevations": np.linspace(-60, 0, 48), "lidar.steps": 720}
+    hits = ask("intersect", lidar, fields="t,point")
+    cloud = hits["point"][np.isfinite(hits["t"])]
+    scan = dots(api, cloud, np.clip(cloud[:, 1] / 2, 0, 1), BLUE, ORANGE, 0.03)
+
+    steps = np.linspace(-3.2, 3.2, 65)
+    ground = np.array([[x, 0.01, z] for x in steps for z in steps if np.hypot(x, z) < 3.25])
+    sky = [[np.cos(a), 0.8 * np.sin(a), -0.6 * np.sin(a)] for a in np.linspace(0.3, np.pi - 0.3, 32)]
+    sun = ask("visibility", {"points": ground, "directions": sky})["visible"] / len(sky)
+    distance = ask("nearest", {"points": ground + (0, 0.9, 0)})["distance"]
+    model = [{"mesh": mesh, "color": bytes(GREY).hex()}]
+    sunlit = model + dots(api, ground, sun, BLUE, GOLD, 0.07)
+    near = model + dots(api, ground + (0, 0.9, 0), distance / distance.max(), ORANGE, BLUE, 0.04)
+    camera = {"elevation": 35}
+    return side_by_side(draw(api, instances=each, camera=camera) for each in (scan, sunlit, near))
+
+
+@picture
+def collision(api: Client) -> Image.Image:
+    mesh, random = upload_shape(api, knot()), np.random.default_rng(3)
+    places = [(2.6 * x, 0, 2.6 * z) + random.uniform(-0.6, 0.6, 3) for x in range(5) for z in range(3)]
+    turns = [{"axis": random.normal(size=3), "degrees": random.uniform(0, 90)} for _ in places]
+    instances: list[dict[str, Any]] = [
+        {"mesh": mesh, "transform": {"rotate": turn, "translate": place}}
+        for turn, place in zip(turns, places, strict=True)
+    ]
+    pairs = api.post("/v1/collide", to_json({"instances": instances})).ok().json()["pairs"]
+    for index in np.unique(pairs):
+        instances[index]["color"] = bytes(ORANGE).hex()
+    view = {"width": 560, "height": 340, "camera": {"azimuth": 0, "elevation": 70, "distance": 14}}
+    return draw(api, instances=instances, **view)
+
+
+@picture
+def heightfield(api: Client) -> Image.Image:
+    hills = {"formula": "2*exp(-x^2-y^2) + exp(-2*(x-2)^2-(y-1.5)^2)", "domain": [-4, -4, 4, 4]}
+    return draw(api, "tessellate/heightfield", **hills, tolerance=0.01, width=560, height=340)
+
+
+@picture
+def refinement(api: Client) -> Image.Image:
+    surface = {"formula": "(x+512)^2 + (y+512)^4 * (x+512)", "domain": [0, 0, 2048, 2048]}
+    camera = {"azimuth": 0, "elevation": 90, "projection": "orthographic", "height": 2100}
+    view = {"width": 480, "height": 480, "camera": camera}
+    return draw(api, "tessellate/heightfield", **surface, error="relative", tolerance=0.01, **view)
+
+
+@picture
+def isosurface(api: Client) -> Image.Image:
+    gyroid = "(sin(x)*cos(y) + sin(y)*cos(z) + sin(z)*cos(x))^2 + ((x^2+y^2+z^2) / 56)^8 - 0.2"
+    view = {"edges": "none", "width": 440, "height": 400}
+    return draw(api, "tessellate/isosurface", formula=gyroid, domain=[-8, -8, -8, 8, 8, 8], **view)
+
+
+@picture
+def subdivision(api: Client) -> Image.Image:
+    cube = api.upload_mesh(*box())
+    creases = [[1, 5, 10], [5, 7, 10], [7, 3, 10], [3, 1, 10]]
+    view: dict[str, Any] = {"mesh": cube, "edges": "wireframe", "width": 210, "height": 210}
+    steps = ({"levels": 1}, {"levels": 3}, {"levels": 3, "creases": creases})
+    return side_by_side(
+        [draw(api, **view), *(draw(api, "tessellate/subdivision", **view, **s) for s in steps)]
+    )
+
+
+@picture
+def canvas(api: Client) -> Image.Image:
+    frame, file = Image.new("RGB", (480, 270), "white"), io.BytesIO()
+    pen = ImageDraw.Draw(frame)
+    pen.ellipse((50, 80, 150, 180), ORANGE)
+    pen.regular_polygon((240, 145, 55), 3, fill=BLUE)
+    pen.rectangle((340, 90, 420, 170), (52, 174, 156))
+    frame.save(file, "PNG")
+    api.put("/v1/canvases/manual", width=480, height=270).ok()
+    for _ in range(19):
+        api.post("/v1/canvases/manual/step", file.getvalue(), steps=4).ok()
+    return image(api.post("/v1/canvases/manual/step", file.getvalue(), steps=4))
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(PICTURES):
+        sys.exit(f"There is no picture {', '.join(sorted(unknown))}. Choose from: {', '.join(PICTURES)}")
+    with tempfile.TemporaryDirectory() as scratch, Daemon(Path(scratch)) as daemon:
+        for name in names or PICTURES:
+            path = Path(__file__).with_name(f"{name}.webp")
+            PICTURES[name](daemon.api).save(path, quality=85, method=6)
+            size = path.stat().st_size
+            print(f"{path.name}: {size:,} bytes")
+            if size > MOST_BYTES:
+                sys.exit(f"Make it smaller: the limit is {MOST_BYTES:,} bytes.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
