@@ -1,4 +1,4 @@
-// What the broadphase takes and gives, in device memory.
+// These are the broadphase's input and output types. Their arrays are in device memory.
 #pragma once
 
 #include "kernels/device/memory.h"

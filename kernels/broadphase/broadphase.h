@@ -1,4 +1,5 @@
-// All the pairs of boxes that overlap. Start a search, advance it until it is done, and take its pairs.
+// The broadphase finds all pairs of overlapping boxes. Start a search, advance it until it is done, and then
+// take its pairs.
 #pragma once
 
 #include "kernels/base/limits.h"

@@ -1,10 +1,11 @@
-// Puts boxes in an order in which neighbours lie together and have like shapes. The order decides how fast
-// the search is, never what it finds.
+// These kernels sort boxes so that neighbours in the order are close in space and similar in shape. The order
+// affects only the speed of the search, never its result.
 //
-// It is a Morton order with two changes. A box's code stops halving an axis once the box is longer than the
-// cell, and says so, which sets large boxes, rods and sheets apart at the scale where they would swell the
-// nodes around them. And boxes that share a code, as a cluster's do beside a far outlier, form a run that the
-// next round codes again within its own bounds.
+// It is a Morton order with two changes. First, a box's code stops subdividing an axis once the box is longer
+// than the cell, and records that it stopped. This separates large boxes, rods and sheets from small boxes at
+// the level where they would inflate the tree's nodes. Second, boxes that get the same code, such as a tight
+// cluster when there is also a distant outlier, form a run. The next round computes new codes for each run
+// within the run's own bounds.
 #pragma once
 
 #include "kernels/broadphase/boxes.h"

@@ -1,5 +1,6 @@
-// Ids and lists of pairs. The search knows a box by its label, the rank of its id, which keeps the keys of
-// pairs short and so their sort quick.
+// These kernels handle box ids and lists of pairs. The search identifies a box by its label, which is the
+// rank of its id. Labels need fewer bits than ids, so the pairs' sort keys are shorter and the sort is
+// faster.
 #pragma once
 
 #include "kernels/broadphase/boxes.h"

@@ -1,6 +1,7 @@
-// search_boxes with a warp's lanes kept in step. Left to themselves they finish one by one, and each then
-// takes its own turn at the counter of pairs, which costs more than the walk. Here a warp gathers its pairs
-// in shared memory, and claims and writes them together.
+// This is the GPU version of search_boxes, which keeps a warp's lanes in step. In the portable version each
+// lane finishes at a different time and updates the pair counter separately, which costs more than the
+// traversal. Here a warp collects its pairs in shared memory, and then reserves space for them and writes
+// them together.
 #include "kernels/broadphase/search.h"
 #include "kernels/device/cuda/launch.cuh"
 

@@ -1,5 +1,6 @@
-// The search for pairs. Each box looks among those after it in the tree, for a bounded number of steps a
-// round. What is left is cut into ranges for the next round, so a huge box is searched by many threads.
+// These kernels search the tree for overlapping pairs. Each box is tested against the boxes that come after
+// it, for a limited number of steps in each round. Whatever remains is split into ranges for the next round,
+// so the search for a huge box is shared among many threads.
 #pragma once
 
 #include "kernels/broadphase/tree.h"

@@ -1,9 +1,11 @@
-// A binary tree over ordered boxes, built from the leaves up in one pass and walked without a stack: Apetrei,
-// "Fast and Simple Agglomerative LBVH Construction" (2014), and Prokopenko and Lebrun-Grandié, "Revising
-// Apetrei's bounding volume hierarchy construction algorithm to allow stackless traversal" (2024).
+// The broadphase uses a binary tree over the sorted boxes, which is built bottom-up in one pass and traversed
+// without a stack. See Apetrei, "Fast and Simple Agglomerative LBVH Construction" (2014), and Prokopenko and
+// Lebrun-Grandié, "Revising Apetrei's bounding volume hierarchy construction algorithm to allow stackless
+// traversal" (2024).
 //
-// Sides are integers that compare as the coordinates do: a float32's key, or a float64's rank among all the
-// sides on its axis. So every test is exact, at 32 bytes a node, however far from the origin the boxes lie.
+// Bounds are stored as integers that sort like the coordinates: the sort key of a float32, or the rank of a
+// float64 among all the bounds on its axis. Every overlap test is therefore exact at any distance from the
+// origin, and a node takes only 32 bytes.
 #pragma once
 
 #include "kernels/broadphase/boxes.h"

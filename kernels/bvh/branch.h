@@ -1,9 +1,11 @@
-// The binary tree that a wide one is made from, with the cheapest way to cut it into wide nodes.
+// The builder first makes a binary tree, whose nodes are called branches. Each branch records the cheapest
+// way to collapse its subtree into wide nodes.
 //
-// A ray enters a box about as often as its area says. So a subtree in one slot costs its area times the work
-// done there: a test of each leaf, or one node plus the best use of that node's eight slots. Given more
-// slots, it may share them between its halves. Each branch finds these costs from its halves' as it is made
-// (the dynamic programme of Ylitie, Karras and Laine, 2017).
+// Costs follow the surface area heuristic: the chance that a ray enters a box is proportional to the box's
+// area. A subtree that gets one slot of a wide node costs its area times the work done inside it. That work
+// is either a test of each leaf, or one more node plus the best use of that node's eight slots. A subtree
+// that gets several slots may divide them between its two children. Each branch computes these costs from its
+// children's when it is created (the dynamic programme of Ylitie, Karras and Laine, 2017).
 #pragma once
 
 #include "kernels/bvh/node.h"

@@ -1,6 +1,6 @@
-// tree_cluster with a warp to each merge. Its lanes climb on their own, and then take turns to be served:
-// each lane holds one cluster of the list, so neighbours are a shuffle away and the list never leaves
-// registers.
+// This is the GPU version of tree_cluster, in which a whole warp performs each merge. The lanes climb the
+// radix tree independently, and the warp then handles their merges one at a time. During a merge each lane
+// holds one cluster, so neighbours are read with shuffles and the list stays in registers.
 #include "kernels/bvh/cluster.h"
 #include "kernels/device/cuda/launch.cuh"
 

@@ -1,10 +1,11 @@
-// From boxes to a binary tree, in one launch. After Benthin, Meister, Barczak, Mehalwal, Tsakok and Kensler,
-// "H-PLOC: hierarchical parallel locally-ordered clustering for bounding volume hierarchy construction"
-// (2024).
+// These kernels build a binary tree over boxes, with all the clustering in one launch. The method is from
+// Benthin, Meister, Barczak, Mehalwal, Tsakok and Kensler, "H-PLOC: hierarchical parallel locally-ordered
+// clustering for bounding volume hierarchy construction" (2024).
 //
-// The items are sorted along a Morton curve, and a thread for each climbs the radix tree of their keys; of
-// two that meet, the second goes on. It carries a short list of clusters, in which those that are each
-// other's best neighbours merge whenever it grows too long. Nothing depends on who comes first.
+// The items are sorted along a Morton curve, and one thread for each item climbs the radix tree of their
+// keys. When two threads reach the same node, the first stops and the second continues. A thread carries a
+// short list of clusters. Whenever the list grows too long, clusters that are each other's best neighbour are
+// merged. The result does not depend on which thread arrives first.
 #pragma once
 
 #include "kernels/bvh/branch.h"

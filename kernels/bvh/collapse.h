@@ -1,4 +1,4 @@
-// From the binary tree to wide nodes, a level at a time from the roots down.
+// These kernels collapse the binary tree into wide nodes, one level at a time, starting from the roots.
 #pragma once
 
 #include "kernels/bvh/branch.h"

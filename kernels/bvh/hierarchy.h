@@ -1,4 +1,4 @@
-// Wide nodes over any boxes: a mesh's triangles, or a top level's instances.
+// This builds a tree of wide nodes over any set of boxes, such as a mesh's triangles or a scene's instances.
 #pragma once
 
 #include "kernels/bvh/node.h"

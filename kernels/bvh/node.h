@@ -1,9 +1,10 @@
-// A node of the tree: eight children in 80 bytes, their boxes rounded outwards to a grid of 8 bits.
-// After Ylitie, Karras and Laine, "Efficient incoherent ray traversal on GPUs through compressed wide BVHs"
-// (2017).
+// A tree node holds eight children in 80 bytes, with their boxes rounded outwards to an 8-bit grid. The
+// layout is from Ylitie, Karras and Laine, "Efficient incoherent ray traversal on GPUs through compressed
+// wide BVHs" (2017).
 //
-// A slot is empty, or holds another node, or holds a few leaves (triangles; instances in a top tree). Bit k
-// of a slot's number tells on which side of axis k the child tends to lie, which orders them along any ray.
+// Each of the eight slots is empty, holds another node, or holds a few leaves. A leaf is a triangle, or an
+// instance in a top-level tree. Bit k of a slot's number says on which side of the node's centre the child
+// tends to lie along axis k, so a ray's direction gives a front-to-back order without sorting.
 #pragma once
 
 #include "kernels/device/memory.h"

@@ -1,4 +1,5 @@
-// From instances to placements. The host runs the same functions for a lone one.
+// These kernels turn instances into placements, the form that traversal uses. When there is only one
+// instance, the host calls the same functions directly.
 #pragma once
 
 #include "kernels/bvh/top_level.h"

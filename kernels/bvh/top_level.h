@@ -1,7 +1,8 @@
-// A whole Geometry on a device, to be passed by value in kernels' arguments.
+// A TopLevel describes a whole Geometry on a device. Kernels take it by value in their arguments.
 //
-// There are three spaces. World space is the user's, in float64. Top-level space is world space less
-// `origin`, where float32 keeps the detail. A mesh's space is that of its positions, and of its tree.
+// There are three coordinate spaces. World space is the user's, in float64. Top-level space is world space
+// minus `origin`, which keeps coordinates small enough for float32 to be precise. Mesh space is the space of
+// a mesh's positions and of its tree.
 #pragma once
 
 #include "kernels/bvh/tree.h"

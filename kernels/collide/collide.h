@@ -1,5 +1,5 @@
-// Which instances' surfaces meet, or come within a clearance. Prepare a search on the host, start it on a
-// device, advance it until it is done, and take its contacts.
+// This finds the pairs of instances whose surfaces intersect or come within a clearance. Prepare a search on
+// the host, start it on a device, advance it until it is done, and then take its contacts.
 #pragma once
 
 #include "kernels/broadphase/broadphase.h"

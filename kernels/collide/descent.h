@@ -1,9 +1,10 @@
-// Walks two instances' trees against each other. One item of work is a pairing of two branches, which it
-// opens by one level. Pairings wait on a stack that all threads share, so two large meshes fill the device as
-// well as a million small ones do.
+// These kernels traverse two instances' trees against each other. A work item, called a pairing, holds one
+// subtree from each instance, and processing it descends one level. All threads share one stack of pairings,
+// so two large meshes keep the device as busy as a million small ones do.
 //
-// A pair's witness is its lowest two triangle numbers that collide. So it depends on neither trees nor
-// timing, and whatever cannot better it is dropped.
+// The witness of a pair of instances is its lowest-numbered pair of colliding triangles. It therefore depends
+// on neither the shape of the trees nor the timing of threads. Work that cannot lead to a lower witness is
+// skipped.
 #pragma once
 
 #include "kernels/broadphase/boxes.h"

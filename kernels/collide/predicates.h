@@ -1,6 +1,6 @@
-// Orientation tests whose signs are exact. Each is tried in float64 with a bound on its error, and only when
-// that cannot tell is it summed without rounding. After Shewchuk, "Adaptive Precision Floating-Point
-// Arithmetic and Fast Robust Geometric Predicates" (1997).
+// These orientation tests return exact signs. Each is first evaluated in float64 with an error bound, and is
+// repeated in exact arithmetic only if the sign is still uncertain. The method is from Shewchuk, "Adaptive
+// Precision Floating-Point Arithmetic and Fast Robust Geometric Predicates" (1997).
 #pragma once
 
 #include "kernels/maths/vector.h"

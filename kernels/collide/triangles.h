@@ -1,5 +1,6 @@
-// Two triangles in the world: whether they meet, which is exact, and where they come nearest, in float64.
-// Triangles are closed, and either may have collapsed into a segment or a point.
+// These functions compare two triangles in world space. The intersection test is exact, and the nearest
+// points are computed in float64. A triangle includes its boundary, and may be degenerate (a segment or a
+// point).
 #pragma once
 
 #include "kernels/collide/predicates.h"

@@ -1,4 +1,5 @@
-// The end of the descent: triangle against triangle, and the witnesses that come of it.
+// These kernels finish the traversal of descent.h. They test the pairs of triangles that it reaches, and
+// record the lowest-numbered colliding pair (the witness) for each pair of instances.
 #pragma once
 
 #include "kernels/collide/descent.h"

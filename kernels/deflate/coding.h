@@ -1,8 +1,9 @@
-// Turning segments into deflate's symbols. One walk serves three passes: counting the symbols, measuring each
-// segment's bits, and writing them.
+// These kernels encode segments as deflate symbols. Three passes share one loop over a segment: the first
+// counts the symbols, the second measures each segment's length in bits, and the third writes the bits.
 //
-// Matches are whole pixels, and never leave their row. A run of one residual belongs to the segment where it
-// starts, however far it goes, so a flat background costs as little as deflate allows.
+// A match covers whole pixels and stays within one row. A run of equal residuals is encoded by the segment in
+// which it starts, even if it extends into later segments, so a flat background compresses as well as deflate
+// allows.
 #pragma once
 
 #include "kernels/deflate/rows.h"

@@ -1,4 +1,5 @@
-// From pixels on the device to the zlib stream of a PNG, on the host. docs/png.md tells the method.
+// This compresses pixels on the device into the zlib stream of a PNG, and copies the stream to the host.
+// docs/internals/png.md describes the method.
 #pragma once
 
 #include "kernels/arrays/pixels.h"

@@ -1,5 +1,6 @@
-// filter_rows with a lane for each pixel. The plain form's threads lie 128 bytes apart, so each of a warp's
-// loads and stores touches 32 cache lines; here it touches one or two.
+// This is the GPU version of filter_rows, with one lane for each pixel. In the portable version, adjacent
+// threads work 128 bytes apart, so each load or store of a warp touches 32 cache lines. Here it touches one
+// or two.
 #include "kernels/deflate/filter.h"
 #include "kernels/device/cuda/launch.cuh"
 

@@ -1,4 +1,4 @@
-// PNG's Paeth filter, and the search for residuals that have been seen before.
+// These kernels apply PNG's Paeth filter, and find residuals that already occurred earlier in the row.
 #pragma once
 
 #include "kernels/deflate/rows.h"

@@ -1,4 +1,5 @@
-// The host's share of a deflate block: Huffman codes for its symbols, and the header that declares them.
+// This is the part of a deflate block that the host computes: the Huffman codes for its symbols, and the
+// header that declares them.
 #pragma once
 
 #include "kernels/deflate/symbols.h"

@@ -1,7 +1,7 @@
-// A block of a picture's rows, as the passes of the PNG compressor share it.
+// The passes of the PNG compressor share this description of a block of a picture's rows.
 //
-// A row is cut into segments of 32 pixels, and a thread takes a segment. Each pixel's filtered bytes are one
-// word, its residual, with the file's first byte lowest.
+// Each row is divided into segments of 32 pixels, and one thread handles each segment. A pixel's filtered
+// bytes are packed into one word, called its residual. The byte that comes first in the file is the lowest.
 #pragma once
 
 #include "kernels/arrays/pixels.h"

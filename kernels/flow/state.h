@@ -1,5 +1,5 @@
-// What a flow canvas is made of. x runs to the right and y down, and cell (x, y) covers [x, x + 1) by
-// [y, y + 1). docs/canvas.md gives the rules.
+// These types hold the state of a flow canvas. x runs to the right and y down, and cell (x, y) covers [x, x +
+// 1) by [y, y + 1). docs/internals/canvas.md gives the rules of the simulation.
 #pragma once
 
 #include "kernels/device/memory.h"

@@ -1,4 +1,4 @@
-// The canvas's rules, a kernel each.
+// These kernels advance a flow canvas. Each implements one of the rules in docs/internals/canvas.md.
 #pragma once
 
 #include "kernels/flow/state.h"

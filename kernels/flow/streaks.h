@@ -1,4 +1,5 @@
-// Particles as streaks of light. Light is added up in integers, so that the order does not matter.
+// These kernels draw particles as streaks of light. Light is accumulated in integers, so the result does not
+// depend on the order of the additions.
 #pragma once
 
 #include "kernels/device/atomics.h"

@@ -1,7 +1,8 @@
-// Taking means over and over would need as many rounds as the canvas has cells. Conjugate gradients, with a
-// multigrid cycle as the preconditioner, need some tens at any size. The cycle may be crude, and widens the
-// outline to whole coarse cells as do McAdams, Sifakis and Teran, "A parallel multigrid Poisson solver for
-// fluids simulation on large grids", 2010.
+// The swirl is the solution of a Laplace equation. Repeatedly averaging neighbours would take about as many
+// iterations as the canvas has cells. Conjugate gradients with a multigrid preconditioner take a few tens at
+// any size. The preconditioner need only be approximate, so on coarse grids it widens the rectangle's outline
+// to whole cells, as in McAdams, Sifakis and Teran, "A parallel multigrid Poisson solver for fluids
+// simulation on large grids" (2010).
 #include "kernels/flow/swirl.h"
 
 #include "kernels/flow/list.h"

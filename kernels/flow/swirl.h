@@ -1,5 +1,5 @@
-// Solves for the swirl: pinned along the rectangle, 0 outside the grid, and elsewhere the mean of its four
-// neighbours.
+// This solves for the swirl, a force field that is fixed along the rectangle's outline and is 0 outside the
+// grid. In every other cell it is the mean of the four neighbouring cells.
 #pragma once
 
 #include "kernels/flow/flow.h"

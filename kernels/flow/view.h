@@ -1,4 +1,4 @@
-// Draws a canvas, at `scale` pixels to a cell. Errors stick in the stream.
+// This draws a canvas at `scale` pixels to a cell's side. Errors are recorded in the stream, not returned.
 #pragma once
 
 #include "kernels/arrays/pixels.h"

@@ -1,4 +1,4 @@
-// The pixels of each view.
+// These kernels compute the pixels of each view of a canvas.
 #pragma once
 
 #include "kernels/flow/streaks.h"

@@ -1,5 +1,5 @@
-// Finding what a mesh's triangles share, when its file did not say: vertices, and then edges.
-// Both take linear time, use scratch memory that they release, and never wait for the stream.
+// These functions find the vertices and edges that a mesh's triangles share, for files that do not record it.
+// Both take linear time, release the scratch memory that they use, and never wait for the stream.
 #pragma once
 
 #include "kernels/device/stream.h"

@@ -1,5 +1,6 @@
-// Items with equal keys meet in a slot of an open hash table. Which slot depends on the order of arrival, but
-// what it ends up holding, the lowest of their numbers, does not.
+// These kernels group items with equal keys, using an open-addressing hash table. Which slot a key gets
+// depends on the timing of threads. The slot's final value, the lowest number among the items with that key,
+// does not.
 #pragma once
 
 #include "kernels/device/atomics.h"
