@@ -109,6 +109,15 @@ static int apply_pair(void *context, const char *section, const char *name, cons
     const FileReading *reading = context;
     const size_t length = strlen(value);
     const bool quoted = length >= 2 && value[0] == '"' && value[length - 1] == '"';
+    if (!quoted && value[0] == '"') {
+        return FAIL(reading->error, ERROR_INVALID,
+                    "the quotes must close at the end of the value; a # after a space starts a comment even "
+                    "within them");
+    }
+    if (!quoted && strstr(value, "\xC2\xA0")) {
+        return FAIL(reading->error, ERROR_INVALID,
+                    "the value has a no-break space; type a plain one, or put the value in quotes");
+    }
     char text[sizeof(SettingText) + 1]; // so that a value that is too long still is
     snprintf(text, sizeof text, "%.*s", (int)(length - 2 * quoted), value + quoted);
     return apply(reading->settings, name, strlen(name), text, reading->error);

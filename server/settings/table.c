@@ -72,7 +72,7 @@ const Setting SETTINGS[] = {
     {ROW("memory-pools", memory_pools, CHOICE), .choices = POOL_USES,
      .help = "auto to take a GPU's memory from CUDA's pools where it has them, or off to do without."},
     {LIMIT("store-quota", store_quota, BYTES),
-     .help = "Disk for meshes, arrays, scenes and jobs; 0 for no quota."},
+     .help = "Disk for meshes, arrays, scenes, jobs and the long answers that are spooled; 0 for no quota."},
     {LIMIT("max-async-jobs", max_async_jobs, COUNT), .lowest = 1,
      .help = "Asynchronous jobs that wait or run. More get a 429."},
     {LIMIT("result-ttl", result_ttl, SECONDS), .lowest = 1,

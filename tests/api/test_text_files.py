@@ -67,3 +67,10 @@ def test_a_refusal_names_the_cause(check, flag, text, way):
 @pytest.mark.parametrize("length", [5000, 50_000])
 def test_a_long_value_is_not_cut_short(check, length):
     assert "allowed-hosts is too long" in check("--config", b"allowed-hosts = " + b"a" * length).stderr
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [('"a # b"', "quotes must close"), ("a\xa0# note", "no-break space")]
+)
+def test_a_value_that_is_not_what_it_looks_is_refused(check, value, words):
+    assert words in check("--config", f"allowed-hosts = {value}\n".encode()).stderr
