@@ -107,14 +107,15 @@ static bool check_origin(const Access *access, const Caller *caller, Error *erro
            FAIL(error, ERROR_FORBIDDEN, "the page's Origin \"%.100s\" is not among allowed-origins", origin);
 }
 
-static bool check_token(Tokens *tokens, const char *authorization, Role needed, Error *error) {
+static bool check_token(Tokens *tokens, const char *authorization, Role needed, Grant *grant, Error *error) {
     static const char SCHEME[] = "Bearer ";
     if (!authorization || strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0) {
         return FAIL(error, ERROR_UNAUTHORIZED, "send a token, as \"Authorization: Bearer TOKEN\"");
     }
     const char *token = authorization + strlen(SCHEME);
     token += strspn(token, " ");
-    const Role role = tokens_role(tokens, bytes_of(token, strcspn(token, " \t")));
+    *grant = tokens_find(tokens, bytes_of(token, strcspn(token, " \t")));
+    const Role role = grant->role;
     if (role == ROLE_ANYONE) {
         return FAIL(error, ERROR_UNAUTHORIZED, "the token is not known");
     }
@@ -122,8 +123,9 @@ static bool check_token(Tokens *tokens, const char *authorization, Role needed, 
                                   ROLE_NAMES[needed], ROLE_NAMES[role]);
 }
 
-bool access_check(const Access *access, const Caller *caller, Role needed, Error *error) {
+bool access_check(const Access *access, const Caller *caller, Role needed, Grant *grant, Error *error) {
+    *grant = (Grant){.max_priority = PRIORITY_COUNT - 1};
     return needed == ROLE_ANYONE ||
            (check_host(access, caller->host, error) && check_origin(access, caller, error) &&
-            (!access->tokens || check_token(access->tokens, caller->authorization, needed, error)));
+            (!access->tokens || check_token(access->tokens, caller->authorization, needed, grant, error)));
 }

@@ -10,14 +10,14 @@
 
 const char *const ROLE_NAMES[] = {"anyone", "read", "run", "admin", NULL};
 
-typedef struct Grant {
+typedef struct Entry {
     Digest hash;
-    Role role;
-} Grant;
+    Grant grant;
+} Entry;
 
 typedef struct Grants {
     Pool pool;
-    Grant *items;
+    Entry *items;
     size_t count, capacity;
 } Grants;
 
@@ -34,7 +34,29 @@ static bool is_visible_ascii(const char *text) {
     return *text == '\0';
 }
 
-// No error quotes the line, which may be all secret.
+static const char *value_after(const char *word, const char *prefix) {
+    return strncmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
+}
+
+// No error quotes the word, since all of its line may be secret.
+static bool read_word(const char *word, bool is_first, Grant *grant, Error *error) {
+    const char *name = value_after(word, "name="), *priority = value_after(word, "max-priority=");
+    if (name) {
+        const size_t length = (size_t)snprintf(grant->name, sizeof grant->name, "%s", name);
+        return (length > 0 && length < sizeof grant->name && is_visible_ascii(name)) ||
+               FAIL(error, ERROR_INVALID, "name= takes 1 to %zu ASCII characters", sizeof grant->name - 1);
+    }
+    if (priority) {
+        grant->max_priority = priority[0] - '0';
+        return (grant->max_priority >= 0 && grant->max_priority < PRIORITY_COUNT && !priority[1]) ||
+               FAIL(error, ERROR_INVALID, "max-priority= takes 0 to %d", PRIORITY_COUNT - 1);
+    }
+    const int role = is_first ? words_find(ROLE_NAMES, word, strlen(word)) : -1;
+    grant->role = (Role)role;
+    return role > ROLE_ANYONE ||
+           FAIL(error, ERROR_INVALID, "a token may be followed by read, run or admin, and then by name=NAME and max-priority=N");
+}
+
 static bool read_line(void *untyped, char *line, Error *error) {
     // A CR between a token and its role is a space. Taken for a line end, it would make the token an admin's.
     static const char SPACE[] = " \t\r";
@@ -46,18 +68,21 @@ static bool read_line(void *untyped, char *line, Error *error) {
     if (!token || *token == '#') {
         return true;
     }
-    const char *word = strtok_r(NULL, SPACE, &line);
-    const bool has_role = word && *word != '#';
-    const int role = has_role ? words_find(ROLE_NAMES, word, strlen(word)) : ROLE_ADMIN;
-    const char *rest = has_role ? strtok_r(NULL, SPACE, &line) : NULL;
-    if (role <= ROLE_ANYONE || (rest && *rest != '#') || !is_visible_ascii(token)) {
-        return FAIL(error, ERROR_INVALID, "expected a token in ASCII, and then read, run, admin or nothing");
+    if (!is_visible_ascii(token)) {
+        return FAIL(error, ERROR_INVALID, "expected a token in ASCII");
+    }
+    Grant grant = {ROLE_ADMIN, .max_priority = PRIORITY_COUNT - 1};
+    bool is_first = true;
+    for (const char *word; (word = strtok_r(NULL, SPACE, &line)) && *word != '#'; is_first = false) {
+        if (!read_word(word, is_first, &grant, error)) {
+            return false;
+        }
     }
     if (!POOL_RESERVE(&grants->pool, grants->items, grants->capacity, grants->count + 1, error)) {
         return false;
     }
     const Bytes secret = bytes_of_text(token);
-    grants->items[grants->count++] = (Grant){digest_of(&secret, 1), (Role)role};
+    grants->items[grants->count++] = (Entry){digest_of(&secret, 1), grant};
     return true;
 }
 
@@ -99,14 +124,17 @@ void tokens_close(Tokens *tokens) {
     }
 }
 
-Role tokens_role(Tokens *tokens, Bytes token) {
+// Of two lines with the same token, the one with the higher role counts.
+Grant tokens_find(Tokens *tokens, Bytes token) {
     const Digest hash = digest_of(&token, 1);
-    uint32_t role = ROLE_ANYONE;
+    Grant found = {.role = ROLE_ANYONE};
     pthread_rwlock_rdlock(&tokens->lock);
     for (size_t index = 0; index < tokens->grants.count; index++) {
-        const Grant *grant = &tokens->grants.items[index];
-        role = max_u32(role, grant->role * (uint32_t)memeql_sec(hash.text, grant->hash.text, DIGEST_LENGTH));
+        const Entry *entry = &tokens->grants.items[index];
+        if (memeql_sec(hash.text, entry->hash.text, DIGEST_LENGTH) && entry->grant.role > found.role) {
+            found = entry->grant;
+        }
     }
     pthread_rwlock_unlock(&tokens->lock);
-    return (Role)role;
+    return found;
 }

@@ -107,7 +107,7 @@ static bool admit(Exchange *exchange, Error *error) {
     }
     // Access comes first: a stranger is not even told which routes there are.
     const bool routed = request_route(request, exchange->method, exchange->target, error);
-    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, error) || !routed ||
+    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, &exchange->grant, error) || !routed ||
         !check_size(exchange, exchange->promised, error)) {
         return false;
     }
@@ -261,6 +261,7 @@ static enum MHD_Result dispatch(Exchange *exchange) {
         refuse(exchange, &error);
         return exchange_send(exchange);
     }
+    request->max_priority = exchange->grant.max_priority;
     request->received = clock_now();
     if (!request->route->executor) {
         request_answer(request);

@@ -44,6 +44,7 @@ typedef struct Exchange {
     _Atomic ExchangeState state;
     const char *method;      // NULL until the headers are in
     const char *shared_with; // the Origin, if CORS lets it read the reply
+    Grant grant;
     bool preflight;
     bool surplus;      // its connection came when there was no room
     uint64_t promised; // Content-Length, or 0

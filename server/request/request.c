@@ -6,6 +6,7 @@ void request_init(Request *request, Service *service) {
     *request = (Request){
         .task = {.terms = {.priority = DEFAULT_PRIORITY, .device = ANY_DEVICE}},
         .service = service,
+        .max_priority = PRIORITY_COUNT - 1,
         .pool = {.heap = service->heap, .passing = true},
         .reply = {.body = {.pool = &request->pool}},
         .received = clock_now(),

@@ -28,6 +28,7 @@ struct Request {
     Bytes body; // with an idempotency key, a block of `pool`: it may be freed before the reply
     const char *content_type, *if_none_match, *idempotency_key;
     bool respond_async;
+    int max_priority;          // a job that asks for a higher one gets this
     bool replayed;             // it comes from the journal, which has its priority and deadline
     const Scene *frozen_scene; // in place of the scene that it names
     void (*done)(

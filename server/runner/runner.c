@@ -52,7 +52,8 @@ static void start_attempt(Run *run, Request *request) {
 static void set_terms(Request *request, double priority, double timeout) {
     if (!request->replayed) {
         TaskTerms *terms = &request->task.terms;
-        terms->priority = priority >= 0 && priority < PRIORITY_COUNT ? (int)priority : DEFAULT_PRIORITY;
+        const int asked = priority >= 0 && priority < PRIORITY_COUNT ? (int)priority : DEFAULT_PRIORITY;
+        terms->priority = min_i32(asked, request->max_priority);
         terms->deadline =
             request->received + (timeout > 0 ? timeout : (double)request->service->settings->job_timeout);
     }

@@ -109,6 +109,22 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(guarded, token_file):
     assert reload("# all revoked\n", "reloaded 0 token") == [401, 401]
 
 
+def test_a_token_has_a_name_in_the_log_and_a_highest_priority(start_daemon, token_file):
+    token_file.write_text("one-secret run max-priority=2 name=batch # nightly\ntwo-secret name=shop\nold-secret run\n")
+    daemon = start_daemon(token_file=token_file)
+
+    def priority(token, **query):
+        headers = {**bearer(token), "Prefer": "respond-async"}
+        return daemon.api.post("/v1/render", TRIANGLE, headers=headers, width=8, **query).json()["priority"]
+
+    assert [priority("one-secret", **query) for query in ({}, {"priority": 9}, {"priority": 1})] == [2, 2, 1]
+    assert [priority("two-secret", priority=9), priority("old-secret", priority=9)] == [9, 9]
+    daemon.api.delete("/v1/scenes/a", headers=bearer("one-secret")).problem(403)
+    daemon.stop()
+    assert sorted(re.findall(r" token=(\S+)", daemon.log())) == ["batch"] * 4 + ["shop"]
+    assert "secret" not in daemon.log()
+
+
 def test_sighup_without_tokens_is_harmless(start_daemon):
     daemon = start_daemon()
     daemon.process.send_signal(signal.SIGHUP)
@@ -118,7 +134,7 @@ def test_sighup_without_tokens_is_harmless(start_daemon):
 
 @pytest.mark.parametrize(
     "text, words",
-    [(None, "cannot read"), ("# none\n", "no token"), ("a anyone\n", "line 1"), ("a run b\n", "line 1")],
+    [(None, "cannot read"), ("# none\n", "no token"), ("a anyone\n", "line 1"), ("a run b\n", "line 1"), ("a run read\n", "line 1"), ("a name=\n", "name="), ("a run max-priority=10\n", "0 to 9"),],
 )
 def test_a_bad_token_file_stops_the_start(start_daemon, tmp_path, text, words):
     if text:
