@@ -23,7 +23,8 @@ void access_close(Access *access);
 // Reads the token file again, and logs how that went.
 void access_reload(Access *access);
 
-// ERROR_FORBIDDEN or ERROR_UNAUTHORIZED, unless the caller may use a route that needs this role. `grant` gets what its token grants, even if that is too little.
+// ERROR_FORBIDDEN or ERROR_UNAUTHORIZED, unless the caller may use a route that needs this role. `grant` gets
+// what its token grants, even if that is too little.
 bool access_check(const Access *access, const Caller *caller, Role needed, Grant *grant, Error *error);
 
 // Whether allowed-origins names it, so that its pages may read replies.

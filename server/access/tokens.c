@@ -54,7 +54,8 @@ static bool read_word(const char *word, bool is_first, Grant *grant, Error *erro
     const int role = is_first ? words_find(ROLE_NAMES, word, strlen(word)) : -1;
     grant->role = (Role)role;
     return role > ROLE_ANYONE ||
-           FAIL(error, ERROR_INVALID, "a token may be followed by read, run or admin, and then by name=NAME and max-priority=N");
+           FAIL(error, ERROR_INVALID,
+                "a token may be followed by read, run or admin, and then by name=NAME and max-priority=N");
 }
 
 static bool read_line(void *untyped, char *line, Error *error) {

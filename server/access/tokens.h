@@ -1,4 +1,5 @@
-// Bearer tokens and what each grants, from a file of lines `TOKEN [read|run|admin] [name=NAME] [max-priority=N]`. Only hashes of the tokens are kept.
+// Bearer tokens and what each grants, from a file of lines `TOKEN [read|run|admin] [name=NAME]
+// [max-priority=N]`. Only hashes of the tokens are kept.
 #pragma once
 
 #include "server/request/route.h"

@@ -107,8 +107,9 @@ static bool admit(Exchange *exchange, Error *error) {
     }
     // Access comes first: a stranger is not even told which routes there are.
     const bool routed = request_route(request, exchange->method, exchange->target, error);
-    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, &exchange->grant, error) || !routed ||
-        !check_size(exchange, exchange->promised, error)) {
+    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, &exchange->grant,
+                      error) ||
+        !routed || !check_size(exchange, exchange->promised, error)) {
         return false;
     }
     if (request->route->executor && exchange->surplus) {

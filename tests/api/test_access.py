@@ -110,7 +110,9 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(guarded, token_file):
 
 
 def test_a_token_has_a_name_in_the_log_and_a_highest_priority(start_daemon, token_file):
-    token_file.write_text("one-secret run max-priority=2 name=batch # nightly\ntwo-secret name=shop\nold-secret run\n")
+    token_file.write_text(
+        "one-secret run max-priority=2 name=batch # nightly\ntwo-secret name=shop\nold-secret run\n"
+    )
     daemon = start_daemon(token_file=token_file)
 
     def priority(token, **query):
@@ -134,7 +136,15 @@ def test_sighup_without_tokens_is_harmless(start_daemon):
 
 @pytest.mark.parametrize(
     "text, words",
-    [(None, "cannot read"), ("# none\n", "no token"), ("a anyone\n", "line 1"), ("a run b\n", "line 1"), ("a run read\n", "line 1"), ("a name=\n", "name="), ("a run max-priority=10\n", "0 to 9"),],
+    [
+        (None, "cannot read"),
+        ("# none\n", "no token"),
+        ("a anyone\n", "line 1"),
+        ("a run b\n", "line 1"),
+        ("a run read\n", "line 1"),
+        ("a name=\n", "name="),
+        ("a run max-priority=10\n", "0 to 9"),
+    ],
 )
 def test_a_bad_token_file_stops_the_start(start_daemon, tmp_path, text, words):
     if text:
