@@ -7,8 +7,13 @@
 
 BEGIN_C
 
-// An inbox has room for what stream_lend puts there, and then the stream's Stop.
-enum { LENT_BYTES = 1024, INBOX_BYTES = LENT_BYTES + sizeof(Stop) };
+enum { INBOX_BYTES = 1024 };
+
+// Host memory that a stream's kernels can read.
+typedef struct Inbox {
+    uint8_t lent[INBOX_BYTES]; // see stream_lend
+    Stop stop;
+} Inbox;
 
 typedef struct SortTask {
     const void *keys;
@@ -68,7 +73,7 @@ struct Stream {
     WorkMeter meter; // its limit is 0 while it is unused
     uint64_t spent;  // its count, if no kernel has run since that was seen. A download may see it
     bool spent_is_known;
-    uint8_t *inbox; // INBOX_BYTES of host memory that kernels can read; or NULL. Set by open_native
+    Inbox *inbox; // or NULL. Set by open_native
     size_t inbox_used;
     Stop stop; // unless there is an inbox
     bool urgent;

@@ -17,6 +17,8 @@
 
 BEGIN_C
 
+enum { KERNEL_RUN = 128 };
+
 typedef struct CudaLaunch CudaLaunch;
 typedef void KernelLoop(const void *args, uint32_t begin, uint32_t end);
 typedef void KernelLauncher(const CudaLaunch *launch, const void *args);
@@ -33,12 +35,15 @@ END_C
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 
 // The arguments are copied so that the compiler knows that the kernel's stores do not change them.
-#define KERNEL_LOOP(loop, function, Args)                         \
-    void loop(const void *shared, uint32_t begin, uint32_t end) { \
-        const Args args = *(const Args *)shared;                  \
-        for (uint32_t index = begin; index < end; index++) {      \
-            function(&args, index);                               \
-        }                                                         \
+// The loop looks for a stop between runs of indices, which leaves the inner loop free to be vectorised.
+#define KERNEL_LOOP(loop, function, Args)                                                                   \
+    void loop(const void *shared, uint32_t begin, uint32_t end) {                                           \
+        const Args args = *(const Args *)shared;                                                            \
+        for (uint32_t index = begin; index < end && !stop_is_asked(stop_heeded);) {                         \
+            for (const uint32_t pause = index + min_u32(end - index, KERNEL_RUN); index < pause; index++) { \
+                function(&args, index);                                                                     \
+            }                                                                                               \
+        }                                                                                                   \
     }
 
 #ifdef WITH_AVX2

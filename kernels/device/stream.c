@@ -50,7 +50,7 @@ Stream *stream_open_urgent(Device *device, Error *error) {
 }
 
 Stop *stream_stop(Stream *stream) {
-    return stream->inbox ? (Stop *)(stream->inbox + LENT_BYTES) : &stream->stop;
+    return stream->inbox ? &stream->inbox->stop : &stream->stop;
 }
 
 void stream_close(Stream *stream) {
@@ -100,8 +100,8 @@ void stream_upload(Stream *stream, void *target, const void *host, size_t bytes)
 }
 
 const void *stream_lend(Stream *stream, const void *host, size_t bytes) {
-    if (stream->inbox && bytes > 0 && bytes <= LENT_BYTES - stream->inbox_used) {
-        uint8_t *place = stream->inbox + stream->inbox_used;
+    if (stream->inbox && bytes > 0 && bytes <= INBOX_BYTES - stream->inbox_used) {
+        uint8_t *place = stream->inbox->lent + stream->inbox_used;
         stream->inbox_used += divide_up(bytes, 64) * 64;
         return memcpy(place, host, bytes);
     }

@@ -5,6 +5,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "kernels/base/stop.h"
 #include "kernels/maths/maths.h"
 
 enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 4 << 20, SMALLEST_LOAN = 16 << 10, SPOOL_AFTER = 8 << 20 };
@@ -98,6 +99,10 @@ static void start_spooling(Output *output) {
 
 // Whether the bytes are still to be kept in memory: if not, they are in the file or the output has failed.
 static bool stays_in_memory(Output *output, const void *data, size_t size) {
+    // A short output is left alone: it may tell of a change that has been made.
+    if (output->size > LARGEST_CHUNK && !output->error.code) {
+        stop_check(&output->error);
+    }
     if (output->spool && !output->spooled && !output->error.code && output->size + size > SPOOL_AFTER) {
         start_spooling(output);
     }

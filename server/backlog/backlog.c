@@ -10,6 +10,8 @@
 
 // Before another try, when memory or the disk is full.
 static const double PAUSE = 0.5;
+// For a regular slot, here or on another node, to take a job before a spare one runs it.
+static const double HEAD_START = 0.02;
 
 typedef enum Blame { BLAME_NONE, BLAME_SHARED, BLAME_ALONE } Blame;
 
@@ -18,6 +20,7 @@ typedef struct Slot {
     Backlog *backlog;
     pthread_t thread;
     int lowest_priority;
+    bool spare;
     JobEntry entry; // changed under the lock; its texts are not kept
     atomic_bool cancelled;
     _Atomic Blame blame;
@@ -27,15 +30,16 @@ struct Backlog {
     Service *service;
     Index *index;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pthread_cond_t changed, hastened;
     bool closed;
-    size_t slot_count, started_count;
+    size_t slot_count, regular_count, started_count; // spare slots come last, and start when first needed
     Slot slots[];
 };
 
 Backlog *backlog_create(Service *service, Error *error) {
-    // The last slot is kept for urgent jobs, so that long ones cannot hold them up.
-    const size_t count = service->devices.count * service->settings->workers + 1;
+    // The last regular slot is kept for urgent jobs, so that long ones cannot hold them up.
+    const size_t regular = service->devices.count * service->settings->workers + 1;
+    const size_t count = regular + service->settings->spare_threads;
     Backlog *backlog = calloc(1, sizeof *backlog + count * sizeof(Slot));
     if (!backlog) {
         error_set(error, ERROR_BUSY, "out of host memory");
@@ -44,12 +48,15 @@ Backlog *backlog_create(Service *service, Error *error) {
     backlog->service = service;
     backlog->index = service->store.index;
     backlog->slot_count = count;
+    backlog->regular_count = regular;
     pthread_mutex_init(&backlog->lock, NULL);
     condition_init(&backlog->changed);
+    condition_init(&backlog->hastened);
     for (size_t slot = 0; slot < count; slot++) {
         backlog->slots[slot].backlog = backlog;
+        backlog->slots[slot].spare = slot >= regular;
     }
-    backlog->slots[count - 1].lowest_priority = DEFAULT_PRIORITY + 1;
+    backlog->slots[regular - 1].lowest_priority = DEFAULT_PRIORITY + 1;
     return backlog;
 }
 
@@ -61,12 +68,38 @@ static bool record(Backlog *backlog, const JobEntry *entry, Error *error) {
     return backlog->index->keeper->update_job(backlog->index, entry, error);
 }
 
+// Stops the job if it runs here under an older claim, or in a spare slot after it has ended.
+// Takes hold the lock, so none is half made. `request` tells apart jobs that had one id, or is NULL.
+static void stop_runs(Backlog *backlog, const char *id, const FileName *request, int64_t claim, bool ended) {
+    bool found = false;
+    pthread_mutex_lock(&backlog->lock);
+    for (Slot *slot = backlog->slots; slot < backlog->slots + backlog->started_count; slot++) {
+        const JobEntry *entry = &slot->entry;
+        if (strcmp(entry->id.text, id) == 0 &&
+            (!request || strcmp(entry->request.text, request->text) == 0) &&
+            (slot->spare ? ended : entry->claim < claim)) {
+            slot->cancelled = true;
+            found |= !pthread_equal(slot->thread, pthread_self());
+        }
+    }
+    pthread_mutex_unlock(&backlog->lock);
+    if (found) {
+        queue_look_for_abandoned(backlog->service->queue);
+    }
+}
+
+// An end that was recorded under a claim may have come too late, and then a newer claim goes on.
+static void tell_of_end(Backlog *backlog, const JobEntry *entry) {
+    stop_runs(backlog, entry->id.text, &entry->request, entry->claim ? entry->claim : INT64_MAX, true);
+    wake_waiters(backlog->service, entry->id.text);
+}
+
 // ---- A slot's thread.
 
 // Whether the backlog is still open.
-static bool pause_awhile(Backlog *backlog) {
+static bool pause_for(Backlog *backlog, double seconds) {
     pthread_mutex_lock(&backlog->lock);
-    for (const double until = clock_now() + PAUSE; !backlog->closed && clock_now() < until;) {
+    for (const double until = clock_now() + seconds; !backlog->closed && clock_now() < until;) {
         condition_wait_until(&backlog->changed, &backlog->lock, until);
     }
     const bool open = !backlog->closed;
@@ -141,6 +174,18 @@ static JobEntry outcome_of(Slot *slot) {
     return outcome;
 }
 
+// False if the backlog closes first.
+static bool record_in_time(Backlog *backlog, const JobEntry *outcome) {
+    for (Error error; !record(backlog, outcome, &error);) {
+        if (!pause_for(backlog, PAUSE)) {
+            return false;
+        }
+        log_line(LOG_LEVEL_WARNING, "cannot record the end of job %s yet: %s", outcome->id.text,
+                 error.detail);
+    }
+    return true;
+}
+
 // Whether the slot can go on to another job.
 static bool run_job(Slot *slot) {
     Backlog *backlog = slot->backlog;
@@ -150,17 +195,14 @@ static bool run_job(Slot *slot) {
     const bool blamed = slot->blame != BLAME_NONE;
     if (!blamed) {
         const JobEntry outcome = outcome_of(slot);
-        Error error;
         if (outcome.state == JOB_QUEUED) {
             request_clear(&slot->request);
-            pause_awhile(backlog);
+            pause_for(backlog, PAUSE);
         }
-        while (!record(backlog, &outcome, &error) && pause_awhile(backlog)) {
-            log_line(LOG_LEVEL_WARNING, "cannot record the end of job %s yet: %s", outcome.id.text,
-                     error.detail);
-        }
-        if (job_has_ended(&outcome)) {
-            wake_waiters(service, outcome.id.text);
+        const bool finished = job_has_ended(&outcome) && outcome.error.code != ERROR_CANCELLED;
+        // A spare slot has not taken its job, so it has nothing to give back.
+        if ((finished || !slot->spare) && record_in_time(backlog, &outcome) && finished) {
+            tell_of_end(backlog, &outcome);
         }
     }
     request_clear(&slot->request);
@@ -173,24 +215,67 @@ static void *serve(void *slot) {
     return NULL;
 }
 
+// Whether the backlog is still open.
+static bool await_hastened(Slot *slot) {
+    Backlog *backlog = slot->backlog;
+    pthread_mutex_lock(&backlog->lock);
+    while (!backlog->closed && !slot->entry.id.text[0]) {
+        pthread_cond_wait(&backlog->hastened, &backlog->lock);
+    }
+    pthread_mutex_unlock(&backlog->lock);
+    return pause_for(backlog, HEAD_START);
+}
+
+static bool is_still_queued(const Slot *slot) {
+    Pool pool = {0};
+    JobEntry now;
+    const bool queued = journal_get(slot->backlog->index, slot->entry.id.text, &pool, &now, &(Error){0}) &&
+                        now.state == JOB_QUEUED && strcmp(now.request.text, slot->entry.request.text) == 0;
+    pool_clear(&pool);
+    return queued;
+}
+
+static void *serve_as_spare(void *untyped) {
+    Slot *slot = untyped;
+    while (await_hastened(slot) && (!is_still_queued(slot) || run_job(slot))) {
+        pthread_mutex_lock(&slot->backlog->lock);
+        slot->entry = (JobEntry){0};
+        pthread_mutex_unlock(&slot->backlog->lock);
+    }
+    return NULL;
+}
+
 // ---- The outside.
 
-bool backlog_start(Backlog *backlog, Error *error) {
-    for (; backlog->started_count < backlog->slot_count; backlog->started_count++) {
-        Slot *slot = &backlog->slots[backlog->started_count];
-        const int failure = pthread_create(&slot->thread, NULL, serve, slot);
-        if (failure) {
-            return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
-        }
-        pthread_setname_np(slot->thread, "backlog");
+// With the lock held.
+static bool start_slot(Backlog *backlog, Error *error) {
+    Slot *slot = &backlog->slots[backlog->started_count];
+    const int failure = pthread_create(&slot->thread, NULL, slot->spare ? serve_as_spare : serve, slot);
+    if (failure) {
+        return FAIL(error, ERROR_INTERNAL, "cannot start a thread: %s", strerror(failure));
     }
+    pthread_setname_np(slot->thread, "backlog");
+    backlog->started_count++;
     return true;
+}
+
+bool backlog_start(Backlog *backlog, Error *error) {
+    bool ok = true;
+    pthread_mutex_lock(&backlog->lock);
+    while (ok && backlog->started_count < backlog->regular_count) {
+        ok = start_slot(backlog, error);
+    }
+    pthread_mutex_unlock(&backlog->lock);
+    return ok;
 }
 
 static void announce(Backlog *backlog, bool closing) {
     pthread_mutex_lock(&backlog->lock);
     backlog->closed |= closing;
     pthread_cond_broadcast(&backlog->changed);
+    if (closing) {
+        pthread_cond_broadcast(&backlog->hastened);
+    }
     pthread_mutex_unlock(&backlog->lock);
 }
 
@@ -245,23 +330,27 @@ bool backlog_add(Backlog *backlog, JobEntry *entry, const Output *request, const
     return true;
 }
 
-// Stops the job if it runs here under an older claim. Takes hold the lock, so none is half made.
-static void stop_runs(Backlog *backlog, const char *id, int64_t claim) {
-    bool found = false;
+void backlog_hasten(Backlog *backlog, const JobEntry *entry) {
+    // With so few jobs, some regular slot is free for it.
+    if (entry->state != JOB_QUEUED || backlog->index->pending < backlog->regular_count - 1) {
+        return;
+    }
     pthread_mutex_lock(&backlog->lock);
-    for (Slot *slot = backlog->slots; slot < backlog->slots + backlog->slot_count; slot++) {
-        if (strcmp(slot->entry.id.text, id) == 0 && slot->entry.claim < claim) {
-            slot->cancelled = found = true;
-        }
+    size_t vacant = backlog->regular_count;
+    while (vacant < backlog->slot_count && backlog->slots[vacant].entry.id.text[0]) {
+        vacant++;
+    }
+    if (!backlog->closed && vacant < backlog->slot_count &&
+        (vacant < backlog->started_count || start_slot(backlog, &(Error){0}))) {
+        backlog->slots[vacant].entry = *entry;
+        backlog->slots[vacant].cancelled = false;
+        pthread_cond_broadcast(&backlog->hastened);
     }
     pthread_mutex_unlock(&backlog->lock);
-    if (found) {
-        queue_look_for_abandoned(backlog->service->queue);
-    }
 }
 
 void backlog_notice_change(Backlog *backlog, const char *id, int64_t revision, bool ended) {
-    stop_runs(backlog, id, revision);
+    stop_runs(backlog, id, NULL, revision, ended);
     if (ended) {
         wake_waiters(backlog->service, id);
     }
@@ -291,8 +380,7 @@ static bool end_early(Backlog *backlog, JobEntry entry, JobState state, const Er
     if (!record(backlog, &entry, error)) {
         return false;
     }
-    stop_runs(backlog, entry.id.text, INT64_MAX);
-    wake_waiters(backlog->service, entry.id.text);
+    tell_of_end(backlog, &entry);
     return true;
 }
 

@@ -1,5 +1,9 @@
 // Runs the journal's jobs. Each of a few threads takes one, replays it as a request, and records how it
 // ended.
+//
+// A job whose client waits for the answer should not wait for those threads, which long jobs may hold. If
+// none has taken it after a moment, a spare thread runs it while it stays queued. Should it be taken later,
+// whichever run ends first is recorded, and stops the other.
 #pragma once
 
 #include "server/service/service.h"
@@ -17,6 +21,9 @@ void backlog_destroy(Backlog *backlog);
 // As Keeper.add_job, with the request's file still to be written.
 bool backlog_add(Backlog *backlog, JobEntry *entry, const Output *request, const Keys *uses, Pool *pool,
                  Error *error);
+
+// Of a job just added, whose client waits.
+void backlog_hasten(Backlog *backlog, const JobEntry *entry);
 
 // Of a job that has not ended.
 bool backlog_cancel(Backlog *backlog, const JobEntry *entry, Error *error);

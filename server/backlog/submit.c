@@ -52,9 +52,15 @@ static bool submit(Request *request, const CheckedJob *job, Error *error) {
         .deadline = timed ? now + request->task.terms.deadline - clock_now() : 0,
     };
     Output stored = {.pool = job->pool};
-    return stored_request_write(request, job->scene, &stored, error) &&
-           backlog_add(request->service->backlog, &entry, &stored, &job->uses, &request->pool, error) &&
-           answer(request, &entry, &expected, error);
+    Backlog *backlog = request->service->backlog;
+    if (!stored_request_write(request, job->scene, &stored, error) ||
+        !backlog_add(backlog, &entry, &stored, &job->uses, &request->pool, error)) {
+        return false;
+    }
+    if (!request->respond_async) {
+        backlog_hasten(backlog, &entry);
+    }
+    return answer(request, &entry, &expected, error);
 }
 
 bool submit_prepare(Request *request, Error *error) {

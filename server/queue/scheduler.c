@@ -6,6 +6,13 @@
 // Claims below this share of a device's memory are not counted, so small jobs pass a large one that waits.
 enum { SMALL_CLAIM_SHARE = 256 };
 
+// What a thread may take: a task with no more patience than `stall`, and at least this priority.
+typedef struct Opening {
+    double stall;
+    int priority;
+} Opening;
+static const Opening ANY_TASK = {INFINITY, 0};
+
 static void line_init(Line *line) {
     for (int priority = 0; priority < PRIORITY_COUNT; priority++) {
         TAILQ_INIT(&line->by_priority[priority]);
@@ -41,11 +48,15 @@ static Task *leave(Task *task) {
     return task;
 }
 
-static Task *first_in(const Line *line, double stall) {
+static bool suits(const Task *task, Opening opening) {
+    return task->queue.patience <= opening.stall && task->queue.terms.priority >= opening.priority;
+}
+
+static Task *first_in(const Line *line, Opening opening) {
     for (int priority = PRIORITY_COUNT - 1; priority >= 0; priority--) {
         Task *task;
         TAILQ_FOREACH (task, &line->by_priority[priority], queue.in_list) {
-            if (task->queue.patience <= stall) {
+            if (suits(task, opening)) {
                 return task;
             }
         }
@@ -53,14 +64,36 @@ static Task *first_in(const Line *line, double stall) {
     return NULL;
 }
 
-bool scheduler_has_work(const Queue *queue, const Crew *crew) {
-    return first_in(&crew->line, INFINITY) ||
-           (crew->device != ANY_DEVICE && first_in(&queue->fresh, INFINITY));
+static bool has_work(const Queue *queue, const Crew *crew) {
+    return first_in(&crew->line, ANY_TASK) ||
+           (crew->device != ANY_DEVICE && first_in(&queue->fresh, ANY_TASK));
+}
+
+// The stall is how long the newest of the crew's bursts has lasted, or 0 if a regular thread is free. On a
+// device, a spare serves only those whose turn would have come if the bursts had been short.
+static Opening opening_for_spare(const Crew *crew) {
+    double newest = 0;
+    int lowest = PRIORITY_COUNT;
+    for (const Thread *thread = crew->threads; thread < crew->threads + crew->started; thread++) {
+        if (thread->task) {
+            newest = max_f64(newest, thread->busy_since);
+            lowest = min_i32(lowest, thread->task->queue.terms.priority);
+        } else if (!thread->spare) {
+            return (Opening){0};
+        }
+    }
+    return (Opening){clock_now() - newest, crew->device == ANY_DEVICE ? 0 : lowest};
+}
+
+void scheduler_call_spare(const Queue *queue, Crew *crew) {
+    if (crew->idle == 0 && has_work(queue, crew) && opening_for_spare(crew).stall >= LEAST_PATIENCE) {
+        bell_ring(&crew->spare_work);
+    }
 }
 
 static void wake(Queue *queue, Crew *crew) {
     bell_ring(&crew->work);
-    threads_call_spare(queue, crew);
+    scheduler_call_spare(queue, crew);
 }
 
 static void give(Queue *queue, Crew *crew, Task *task, int priority) {
@@ -89,7 +122,7 @@ static void leave_device(Queue *queue, Task *task) {
     queue->on_devices--;
     queue->quarantine = false;
     task->queue.device = ANY_DEVICE;
-    if (first_in(&queue->fresh, INFINITY)) {
+    if (first_in(&queue->fresh, ANY_TASK)) {
         wake_devices(queue);
     }
 }
@@ -159,7 +192,7 @@ static bool better_placed_elsewhere(const Queue *queue, const DeviceExecutor *ex
 
 // The first task that can start on this device. Once one has to wait for memory, only small ones pass it;
 // once one waits to be alone, none do.
-static Task *first_fresh(const Queue *queue, int device, double stall) {
+static Task *first_fresh(const Queue *queue, int device, Opening opening) {
     const DeviceExecutor *executor = &queue->devices[device];
     bool only_small = false;
     for (int priority = PRIORITY_COUNT - 1; priority >= 0 && !executor->exclusive && !queue->quarantine;
@@ -182,7 +215,7 @@ static Task *first_fresh(const Queue *queue, int device, double stall) {
             const bool fits =
                 claim == 0 ||
                 (!only_small && (executor->claimed == 0 || executor->claimed + claim <= executor->limit));
-            if (fits && task->queue.patience <= stall) {
+            if (fits && suits(task, opening)) {
                 return task;
             }
             only_small |= claim > 0;
@@ -191,9 +224,9 @@ static Task *first_fresh(const Queue *queue, int device, double stall) {
     return NULL;
 }
 
-static Task *take_for_device(Queue *queue, int device, double stall) {
+static Task *take_for_device(Queue *queue, int device, Opening opening) {
     DeviceExecutor *executor = &queue->devices[device];
-    Task *started = first_in(&executor->crew->line, stall), *fresh = first_fresh(queue, device, stall);
+    Task *started = first_in(&executor->crew->line, opening), *fresh = first_fresh(queue, device, opening);
     if (started && fresh) {
         const int lead = fresh->queue.terms.priority - started->queue.terms.priority;
         executor->favour_fresh = !executor->favour_fresh;
@@ -208,15 +241,16 @@ static Task *take_for_device(Queue *queue, int device, double stall) {
         queue->quarantine = fresh->queue.terms.suspect;
     }
     Task *task = leave(fresh ? fresh : started);
-    if (task && scheduler_has_work(queue, executor->crew)) {
+    if (task && has_work(queue, executor->crew)) {
         wake_devices(queue); // what waits may be free to go now, here or elsewhere
     }
     return task;
 }
 
-Task *scheduler_take(Queue *queue, Crew *crew, double stall) {
-    return crew->device == ANY_DEVICE ? leave(first_in(&crew->line, stall))
-                                      : take_for_device(queue, crew->device, stall);
+Task *scheduler_take(Queue *queue, Crew *crew, bool spare) {
+    const Opening opening = spare ? opening_for_spare(crew) : ANY_TASK;
+    return crew->device == ANY_DEVICE ? leave(first_in(&crew->line, opening))
+                                      : take_for_device(queue, crew->device, opening);
 }
 
 void scheduler_stop(Queue *queue, Task *task, const Error *why) {

@@ -25,7 +25,8 @@ typedef struct Thread {
     double busy_since;
 } Thread;
 
-// The threads of one executor: the regular ones, and then the spares, which start when first needed.
+// The threads of one executor: the regular ones, and then the spares, each started when the one before gets
+// work.
 struct Crew {
     const char *name;
     int device; // or ANY_DEVICE on the host
@@ -73,16 +74,15 @@ static const double LEAST_PATIENCE = 0.005, MOST_PATIENCE = 0.25;
 void scheduler_init(Queue *queue);
 void scheduler_admit(Queue *queue, Task *task, Executor executor);
 void scheduler_enqueue(Queue *queue, Task *task, Executor executor);
-Task *scheduler_take(Queue *queue, Crew *crew, double stall); // one whose patience is no more than `stall`
-bool scheduler_has_work(const Queue *queue, const Crew *crew);
+Task *scheduler_take(Queue *queue, Crew *crew, bool spare);
+void scheduler_call_spare(const Queue *queue, Crew *crew); // if the crew is stalled and has work
 void scheduler_stop(Queue *queue, Task *task, const Error *why);
 void scheduler_wake(Queue *queue, Task *task);
 void scheduler_retire(Queue *queue, Task *task);
 void scheduler_lose_device(Queue *queue, int device, const Error *why);
 
 bool threads_start(Queue *queue, Error *error);
-void threads_call_spare(Queue *queue, Crew *crew); // if the crew is stalled and has work
-void threads_join(Queue *queue);                   // without the lock
+void threads_join(Queue *queue); // without the lock
 
 void watcher_check_deadline(Queue *queue, Task *task, double now);
 void *watcher_run(void *queue); // without the lock

@@ -1,4 +1,3 @@
-#include <math.h>
 #include <string.h>
 
 #include "server/queue/state.h"
@@ -60,17 +59,7 @@ static void run_task(Queue *queue, Thread *thread, Task *task) {
     }
 }
 
-// How long the newest of the crew's bursts has lasted; 0 if a regular thread is free.
-static double stall_of(const Crew *crew) {
-    double newest = 0;
-    for (const Thread *thread = crew->threads; thread < crew->threads + crew->started; thread++) {
-        if (!thread->task && !thread->spare) {
-            return 0;
-        }
-        newest = thread->task ? max_f64(newest, thread->busy_since) : newest;
-    }
-    return clock_now() - newest;
-}
+static bool enlist(Crew *crew, Error *error);
 
 static void *serve(void *argument) {
     Thread *thread = argument;
@@ -82,7 +71,10 @@ static void *serve(void *argument) {
     while (!queue->stopping) {
         --*idle;
         Task *task;
-        while ((task = scheduler_take(queue, crew, thread->spare ? stall_of(crew) : INFINITY))) {
+        while ((task = scheduler_take(queue, crew, thread->spare))) {
+            if (thread->spare && crew->idle_spares == 0 && crew->started < crew->most) {
+                enlist(crew, &(Error){0}); // without it, tasks wait for the threads that there are
+            }
             run_task(queue, thread, task);
         }
         ++*idle;
@@ -116,18 +108,6 @@ static bool enlist(Crew *crew, Error *error) {
     return true;
 }
 
-void threads_call_spare(Queue *queue, Crew *crew) {
-    if (crew->idle > 0 || queue->stopping || !scheduler_has_work(queue, crew) ||
-        stall_of(crew) < LEAST_PATIENCE) {
-        return;
-    }
-    if (crew->idle_spares > 0) {
-        bell_ring(&crew->spare_work);
-    } else if (crew->started < crew->most) {
-        enlist(crew, &(Error){0}); // without one, the task waits as it would have
-    }
-}
-
 static bool start_crew(Queue *queue, Crew *crew, const char *name, int device_index, Error *error) {
     const QueueOptions *options = &queue->options;
     Device *device = device_index == ANY_DEVICE ? NULL : options->devices->devices[device_index];
@@ -145,7 +125,7 @@ static bool start_crew(Queue *queue, Crew *crew, const char *name, int device_in
         *thread = (Thread){.queue = queue, .crew = crew, .spare = index >= crew->regular};
         // Opening a stream may wait for running kernels, so a spare's is not left until it is needed.
         thread->stream = device ? (thread->spare ? stream_open_urgent : stream_open)(device, error) : NULL;
-        ok = (!device || thread->stream) && (thread->spare || enlist(crew, error));
+        ok = (!device || thread->stream) && (index > crew->regular || enlist(crew, error));
     }
     return ok;
 }

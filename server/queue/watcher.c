@@ -45,7 +45,7 @@ static void look(Queue *queue, double now) {
         }
     }
     for (Crew *crew = queue->crews; crew < queue->crews + queue->crew_count; crew++) {
-        threads_call_spare(queue, crew);
+        scheduler_call_spare(queue, crew);
     }
 }
 

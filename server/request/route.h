@@ -17,7 +17,8 @@ typedef struct Route {
     Role role;
     const char *operation, *summary, *description; // the last may be NULL
 
-    // Where the handler runs; a large body always goes to EXECUTOR_BULK. With none, it runs on the HTTP
+    // Where the handler runs; a large body always goes to EXECUTOR_BULK, and so does a request that asks
+    // a control route for one of its `formats`. With none, it runs on the HTTP
     // thread, also when the queue is full or closed, so it must never wait.
     Executor executor;
     bool (*prepare)(Request *request, Error *error); // optional: before it is queued, to set up its task

@@ -107,6 +107,20 @@ static bool is_small(Bytes body) {
            (body.size <= LARGEST_SMALL_NPY && is_npy(body));
 }
 
+// Control and small uploads are bounded by the connections, and not by max-queue. A large body takes much
+// memory to read, so it waits for a regular thread about as long as it will keep one.
+static Executor place(Request *request) {
+    enum { LARGEST_SMALL_UPLOAD = 64 << 10, BYTES_READ_A_SECOND = 50 << 20 };
+    const Route *route = request->route;
+    const Bytes body = request->body;
+    const bool downloads = route->executor == EXECUTOR_CONTROL && route->formats && *request->query;
+    const bool uploads = route_takes_body(route) && !route->form;
+    request->task.uncounted |=
+        body.size <= LARGEST_SMALL_UPLOAD && (uploads || (route->executor == EXECUTOR_CONTROL && !downloads));
+    request->task.patience = (double)body.size / BYTES_READ_A_SECOND;
+    return is_small(body) && !downloads ? route->executor : EXECUTOR_BULK;
+}
+
 void request_start(Request *request) {
     const Route *route = request->route;
     Task *task = &request->task;
@@ -114,8 +128,7 @@ void request_start(Request *request) {
     task->end = end;
     Error error;
     if ((route->prepare && !route->prepare(request, &error)) ||
-        !queue_submit(request->service->queue, task,
-                      is_small(request->body) ? route->executor : EXECUTOR_BULK, &error)) {
+        !queue_submit(request->service->queue, task, place(request), &error)) {
         task->error = error;
         end(task);
     }

@@ -42,10 +42,8 @@ static bool list(Request *request, Error *error) {
                       error);
 }
 
-// Waiting costs only a connection, and those have a limit of their own.
 static bool prepare_poll(Request *request, Error *error) {
     (void)error;
-    request->task.uncounted = true;
     tag_as_waiter(request, request->names[0]);
     return true;
 }
@@ -72,15 +70,16 @@ static bool cancel_or_drop(Request *request, Error *error) {
 
 static const Route ROUTES[] = {
     {"GET", "/v1/jobs", ROLE_RUN, "list_jobs", "List the asynchronous jobs, newest first",
-     .executor = EXECUTOR_BULK, .handle = list, ROUTE_PARAMS(JOB_PAGE, JobPage), .statuses = {200},
+     .executor = EXECUTOR_CONTROL, .handle = list, ROUTE_PARAMS(JOB_PAGE, JobPage), .statuses = {200},
      .schema = "Jobs"},
-    {"GET", "/v1/jobs/{id}", ROLE_RUN, "get_job", "Describe a job, or wait for it", .executor = EXECUTOR_BULK,
-     .prepare = prepare_poll, .handle = get, ROUTE_PARAMS(POLL, Poll), .statuses = {200}, .schema = "Job"},
+    {"GET", "/v1/jobs/{id}", ROLE_RUN, "get_job", "Describe a job, or wait for it",
+     .executor = EXECUTOR_CONTROL, .prepare = prepare_poll, .handle = get, ROUTE_PARAMS(POLL, Poll),
+     .statuses = {200}, .schema = "Job"},
     {"GET", "/v1/jobs/{id}/result", ROLE_RUN, "get_job_result", "Fetch what the job would have answered",
-     "That is its problem document if it failed, and 409 until it ends.", EXECUTOR_BULK, .handle = get_result,
-     .statuses = {200, 201}, .media_type = "*/*"},
+     "That is its problem document if it failed, and 409 until it ends.", EXECUTOR_CONTROL,
+     .handle = get_result, .statuses = {200, 201}, .media_type = "*/*"},
     {"DELETE", "/v1/jobs/{id}", ROLE_RUN, "delete_job", "Cancel a job, or drop one that has ended",
-     .executor = EXECUTOR_BULK, .handle = cancel_or_drop, .statuses = {204}},
+     .executor = EXECUTOR_CONTROL, .handle = cancel_or_drop, .statuses = {204}},
     {0},
 };
 REGISTER_ROUTES(ROUTES);

@@ -55,7 +55,7 @@ static bool put_transform(Request *request, Error *error) {
 }
 
 static const Route ROUTES[] = {
-    {"GET", "/v1/scenes", ROLE_RUN, "list_scenes", "List the scenes, by name", .executor = EXECUTOR_BULK,
+    {"GET", "/v1/scenes", ROLE_RUN, "list_scenes", "List the scenes, by name", .executor = EXECUTOR_CONTROL,
      .handle = list_records, ROUTE_PARAMS(PAGE, Page), .statuses = {200}, .schema = "Scenes",
      .collection = SCENES},
     {"PUT", "/v1/scenes/{name}", ROLE_RUN, "put_scene", "Make or replace a scene", .executor = EXECUTOR_BULK,
@@ -63,7 +63,7 @@ static const Route ROUTES[] = {
     {"GET", "/v1/scenes/{name}", ROLE_RUN, "get_scene", "Fetch a scene", "In the form that PUT takes.",
      EXECUTOR_BULK, .handle = get, .statuses = {200}, .schema = "Scene", .collection = SCENES},
     {"DELETE", "/v1/scenes/{name}", ROLE_ADMIN, "delete_scene", "Delete a scene", "Its meshes stay.",
-     EXECUTOR_BULK, .handle = delete_record, .statuses = {204}, .collection = SCENES},
+     EXECUTOR_CONTROL, .handle = delete_record, .statuses = {204}, .collection = SCENES},
     {"PUT", "/v1/scenes/{name}/camera", ROLE_RUN, "put_scene_camera", "Set a scene's camera",
      .executor = EXECUTOR_BULK, .handle = put_camera, ROUTE_PARAMS(CAMERA_PARAMS, CameraSpec),
      .statuses = {200}, .schema = "SceneSummary"},

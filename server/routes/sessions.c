@@ -34,14 +34,14 @@ bool add_session_routes(Router *router, const SessionKind *kind, Pool *pool, Err
                *one = pool_format(pool, error, "/v1/%s/{name}", kind->collection);
     const Route routes[] = {
         {"GET", all, ROLE_RUN, pool_format(pool, error, "list_%s", kind->collection),
-         pool_format(pool, error, "List the %s", kind->collection), .executor = EXECUTOR_LIGHT,
+         pool_format(pool, error, "List the %s", kind->collection), .executor = EXECUTOR_CONTROL,
          .handle = list, .statuses = {200}, .schema = kind->collection, .session = kind},
         {"GET", one, ROLE_RUN, pool_format(pool, error, "get_%s", kind->noun),
-         pool_format(pool, error, "Describe a %s", kind->noun), .executor = EXECUTOR_LIGHT,
+         pool_format(pool, error, "Describe a %s", kind->noun), .executor = EXECUTOR_CONTROL,
          .handle = describe, .statuses = {200}, .schema = kind->noun, .session = kind},
         {"DELETE", one, ROLE_RUN, pool_format(pool, error, "delete_%s", kind->noun),
          pool_format(pool, error, "Drop a %s", kind->noun), "It waits for the calls that came before it.",
-         EXECUTOR_LIGHT, enter, drop, .statuses = {204}, .session = kind},
+         EXECUTOR_CONTROL, enter, drop, .statuses = {204}, .session = kind},
     };
     bool ok = true;
     for (const Route *route = routes; ok && route < routes + COUNT_OF(routes); route++) {

@@ -2,6 +2,11 @@
 #include "protocol/mesh/read.h"
 #include "server/runner/run.h"
 
+// The journal does so for its own jobs, and only until they end: a cancelled one may take a moment to stop.
+static bool holds_off_deletion(const Attempt *attempt) {
+    return !attempt->request->replayed;
+}
+
 static const Item *use(Attempt *attempt, Key key, Error *error) {
     Item *item =
         store_hold(&attempt->request->service->store, key, attempt->request->received, &attempt->pool, error);
@@ -10,13 +15,13 @@ static const Item *use(Attempt *attempt, Key key, Error *error) {
         return NULL;
     }
     attempt->items[attempt->item_count++] = item;
-    item->jobs++;
+    item->jobs += holds_off_deletion(attempt);
     return item;
 }
 
 void attempt_let_go(Attempt *attempt) {
     while (attempt->item_count > 0) {
-        attempt->items[--attempt->item_count]->jobs--;
+        attempt->items[--attempt->item_count]->jobs -= holds_off_deletion(attempt);
     }
 }
 

@@ -105,6 +105,7 @@ static bool start(Service *service, Error *error) {
         .capacity = settings->max_queue,
         .workers = (unsigned)settings->workers,
         .host_threads = (unsigned)settings->host_threads,
+        .spare_threads = (unsigned)settings->spare_threads,
         .hang_timeout = (double)settings->hang_timeout,
         .spins = service->spins,
         .blame = blame,

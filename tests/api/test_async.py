@@ -91,7 +91,7 @@ def test_progress_long_polls_and_cancelling(start_daemon):
     assert api.delete(endless).status == api.delete(job).status == 204
     assert waiter.receive().json()["state"] == "cancelled"
     api.get(f"{endless}/result").problem(409, "cancelled")
-    eventually(lambda: api.delete(f"/v1/meshes/{mesh}").status == 204)
+    assert api.delete(f"/v1/meshes/{mesh}").status == 204
 
 
 def test_order_deadlines_and_the_limit(start_daemon):

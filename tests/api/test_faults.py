@@ -134,24 +134,43 @@ JOBS = {
 }
 
 
+def answer(api, route):
+    body, query = JOBS[route]
+    reply = api.post(f"/v1/{route}", body, **query).ok()
+    return reply.json()["added"] if "step" in route else reply.body
+
+
+@pytest.mark.parametrize("route", JOBS)
+def test_a_stop_may_follow_any_operation_and_leaves_nothing_behind(start_faulty, route):
+    api = start_faulty().api
+    body, query = JOBS[route]
+    expected = answer(api, route)
+    api.put("/fault/stop").ok()
+    answer(api, route)
+    count = api.put("/fault/stop").json()["operations"]
+    used = metrics(api)['device_memory_used_bytes{device="0"}']
+    assert count > 0
+    # Whether the meter needs clearing depends on the worker, so the count may be less by one.
+    for operation in range(1, count):
+        api.put("/fault/stop", after=operation).ok()
+        api.post(f"/v1/{route}", body, **query).problem(504, "an injected stop")
+    api.put("/fault/stop").ok()
+    assert answer(api, route) == expected
+    assert metrics(api)['device_memory_used_bytes{device="0"}'] == used
+
+
 @pytest.mark.parametrize("route", JOBS)
 def test_any_allocation_may_fail_and_the_answer_is_the_same(start_faulty, route):
     api = start_faulty().api
-    body, query = JOBS[route]
-
-    def answer():
-        reply = api.post(f"/v1/{route}", body, **query).ok()
-        return reply.json()["added"] if "step" in route else reply.body
-
-    expected = answer()
+    expected = answer(api, route)
     api.put("/fault/memory").ok()
-    assert answer() == expected
+    assert answer(api, route) == expected
     count = api.put("/fault/memory").json()["allocations"]
     used = metrics(api)['device_memory_used_bytes{device="0"}']
     assert count > 0
     for refused in range(1, count + 1):
         api.put("/fault/memory", refuse=refused).ok()
-        assert answer() == expected, refused
+        assert answer(api, route) == expected, refused
     assert metrics(api)['device_memory_used_bytes{device="0"}'] == used
 
 

@@ -1,5 +1,5 @@
 // Wraps each device as it is opened. The CPU then stands in for a GPU, down to its sticky errors, and either
-// can be short of memory: PUT /fault/memory says how.
+// can be short of memory: PUT /fault/memory says how. PUT /fault/stop interrupts a job at a chosen point.
 #include <stdatomic.h>
 
 #include "kernels/device/backend.h"
@@ -17,7 +17,7 @@ Device *open_faulty_gpu(const DeviceInfo *gpu, const DeviceOptions *options,
 // A daemon's devices are all of one kind here. Like CUDA's, a sticky error is the whole process's.
 static Backend real, faulty;
 static atomic_bool poisoned;
-static _Atomic int64_t room = INT64_MAX, allocations, refused_allocation;
+static _Atomic int64_t room = INT64_MAX, allocations, refused_allocation, operations, stopped_operation;
 
 static void *allocate(Stream *stream, size_t bytes) {
     if (++allocations == refused_allocation) {
@@ -42,6 +42,14 @@ static void wait_on_cpu(Stream *stream) {
     }
 }
 
+// The queue does not know of this stop, so the job's own error shows what its code made of it.
+static void count_operation(void *context, Stream *stream, const char *operation) {
+    (void)context, (void)operation;
+    if (++operations == stopped_operation) {
+        stop_ask(stream_stop(stream), &(Error){ERROR_DEADLINE, "an injected stop"});
+    }
+}
+
 static Device *wrap(Device *device) {
     if (device) {
         faulty = real = *device->backend;
@@ -52,6 +60,7 @@ static Device *wrap(Device *device) {
             device->info.kind = DEVICE_CUDA;
         }
         device->backend = &faulty;
+        device->options.observer = count_operation;
     }
     return device;
 }
@@ -84,7 +93,24 @@ static bool set_shortage(Request *request, Error *error) {
                       json_pack("{sI}", "allocations", (json_int_t)atomic_exchange(&allocations, 0)), error);
 }
 
+typedef struct Stopping {
+    int64_t after;
+} Stopping;
+
+static const Param STOPPING[] = {
+    {PARAM(Stopping, after, INTEGER), .fallback = "0", .help = "The operation that a stop follows, from 1."},
+    {0},
+};
+
+static bool set_stop(Request *request, Error *error) {
+    stopped_operation = ((const Stopping *)request->params)->after;
+    return reply_json(&request->reply, 200,
+                      json_pack("{sI}", "operations", (json_int_t)atomic_exchange(&operations, 0)), error);
+}
+
 static const Route ROUTES[] = {
+    {"PUT", "/fault/stop", ROLE_ADMIN, "set_stop", "Stop a job part-way, and count operations afresh",
+     .handle = set_stop, ROUTE_PARAMS(STOPPING, Stopping), .statuses = {200}},
     {"PUT", "/fault/memory", ROLE_ADMIN, "set_shortage", "Make memory short, and count allocations afresh",
      .handle = set_shortage, ROUTE_PARAMS(SHORTAGE, Shortage), .statuses = {200}},
     {0},

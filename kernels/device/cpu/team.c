@@ -27,7 +27,7 @@ struct Team {
 
 // False once nothing is left to begin.
 static bool run_range(Task *task) {
-    if (stop_is_asked(task->stop)) {
+    if (stop_is_asked(stop_heeded)) {
         atomic_max_u64(&task->taken, task->count);
     }
     const uint64_t begin = atomic_add_u64(&task->taken, task->range);
@@ -59,6 +59,7 @@ static void *serve(void *argument) {
         task->helpers++;
         const uint64_t known = atomic_load_u64(&team->posted_count);
         pthread_mutex_unlock(&team->lock);
+        stop_heeded = task->stop;
         while (run_range(task) && atomic_load_u64(&team->posted_count) == known) {
         }
         pthread_mutex_lock(&team->lock);

@@ -44,11 +44,16 @@ void open_native(Stream *stream) {
     if (!cuda_check(&stream->error, native ? cudaSuccess : cudaErrorMemoryAllocation, doing)) {
         return;
     }
-    cuda_check(&stream->error, cudaStreamCreateWithFlags(&native->stream, cudaStreamNonBlocking), doing);
+    int usual = 0, urgent = 0;
+    cuda_check(&stream->error, cudaDeviceGetStreamPriorityRange(&usual, &urgent), doing);
+    cuda_check(
+        &stream->error,
+        cudaStreamCreateWithPriority(&native->stream, cudaStreamNonBlocking, stream->urgent ? urgent : usual),
+        doing);
     cuda_check(&stream->error, cudaMallocHost(&native->stages, 2 * STAGE_BYTES), doing);
     if (cuda_check(&stream->error, cudaMallocHost(&native->mailbox, sizeof(Mailbox)), doing)) {
         native->mailbox->letter = 0;
-        stream->inbox = native->mailbox->inbox;
+        stream->inbox = &native->mailbox->inbox;
     }
     for (cudaEvent_t &event : native->stage_done) {
         cuda_check(&stream->error, cudaEventCreateWithFlags(&event, cudaEventDisableTiming), doing);

@@ -19,8 +19,8 @@ struct Gpu {
 // Host memory that a kernel writes a small download into.
 struct Mailbox {
     uint8_t bytes[MAILBOX_BYTES];
-    uint8_t inbox[INBOX_BYTES]; // the other way: see stream_lend
-    uint64_t spent;             // the work meter's count comes along
+    Inbox inbox;    // the other way
+    uint64_t spent; // the work meter's count comes along
     volatile uint32_t letter;
 };
 
