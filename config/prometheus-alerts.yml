@@ -64,6 +64,25 @@ groups:
         annotations:
           summary: "The store of {{ $labels.instance }} is at {{ $value | humanizePercentage }} of its quota."
 
+      - alert: FacetdDiskNearlyFull
+        expr: facetd_store_disk_full == 1 or facetd_store_disk_free_bytes / (facetd_store_disk_bytes > 0) < 0.05
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The disk that holds the store of {{ $labels.instance }} is nearly full."
+
+      - alert: FacetdFilesSetAside
+        expr: facetd_store_set_aside_files > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} keeps {{ $value }} files that its index forgot. Restore or purge them with facetd check-store."
+
+      - alert: FacetdLedgerWentBack
+        expr: increase(facetd_fleet_rollbacks_total[1h]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "NATS lost writes that {{ $labels.instance }} had seen. Run facetd check-store to find the uploads."
+
       - alert: FacetdOutOfStorage
         expr: increase(facetd_errors_total{code="storage_full"}[10m]) > 0
         labels: {severity: page}

@@ -4,6 +4,7 @@
 
 #include "server/base/log.h"
 #include "server/fleet/import.h"
+#include "server/process/check_store.h"
 #include "server/process/daemon.h"
 #include "server/routes/openapi.h"
 #include "server/routes/table.h"
@@ -20,6 +21,8 @@ static const char USAGE[] =
     "  facetd selftest [--SETTING VALUE]...          compare every kernel between the GPU and the CPU\n"
     "  facetd hashes [--SETTING VALUE]...            print a hash of each answer of the self-test\n"
     "  facetd check-config [--SETTING VALUE]...      check the settings and print them\n"
+    "  facetd check-store [--restore | --purge] [--SETTING VALUE]...\n"
+    "                                                list, restore or delete the files that were set aside\n"
     "  facetd import-state [--SETTING VALUE]...      copy what state-dir holds into a fleet\n"
     "  facetd default-config                         print a commented config file\n"
     "  facetd openapi                                print the API's reference\n"
@@ -73,35 +76,56 @@ typedef struct Command {
     const char *name;
     bool (*run)(const Settings *settings, Error *error);
     bool has_settings;
+    const char *option; // NULL, or a flag without a value that must follow the name
 } Command;
 
-static const Command SERVE = {"", daemon_run, true};
+static const Command SERVE = {"", daemon_run, true, NULL};
 static const Command COMMANDS[] = {
-    {"devices", print_devices, false},
-    {"selftest", selftest_run, true},
-    {"hashes", selftest_print_hashes, true},
-    {"import-state", fleet_import, true},
-    {"check-config", print_settings, true},
-    {"default-config", print_defaults, false},
-    {"openapi", print_openapi, false},
-    {"--help", print_help, false},
-    {"-h", print_help, false},
-    {"--version", print_version, false},
+    {"devices", print_devices, false, NULL},
+    {"selftest", selftest_run, true, NULL},
+    {"hashes", selftest_print_hashes, true, NULL},
+    {"import-state", fleet_import, true, NULL},
+    {"check-store", check_store_restore, true, "--restore"},
+    {"check-store", check_store_purge, true, "--purge"},
+    {"check-store", check_store_list, true, NULL},
+    {"check-config", print_settings, true, NULL},
+    {"default-config", print_defaults, false, NULL},
+    {"openapi", print_openapi, false, NULL},
+    {"--help", print_help, false, NULL},
+    {"-h", print_help, false, NULL},
+    {"--version", print_version, false, NULL},
 };
+
+static void take_argument(int *count, char **arguments, int index) {
+    memmove(&arguments[index], &arguments[index + 1], (size_t)(--*count - index) * sizeof *arguments);
+}
+
+// The place of a word that is not a flag's value, from `index` on; or `count`.
+static int find_word(const char *word, int index, int count, char **arguments) {
+    while (index < count && strcmp(arguments[index], word) != 0) {
+        index += strncmp(arguments[index], "--", 2) == 0 && !strchr(arguments[index], '=') ? 2 : 1;
+    }
+    return index < count ? index : count;
+}
 
 // Takes the command out of the arguments: it may stand before the flags or after them.
 static const Command *take_command(int *count, char **arguments) {
-    for (int index = 0; index < *count;
-         index += strncmp(arguments[index], "--", 2) == 0 && !strchr(arguments[index], '=') ? 2 : 1) {
-        for (const Command *command = COMMANDS; command < COMMANDS + COUNT_OF(COMMANDS); command++) {
-            if (strcmp(arguments[index], command->name) == 0) {
-                memmove(&arguments[index], &arguments[index + 1],
-                        (size_t)(--*count - index) * sizeof *arguments);
-                return command;
-            }
+    const Command *first = &SERVE;
+    int name_at = *count, option_at = 0;
+    for (const Command *command = COMMANDS; command < COMMANDS + COUNT_OF(COMMANDS); command++) {
+        const int name = find_word(command->name, 0, *count, arguments);
+        const int option = command->option ? find_word(command->option, name + 1, *count, arguments) : 0;
+        if (name < name_at && option < *count) {
+            first = command, name_at = name, option_at = option;
         }
     }
-    return &SERVE;
+    if (first->option) {
+        take_argument(count, arguments, option_at);
+    }
+    if (first != &SERVE) {
+        take_argument(count, arguments, name_at);
+    }
+    return first;
 }
 
 int main(int argc, char **argv) {

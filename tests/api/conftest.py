@@ -83,3 +83,10 @@ def data():
     if not (DATA / "manifest.json").exists():
         pytest.skip(f"the real files are not at {DATA}; set FACETD_DATA")
     return DATA
+
+
+@pytest.fixture
+def lone_nats(tmp_path):
+    """One NATS server of the test's own."""
+    with Nats(tmp_path / "nats", count=1) as server:
+        yield server

@@ -10,7 +10,7 @@ from http.client import HTTPException
 import pytest
 
 from support.daemon import BUILD
-from support.fleet import Fleet, Nats
+from support.fleet import Fleet, Nats, is_connected
 from support.jobs import ASYNC, DOWN, ENDLESS, SQUARE, finish, submit, upload_square
 from support.watching import eventually
 
@@ -23,18 +23,8 @@ def fleet(tmp_path, nats, contract):
         yield nodes
 
 
-@pytest.fixture
-def lone_nats(tmp_path):
-    with Nats(tmp_path / "nats", count=1) as server:
-        yield server
-
-
 def distance(api, **geometry):
     return api.post("/v1/intersect", rays=DOWN, **geometry).json()["t"][0]
-
-
-def is_connected(daemon):
-    return daemon.api.get("/v1/status").json()["fleet"]["connected"]
 
 
 def runner_of(fleet, job):
@@ -67,6 +57,7 @@ def test_what_one_node_stores_all_have_at_once(fleet):
     files = fleet.nodes[0].files
     assert any(files.iterdir())
     eventually(lambda: not any(files.iterdir()))
+    assert fleet.nodes[0].check_store() == []
     assert distance(a, mesh=upload_square(b)) == 1
 
 
@@ -84,13 +75,25 @@ def test_writes_that_race_all_last(fleet):
     assert [instance["transform"]["scale"] for instance in instances] == list(range(1, count + 1))
 
 
+def test_a_message_id_that_an_election_lost_does_not_block_its_write(lone_nats, start_daemon, tmp_path):
+    settings = lone_nats.settings(tmp_path / "shared")
+    api, name = start_daemon(**settings).api, settings["fleet"]
+    mesh = upload_square(api)
+    last = lone_nats.ask(f"$JS.API.STREAM.MSG.GET.{name}-ledger", {"seq": 1})["message"]
+    assert lone_nats.ask(f"{name}.ledger.other", {}, message_id=f"{last['subject']}:1")["seq"] == 2
+    assert api.delete(f"/v1/meshes/{mesh}").status == 204
+
+
 def test_a_record_too_large_for_nats(fleet):
     parts = b"".join(b"o part%d\nf 1 2 3\n" % number for number in range(25_000))
     record = fleet.nodes[0].api.post("/v1/meshes", TRIANGLE + parts).json()
     time.sleep(7)  # past a collection, which must leave its file
     assert fleet.nodes[1].api.get(f"/v1/meshes/{record['id']}").json()["parts"] == record["parts"]
     fleet.nodes[2].stop()
-    assert fleet.nodes[2].start().get(f"/v1/meshes/{record['id']}").json()["parts"] == record["parts"]
+    assert fleet.nodes[2].start(store_quota=1).get(f"/v1/meshes/{record['id']}").json()["parts"] == record["parts"]
+    fleet.nodes[2].api.delete(f"/v1/meshes/{record['id']}").ok()  # with no room for a large tombstone
+    eventually(lambda: not any(fleet.nodes[0].files.iterdir()))
+    assert fleet.nodes[0].check_store() == []
 
 
 def test_any_node_follows_and_cancels_a_job(fleet):
@@ -102,6 +105,7 @@ def test_any_node_follows_and_cancels_a_job(fleet):
     canceller.delete(job).ok()
     assert watcher.receive().json()["state"] == "cancelled"
     eventually(lambda: runner.api.get("/v1/status").json()["queue"]["running"] == 0)
+    assert runner.check_store() == []
 
 
 def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, nats):

@@ -51,11 +51,10 @@ class Daemon:
     def start(self, **changes: Any) -> Client:
         """Also starts it again after it has stopped, with the same state and a new `api`."""
         self.settings.update(changes)
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
         with self.log_path.open("wb") as log:
             socket_in = self.listening.fileno() if self.listening else None
             self.process = subprocess.Popen(
-                [*self.program, *flags], stdin=socket_in, stderr=log, env=self.environment
+                [*self.program, *self.flags()], stdin=socket_in, stderr=log, env=self.environment
             )
         deadline = time.monotonic() + 120
         while not (listening := re.search(r"listening on \S+:(\d+)", self.log())):
@@ -66,6 +65,15 @@ class Daemon:
         self.port = int(listening[1])
         self.api = Client(self.port, self.check)
         return self.api
+
+    def flags(self) -> list[str]:
+        return [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
+
+    def check_store(self, *options: str) -> list[tuple[str, str, str]]:
+        """The kind, id and outcome of each file that `facetd check-store` finds, with these settings."""
+        report = subprocess.check_output([*self.program, "check-store", *options, *self.flags()], text=True)
+        rows = (line.split("\t") for line in report.splitlines()[:-1])
+        return [(kind, name, outcome) for kind, name, _, _, outcome in rows]
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")

@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +35,22 @@ def free_ports(count: int) -> list[int]:
             sockets.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
             for _ in range(count)
         ]
+
+
+@contextmanager
+def frozen(*processes: subprocess.Popen[bytes]) -> Iterator[None]:
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
+
+
+def is_connected(daemon: Daemon) -> bool:
+    return bool(daemon.api.get("/v1/status").json()["fleet"]["connected"])
 
 
 class Nats:
@@ -75,11 +94,13 @@ class Nats:
         ]
         return max(said)[1]
 
-    def ask(self, subject: str, question: Any = None) -> Any:
+    def ask(self, subject: str, question: Any = None, message_id: str = "") -> Any:
         """JetStream's answer to one message."""
         text = "" if question is None else json.dumps(question)
+        head = f"NATS/1.0\r\nNats-Msg-Id: {message_id}\r\n\r\n" if message_id else ""
+        command = f"HPUB {subject} answer {len(head)} {len(head + text)}" if head else f"PUB {subject} answer {len(text)}"
         with socket.create_connection(("127.0.0.1", self.port), 60) as link, link.makefile() as lines:
-            link.sendall(f"SUB answer 1\r\nPUB {subject} answer {len(text)}\r\n{text}\r\n".encode())
+            link.sendall(f'CONNECT {{"headers":true}}\r\nSUB answer 1\r\n{command}\r\n{head}{text}\r\n'.encode())
             return json.loads(next(line for line in lines if line.startswith("{")))
 
     def publish(self, messages: dict[str, Any]) -> None:
@@ -96,6 +117,22 @@ class Nats:
 
     def restart(self, index: int) -> None:
         self.processes[index] = self.launch(self.files[index])
+
+    def back_up(self) -> None:
+        """Copies the servers' stores as they are at one moment."""
+        with frozen(*self.processes):
+            for file in self.files:
+                shutil.rmtree(file.with_suffix(".backup"), ignore_errors=True)
+                shutil.copytree(file.with_suffix(""), file.with_suffix(".backup"))
+
+    def go_back(self) -> None:
+        """Kills the servers, and starts them on the last backup."""
+        for index in range(len(self.files)):
+            self.kill(index)
+        for index, file in enumerate(self.files):
+            shutil.rmtree(file.with_suffix(""))
+            shutil.copytree(file.with_suffix(".backup"), file.with_suffix(""))
+            self.restart(index)
 
     def settings(self, shared: Path) -> dict[str, Any]:
         """Of the nodes of a new fleet."""
