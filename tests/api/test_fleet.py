@@ -1,6 +1,7 @@
 """What only a fleet does. The rest of the suite also runs against one: see conftest.py."""
 
 import itertools
+import re
 import signal
 import subprocess
 import time
@@ -9,8 +10,8 @@ from http.client import HTTPException
 
 import pytest
 
-from support.daemon import BUILD
-from support.fleet import Fleet, Nats, is_connected
+from support.daemon import BUILD, ROOT
+from support.fleet import Fleet, Nats, is_connected, program
 from support.jobs import ASYNC, DOWN, ENDLESS, SQUARE, finish, submit, upload_square
 from support.watching import eventually
 
@@ -201,6 +202,16 @@ def test_a_ledger_and_a_directory_that_do_not_belong_together(lone_nats, start_d
         start_daemon(**{**theirs, "shared_dir": ours["shared_dir"]})
     with pytest.raises(RuntimeError, match="has no stream"):
         start_daemon(**{**ours, "fleet": "forgotten"})
+
+
+def test_nats_takes_the_manual_s_configuration(tmp_path):
+    config = re.search(r"```\n( *server_name:.*?)```", (ROOT / "docs/fleet.md").read_text(), re.DOTALL)[1]
+    assert "listen: 0.0.0.0:4222" in config
+    server = program("nats-server")
+    for text, needs_2_10 in ((config, False), (config.replace("# sync", "sync"), True)):
+        (tmp_path / "nats.conf").write_text(text)
+        taken = subprocess.run([server, "-t", "-c", tmp_path / "nats.conf"], capture_output=True).returncode == 0
+        assert taken == (not needs_2_10 or b"v2.9." not in subprocess.check_output([server, "--version"]))
 
 
 def test_a_password_and_tls(start_daemon, tmp_path):
