@@ -18,6 +18,7 @@ typedef enum ErrorCode {
     ERROR_METHOD,        // a known route, but not with this method
     ERROR_CONFLICT,      // at odds with stored state
     ERROR_CANCELLED,     // stopped at its client's wish
+    ERROR_PRECONDITION,  // If-Match or If-None-Match does not hold
     ERROR_TOO_LARGE,     // input past a size limit
     ERROR_WORK_LIMIT,    // valid, but its work or its result is past a limit
     ERROR_MEMORY_LIMIT,  // valid, but can never fit the memory budget

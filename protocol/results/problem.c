@@ -17,6 +17,7 @@ static const struct {
     [ERROR_METHOD] = {405, "method_not_allowed", "Method not allowed"},
     [ERROR_CONFLICT] = {409, "conflict", "Conflict with stored state"},
     [ERROR_CANCELLED] = {409, "cancelled", "Cancelled"},
+    [ERROR_PRECONDITION] = {412, "precondition_failed", "Precondition failed"},
     [ERROR_TOO_LARGE] = {413, "too_large", "Past a size limit"},
     [ERROR_WORK_LIMIT] = {422, "work_limit", "Past a work limit"},
     [ERROR_MEMORY_LIMIT] = {422, "memory_limit", "Past the memory budget"},

@@ -250,6 +250,7 @@ static bool read_headers(Exchange *exchange, Error *error) {
     request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
     const char *preferences;
     const bool ok = exchange_list(exchange, "Prefer", &preferences, error) &&
+                    exchange_list(exchange, MHD_HTTP_HEADER_IF_MATCH, &request->if_match, error) &&
                     exchange_list(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH, &request->if_none_match, error);
     request->respond_async = ok && preferences && strcasestr(preferences, "respond-async");
     return ok;

@@ -5,8 +5,8 @@
 
 static const Header PREFLIGHT_HEADERS[] = {
     {"Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, DELETE"},
-    {"Access-Control-Allow-Headers",
-     "Authorization, Content-Encoding, Content-Type, Idempotency-Key, If-None-Match, Prefer, X-Request-Id"},
+    {"Access-Control-Allow-Headers", "Authorization, Content-Encoding, Content-Type, Idempotency-Key, "
+                                     "If-Match, If-None-Match, Prefer, X-Request-Id"},
     {"Access-Control-Allow-Private-Network", "true"},
     {"Access-Control-Max-Age", "7200"},
 };

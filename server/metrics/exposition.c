@@ -215,12 +215,18 @@ static void write_service(Page *page, const Service *service, const QueueCounts 
 
 static void write_disk(Page *page, const Service *service) {
     const FilesSurvey survey = files_last_survey(service->store.index->files);
-    single(page, "gauge", "store_disk_bytes", (double)survey.disk_bytes, "The size of the store's file system.");
-    single(page, "gauge", "store_disk_free_bytes", (double)survey.free_bytes, "What the daemon may still use of it.");
-    single(page, "gauge", "store_disk_full", survey.full, "Whether under 1 MiB is free, or the last write found no room.");
-    single(page, "gauge", "store_set_aside_files", (double)survey.set_aside_files, "Files that the index forgot, and that wait for facetd check-store.");
-    single(page, "gauge", "store_set_aside_bytes", (double)survey.set_aside_bytes, "The size of those files.");
-    single(page, "counter", "fleet_rollbacks_total", service->fleet ? (double)fleet_rollbacks(service->fleet) : 0,
+    single(page, "gauge", "store_disk_bytes", (double)survey.disk_bytes,
+           "The size of the store's file system.");
+    single(page, "gauge", "store_disk_free_bytes", (double)survey.free_bytes,
+           "What the daemon may still use of it.");
+    single(page, "gauge", "store_disk_full", survey.full,
+           "Whether under 1 MiB is free, or the last write found no room.");
+    single(page, "gauge", "store_set_aside_files", (double)survey.set_aside_files,
+           "Files that the index forgot, and that wait for facetd check-store.");
+    single(page, "gauge", "store_set_aside_bytes", (double)survey.set_aside_bytes,
+           "The size of those files.");
+    single(page, "counter", "fleet_rollbacks_total",
+           service->fleet ? (double)fleet_rollbacks(service->fleet) : 0,
            "Times that this node found that the fleet's ledger had gone back.");
 }
 

@@ -13,7 +13,9 @@ static bool check_directory(const char *directory, Error *error) {
     snprintf(files, sizeof files, "%s/files", directory);
     struct stat facts;
     if (stat(files, &facts) != 0) {
-        return FAIL(error, ERROR_NOT_FOUND, "there is no store in %.300s; give the daemon's own settings, and run as its user", directory);
+        return FAIL(error, ERROR_NOT_FOUND,
+                    "there is no store in %.300s; give the daemon's own settings, and run as its user",
+                    directory);
     }
     return geteuid() != 0 || facts.st_uid == 0 ||
            FAIL(error, ERROR_FORBIDDEN, "run this as the user who owns %.300s, and not as root", directory);
@@ -22,7 +24,8 @@ static bool check_directory(const char *directory, Error *error) {
 static bool check_store(const Settings *settings, Recovery action, Error *error) {
     Store store = {0};
     const bool in_fleet = settings->nats[0];
-    if (!check_directory(in_fleet ? settings->shared_dir : settings->state_dir, error) || !store_open(&store, error)) {
+    if (!check_directory(in_fleet ? settings->shared_dir : settings->state_dir, error) ||
+        !store_open(&store, error)) {
         return false;
     }
     if (in_fleet) {

@@ -15,5 +15,8 @@
 // What clients see of a record. `more` is as for upload_write_record.
 bool record_write(const Record *record, const char *more, Output *output, Error *error);
 
+// Gives the reply the record's ETag.
+bool reply_tag(Reply *reply, const Record *record, Error *error);
+
 // Answers with a record as store_edit gave it: 201 if it is new.
 bool reply_edited(Reply *reply, const Record *record, const char *more, Error *error);

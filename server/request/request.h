@@ -26,7 +26,7 @@ struct Request {
 
     // Set by whoever makes the request. The texts may be NULL.
     Bytes body; // with an idempotency key, a block of `pool`: it may be freed before the reply
-    const char *content_type, *if_none_match, *idempotency_key;
+    const char *content_type, *if_match, *if_none_match, *idempotency_key;
     bool respond_async;
     int max_priority;          // a job that asks for a higher one gets this
     bool replayed;             // it comes from the journal, which has its priority and deadline

@@ -78,6 +78,9 @@ static void add_inputs(json_t *operation, json_t *schemas, const Route *route) {
     } else if (kind && !kind->session) {
         json_array_append_new(parameters, component("parameters", "Prefer"));
         json_array_append_new(parameters, component("parameters", "IdempotencyKey"));
+    } else if (route->collection == SCENES && strchr(route->path, '{')) {
+        json_array_append_new(parameters, component("parameters", "IfMatch"));
+        json_array_append_new(parameters, component("parameters", "IfNoneMatch"));
     }
     if (kind || route_takes_body(route)) {
         json_t *all = add_schema(schemas, route, "parameters",

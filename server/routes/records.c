@@ -6,6 +6,11 @@ Key request_key(const Request *request) {
     return (Key){(Collection)request->route->collection, request->names[0]};
 }
 
+Precondition request_precondition(const Request *request) {
+    return request->route->collection == SCENES ? (Precondition){request->if_match, request->if_none_match}
+                                                : (Precondition){0};
+}
+
 bool list_records(Request *request, Error *error) {
     const Page *page = request->params;
     const Key after = {(Collection)request->route->collection, page->after};
@@ -32,5 +37,5 @@ bool list_records(Request *request, Error *error) {
 
 bool delete_record(Request *request, Error *error) {
     request->reply.status = 204;
-    return store_remove(&request->service->store, request_key(request), error);
+    return store_remove(&request->service->store, request_key(request), request_precondition(request), error);
 }

@@ -22,3 +22,6 @@ bool delete_record(Request *request, Error *error);
 
 // The key that the path names.
 Key request_key(const Request *request);
+
+// Only scenes have entity tags. Meshes and arrays never change, and ignore the headers.
+Precondition request_precondition(const Request *request);

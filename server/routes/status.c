@@ -34,8 +34,10 @@ static json_t *describe_store(const Service *service) {
                             json_integer((json_int_t)store->index->counts[collection]));
     }
     const FilesSurvey survey = files_last_survey(store->index->files);
-    json_object_update_new(object, json_pack("{s{sI sI sb} s{sI sI}}", "disk", "total", (json_int_t)survey.disk_bytes, "free",
-        (json_int_t)survey.free_bytes, "full", survey.full, "set_aside", "files", (json_int_t)survey.set_aside_files, "bytes", (json_int_t)survey.set_aside_bytes));
+    json_object_update_new(
+        object, json_pack("{s{sI sI sb} s{sI sI}}", "disk", "total", (json_int_t)survey.disk_bytes, "free",
+                          (json_int_t)survey.free_bytes, "full", survey.full, "set_aside", "files",
+                          (json_int_t)survey.set_aside_files, "bytes", (json_int_t)survey.set_aside_bytes));
     return object;
 }
 

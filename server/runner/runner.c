@@ -72,8 +72,7 @@ static bool tag_entity(Run *run, Error *error) {
 }
 
 static bool is_known_to_client(const Run *run) {
-    const char *known = run->attempt.request->if_none_match;
-    return run->entity && known && (strstr(known, run->entity) || strcmp(known, "*") == 0);
+    return run->entity && tags_include(run->attempt.request->if_none_match, run->entity, true);
 }
 
 static bool claim_device(const Attempt *attempt, Error *error) {

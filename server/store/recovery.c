@@ -24,7 +24,8 @@ typedef struct Search {
 
 static bool is_named(Index *index, const char *name, bool *named, Error *error) {
     return index->keeper->names_file(index, name, named, error) &&
-           (*named || (index_is_current(index, error) && index->keeper->names_file(index, name, named, error)));
+           (*named ||
+            (index_is_current(index, error) && index->keeper->names_file(index, name, named, error)));
 }
 
 static bool consider(void *context, const char *name, Error *error) {
@@ -66,15 +67,17 @@ static int by_turn(const void *left, const void *right) {
 }
 
 // Sets `outcome` unless it fails.
-static bool restore(Index *index, Label *label, bool only_look, Pool *pool, const char **outcome, Error *error) {
+static bool restore(Index *index, Label *label, bool only_look, Pool *pool, const char **outcome,
+                    Error *error) {
     Record *record = &label->record, present = {0};
     for (bool stale = true; stale;) {
         if (!catalog_get(index, record->key, pool, &present, error)) {
             return false;
         }
         if (present.revision && files_confirm(index->files, &present.file, &(Error){0})) {
-            *outcome = record->key.collection == SCENES ? "another version is stored; delete that one to restore this"
-                                                        : "stored again since";
+            *outcome = record->key.collection == SCENES
+                           ? "another version is stored; delete that one to restore this"
+                           : "stored again since";
             return true;
         }
         if (only_look) {
@@ -110,7 +113,8 @@ static bool treat(Index *index, const Stray *stray, Recovery action, FILE *repor
         ok = restore(index, &label, action == RECOVERY_LIST, &pool, &outcome, &error) ||
              FAIL_WITHIN(&error, "not restored");
     }
-    fprintf(report, "%s\t%s\t%" PRIu64 "\t%s\t%s\n", labelled ? COLLECTION_NOUNS[label.record.key.collection] : "-",
+    fprintf(report, "%s\t%s\t%" PRIu64 "\t%s\t%s\n",
+            labelled ? COLLECTION_NOUNS[label.record.key.collection] : "-",
             labelled ? label.record.key.name : "-", file_size(&stray->file), stray->file.text, outcome);
     pool_clear(&pool);
     return ok;
@@ -119,7 +123,8 @@ static bool treat(Index *index, const Stray *stray, Recovery action, FILE *repor
 bool recover_files(Index *index, Recovery action, FILE *report, Error *error) {
     Pool pool = {0};
     Search search = {index, &pool, .folder = FOLDER_SET_ASIDE};
-    bool ok = index_is_current(index, error) && files_visit(index->files, FOLDER_SET_ASIDE, consider, &search, error);
+    bool ok = index_is_current(index, error) &&
+              files_visit(index->files, FOLDER_SET_ASIDE, consider, &search, error);
     search.folder = FOLDER_FILES;
     ok = ok && files_visit(index->files, FOLDER_FILES, consider, &search, error);
     if (ok && search.count > 0) {
@@ -132,8 +137,10 @@ bool recover_files(Index *index, Recovery action, FILE *report, Error *error) {
         bytes += file_size(&search.strays[at].file);
     }
     if (ok) {
-        fprintf(report, "Found %zu files, of %" PRIu64 " bytes, that the index did not name.\n", search.count, bytes);
+        fprintf(report, "Found %zu files, of %" PRIu64 " bytes, that the index did not name.\n", search.count,
+                bytes);
     }
     pool_clear(&pool);
-    return ok && (failed == 0 || FAIL(error, ERROR_CONFLICT, "%zu of the files could not be restored", failed));
+    return ok &&
+           (failed == 0 || FAIL(error, ERROR_CONFLICT, "%zu of the files could not be restored", failed));
 }

@@ -166,12 +166,13 @@ static bool remove_record(Store *store, const Record *record, bool *stale, Error
     return true;
 }
 
-bool store_remove(Store *store, Key key, Error *error) {
+bool store_remove(Store *store, Key key, Precondition precondition, Error *error) {
     Pool pool = {.heap = store->heap};
     bool ok = true;
     for (bool stale = true; ok && stale;) {
         Record record;
-        ok = store_find(store, key, &pool, &record, error) && remove_record(store, &record, &stale, error);
+        ok = store_find(store, key, &pool, &record, error) &&
+             precondition_check(precondition, &record, error) && remove_record(store, &record, &stale, error);
     }
     pool_clear(&pool);
     return ok;

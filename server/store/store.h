@@ -6,6 +6,7 @@
 #include "protocol/parameters/scene.h"
 #include "server/base/cache.h"
 #include "server/store/index.h"
+#include "server/store/precondition.h"
 
 enum { LONGEST_NAME = 128 };
 
@@ -66,7 +67,7 @@ bool store_edit(Store *store, Key key, Editor *editor, void *context, Pool *pool
                 Error *error);
 
 // ERROR_CONFLICT if a scene or a job uses it.
-bool store_remove(Store *store, Key key, Error *error);
+bool store_remove(Store *store, Key key, Precondition precondition, Error *error);
 
 // Removes records whose ttl has passed, unless they are in use.
 bool store_expire(Store *store, Error *error);

@@ -91,7 +91,10 @@ def test_a_record_too_large_for_nats(fleet):
     time.sleep(7)  # past a collection, which must leave its file
     assert fleet.nodes[1].api.get(f"/v1/meshes/{record['id']}").json()["parts"] == record["parts"]
     fleet.nodes[2].stop()
-    assert fleet.nodes[2].start(store_quota=1).get(f"/v1/meshes/{record['id']}").json()["parts"] == record["parts"]
+    assert (
+        fleet.nodes[2].start(store_quota=1).get(f"/v1/meshes/{record['id']}").json()["parts"]
+        == record["parts"]
+    )
     fleet.nodes[2].api.delete(f"/v1/meshes/{record['id']}").ok()  # with no room for a large tombstone
     eventually(lambda: not any(fleet.nodes[0].files.iterdir()))
     assert fleet.nodes[0].check_store() == []
@@ -210,7 +213,9 @@ def test_nats_takes_the_manual_s_configuration(tmp_path):
     server = program("nats-server")
     for text, needs_2_10 in ((config, False), (config.replace("# sync", "sync"), True)):
         (tmp_path / "nats.conf").write_text(text)
-        taken = subprocess.run([server, "-t", "-c", tmp_path / "nats.conf"], capture_output=True).returncode == 0
+        taken = (
+            subprocess.run([server, "-t", "-c", tmp_path / "nats.conf"], capture_output=True).returncode == 0
+        )
         assert taken == (not needs_2_10 or b"v2.9." not in subprocess.check_output([server, "--version"]))
 
 

@@ -30,7 +30,9 @@ def test_deleting_works_on_a_full_disk(on_small_disk, start_daemon, tmp_path, in
         command = [*on_small_disk, "sh", "-c", 'cat /dev/zero >>"$0"', tmp_path / "disk/filler"]
         assert b"No space" in subprocess.run(command, capture_output=True).stderr
 
-    daemon = start_daemon(program=[*on_small_disk, BUILD / "facetd"], state_dir=tmp_path / "disk/state", drain_timeout=0)
+    daemon = start_daemon(
+        program=[*on_small_disk, BUILD / "facetd"], state_dir=tmp_path / "disk/state", drain_timeout=0
+    )
     api, mesh = daemon.api, upload_square(daemon.api)
     api.put("/v1/scenes/s", json={"instances": [{"mesh": mesh}]}).ok()
     done = submit(api, "/v1/intersect", mesh=mesh, rays=DOWN)

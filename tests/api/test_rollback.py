@@ -122,13 +122,19 @@ def test_files_of_format_1_get_labels_and_outlast_their_index(start_daemon, tmp_
     (state / "index.db").unlink()
     (state / "files").rename(state / "set-aside")
     (state / "files").mkdir()
-    assert [kind for kind, _, outcome in daemon.check_store("--restore") if outcome == "restored"] == ["mesh", "array", "scene"]
+    assert [kind for kind, _, outcome in daemon.check_store("--restore") if outcome == "restored"] == [
+        "mesh",
+        "array",
+        "scene",
+    ]
     api = daemon.start()
     assert [api.get(path).json() for path in ("/v1/meshes", "/v1/arrays", "/v1/scenes/yard")] == before
 
 
 def test_check_store_makes_no_store(tmp_path):
-    run = subprocess.run([BUILD / "facetd", "--state-dir", tmp_path / "typo", "check-store"], capture_output=True)
+    run = subprocess.run(
+        [BUILD / "facetd", "--state-dir", tmp_path / "typo", "check-store"], capture_output=True
+    )
     assert run.returncode == 1 and b"there is no store" in run.stderr and not any(tmp_path.iterdir())
 
 
@@ -148,7 +154,9 @@ def test_uploads_that_the_ledger_forgot_are_set_aside_and_restored(lone_nats, st
     forgotten = {a.api.upload(triangle(depth)): depth for depth in range(2, 7)}
     assert len(listed(b.api)) == 6
     lone_nats.go_back()
-    after = eventually(lambda: (reply := a.api.post("/v1/meshes", triangle(7))).status == 201 and reply).json()["id"]
+    after = eventually(
+        lambda: (reply := a.api.post("/v1/meshes", triangle(7))).status == 201 and reply
+    ).json()["id"]
     for node in (a, b):
         assert eventually(lambda node=node: listed(node.api)) == {kept, after}
         assert metrics(node.api)["fleet_rollbacks_total"] == 1

@@ -121,14 +121,18 @@ def main() -> None:
             safe |= set(map(key_of, play_round(nats, nodes, writers, moments)))
             promises += writers.acknowledged
             views = [eventually(lambda node=node: served(node.api)) for node in nodes]
-            assert all(safe <= view for view in views), f"round {number} lost {[safe - view for view in views]}"
+            assert all(safe <= view for view in views), (
+                f"round {number} lost {[safe - view for view in views]}"
+            )
             time.sleep(GRACE / 2)
             print(f"round {number}: {len(promises)} acknowledged, {len(views[0])} served", flush=True)
 
         forgotten = set(map(key_of, promises)) - eventually(lambda: served(nodes[0].api))
         aside = folder / "shared/set-aside"
         eventually(lambda: aside.exists() and len(list(aside.iterdir())) >= len(forgotten))
-        restored = {(kind, name) for kind, name, outcome in nodes[0].check_store("--restore") if outcome == "restored"}
+        restored = {
+            (kind, name) for kind, name, outcome in nodes[0].check_store("--restore") if outcome == "restored"
+        }
         assert forgotten and forgotten <= restored, forgotten - restored
         for promise, node in zip(promises, itertools.cycle(nodes)):
             promise.check(node.api)

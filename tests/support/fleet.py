@@ -98,9 +98,15 @@ class Nats:
         """JetStream's answer to one message."""
         text = "" if question is None else json.dumps(question)
         head = f"NATS/1.0\r\nNats-Msg-Id: {message_id}\r\n\r\n" if message_id else ""
-        command = f"HPUB {subject} answer {len(head)} {len(head + text)}" if head else f"PUB {subject} answer {len(text)}"
+        command = (
+            f"HPUB {subject} answer {len(head)} {len(head + text)}"
+            if head
+            else f"PUB {subject} answer {len(text)}"
+        )
         with socket.create_connection(("127.0.0.1", self.port), 60) as link, link.makefile() as lines:
-            link.sendall(f'CONNECT {{"headers":true}}\r\nSUB answer 1\r\n{command}\r\n{head}{text}\r\n'.encode())
+            link.sendall(
+                f'CONNECT {{"headers":true}}\r\nSUB answer 1\r\n{command}\r\n{head}{text}\r\n'.encode()
+            )
             return json.loads(next(line for line in lines if line.startswith("{")))
 
     def publish(self, messages: dict[str, Any]) -> None:
