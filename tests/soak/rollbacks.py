@@ -86,7 +86,7 @@ def served(api: Client) -> set[tuple[str, str]] | None:
 
 
 def play_round(nats: Nats, nodes: list[Daemon], writers: Writers, moments: random.Random) -> list[Promise]:
-    """Gives the uploads that began after the rollback. One node is killed, and one may sleep through it all."""
+    """Gives the uploads that began after the rollback. One node is killed, and one may sleep through it."""
     victim, sleeper, _ = moments.sample(nodes, 3)
     writers.await_more(moments.randint(1, 5))
     nats.back_up()
