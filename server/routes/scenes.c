@@ -24,21 +24,30 @@ static bool put(Request *request, Error *error) {
            check_instance_count(scene.layout.instance_count, &request->service->settings->limits, error) &&
            scene_set_camera(&scene, json_object_get(request->input.params, "camera"), &request->pool,
                             error) &&
-           scene_put(&request->service->store, request->names[0], &scene, &request->pool, &record, error) &&
+           scene_put(&request->service->store, request->names[0], request_precondition(request), &scene,
+                     &request->pool, &record, error) &&
            reply_edited(&request->reply, &record, NULL, error);
 }
 
 static bool get(Request *request, Error *error) {
     const Item *item =
         store_hold(&request->service->store, request_key(request), request->received, &request->pool, error);
-    return item && scene_write_json(&item->scene, &request->reply.body, error) &&
-           reply_written_json(&request->reply, 200, error);
+    Reply *reply = &request->reply;
+    if (!item || !precondition_check((Precondition){.if_match = request->if_match}, &item->record, error) ||
+        !reply_tag(reply, &item->record, error)) {
+        return false;
+    }
+    if (tags_include(request->if_none_match, record_tag(&item->record).text, true)) {
+        reply->status = 304;
+        return true;
+    }
+    return scene_write_json(&item->scene, &reply->body, error) && reply_written_json(reply, 200, error);
 }
 
 static bool put_camera(Request *request, Error *error) {
     Record record;
-    return scene_put_camera(&request->service->store, request->names[0], request->input.params,
-                            &request->pool, &record, error) &&
+    return scene_put_camera(&request->service->store, request->names[0], request_precondition(request),
+                            request->input.params, &request->pool, &record, error) &&
            reply_edited(&request->reply, &record, NULL, error);
 }
 
@@ -49,8 +58,9 @@ static bool put_transform(Request *request, Error *error) {
                     "an instance is named by its number, counted from 0, not by \"%.40s\"", index);
     }
     Record record;
-    return scene_put_transform(&request->service->store, request->names[0], strtoull(index, NULL, 10),
-                               request->input.params, &request->pool, &record, error) &&
+    return scene_put_transform(&request->service->store, request->names[0], request_precondition(request),
+                               strtoull(index, NULL, 10), request->input.params, &request->pool, &record,
+                               error) &&
            reply_edited(&request->reply, &record, NULL, error);
 }
 
@@ -59,18 +69,19 @@ static const Route ROUTES[] = {
      .handle = list_records, ROUTE_PARAMS(PAGE, Page), .statuses = {200}, .schema = "Scenes",
      .collection = SCENES},
     {"PUT", "/v1/scenes/{name}", ROLE_RUN, "put_scene", "Make or replace a scene", .executor = EXECUTOR_BULK,
-     .handle = put, ROUTE_PARAMS(SCENE_PUT, ScenePut), .statuses = {200, 201}, .schema = "SceneSummary"},
+     .handle = put, ROUTE_PARAMS(SCENE_PUT, ScenePut), .statuses = {200, 201}, .schema = "SceneSummary",
+     .collection = SCENES},
     {"GET", "/v1/scenes/{name}", ROLE_RUN, "get_scene", "Fetch a scene", "In the form that PUT takes.",
-     EXECUTOR_BULK, .handle = get, .statuses = {200}, .schema = "Scene", .collection = SCENES},
+     EXECUTOR_BULK, .handle = get, .statuses = {200, 304}, .schema = "Scene", .collection = SCENES},
     {"DELETE", "/v1/scenes/{name}", ROLE_ADMIN, "delete_scene", "Delete a scene", "Its meshes stay.",
      EXECUTOR_CONTROL, .handle = delete_record, .statuses = {204}, .collection = SCENES},
     {"PUT", "/v1/scenes/{name}/camera", ROLE_RUN, "put_scene_camera", "Set a scene's camera",
      .executor = EXECUTOR_BULK, .handle = put_camera, ROUTE_PARAMS(CAMERA_PARAMS, CameraSpec),
-     .statuses = {200}, .schema = "SceneSummary"},
+     .statuses = {200}, .schema = "SceneSummary", .collection = SCENES},
     {"PUT", "/v1/scenes/{name}/instances/{i}/transform", ROLE_RUN, "put_instance_transform",
      "Move or rotate one instance", "The transform replaces the one that it had.", EXECUTOR_BULK,
      .handle = put_transform, ROUTE_PARAMS(TRANSFORM_STEPS, TransformSteps), .statuses = {200},
-     .schema = "SceneSummary"},
+     .schema = "SceneSummary", .collection = SCENES},
     {0},
 };
 REGISTER_ROUTES(ROUTES);

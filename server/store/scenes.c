@@ -9,6 +9,7 @@ enum { MOST_MOVES = 128 };
 
 typedef struct Change {
     Store *store;
+    Precondition precondition;
     const Scene *scene;
     json_t *value;
     uint64_t instance;
@@ -29,7 +30,11 @@ static bool rewrite(Edit *edit, const Scene *scene, Pool *pool, Error *error) {
 }
 
 static bool edit_whole(void *context, Edit *edit, Pool *pool, Error *error) {
-    const Scene *scene = ((const Change *)context)->scene;
+    const Change *change = context;
+    if (!precondition_check(change->precondition, &edit->record, error)) {
+        return false;
+    }
+    const Scene *scene = change->scene;
     const Layout *layout = &scene->layout;
     Key *meshes = pool_alloc(pool, layout->mesh_count, sizeof *meshes, error);
     for (uint32_t mesh = 0; meshes && mesh < layout->mesh_count; mesh++) {
@@ -39,8 +44,10 @@ static bool edit_whole(void *context, Edit *edit, Pool *pool, Error *error) {
     return edit->uses && rewrite(edit, scene, pool, error);
 }
 
-bool scene_put(Store *store, const char *name, const Scene *scene, Pool *pool, Record *record, Error *error) {
-    return store_edit(store, (Key){SCENES, name}, edit_whole, &(Change){.scene = scene}, pool, record, error);
+bool scene_put(Store *store, const char *name, Precondition precondition, const Scene *scene, Pool *pool,
+               Record *record, Error *error) {
+    return store_edit(store, (Key){SCENES, name}, edit_whole, &(Change){store, precondition, .scene = scene},
+                      pool, record, error);
 }
 
 static bool set_member(json_t *object, const char *name, json_t *value, Error *error) {
@@ -48,22 +55,23 @@ static bool set_member(json_t *object, const char *name, json_t *value, Error *e
 }
 
 static bool edit_camera(void *context, Edit *edit, Pool *pool, Error *error) {
+    const Change *change = context;
     json_t *document = scene_document_read(&edit->record, pool, error);
-    return document && set_member(document, "camera", ((const Change *)context)->value, error) &&
-           set_document(edit, document, pool, error);
+    return document && precondition_check(change->precondition, &edit->record, error) &&
+           set_member(document, "camera", change->value, error) && set_document(edit, document, pool, error);
 }
 
-bool scene_put_camera(Store *store, const char *name, json_t *camera, Pool *pool, Record *record,
-                      Error *error) {
+bool scene_put_camera(Store *store, const char *name, Precondition precondition, json_t *camera, Pool *pool,
+                      Record *record, Error *error) {
     return scene_set_camera(&(Scene){0}, camera, pool, error) &&
-           store_edit(store, (Key){SCENES, name}, edit_camera, &(Change){.value = camera}, pool, record,
-                      error);
+           store_edit(store, (Key){SCENES, name}, edit_camera,
+                      &(Change){store, precondition, .value = camera}, pool, record, error);
 }
 
 static bool edit_transform(void *context, Edit *edit, Pool *pool, Error *error) {
     const Change *change = context;
     json_t *document = scene_document_read(&edit->record, pool, error);
-    if (!document) {
+    if (!document || !precondition_check(change->precondition, &edit->record, error)) {
         return false;
     }
     const uint64_t count = (uint64_t)json_integer_value(json_object_get(document, "instances"));
@@ -89,12 +97,13 @@ static bool edit_transform(void *context, Edit *edit, Pool *pool, Error *error) 
            scene_document_apply(document, pool, &scene, error) && rewrite(edit, &scene, pool, error);
 }
 
-bool scene_put_transform(Store *store, const char *name, uint64_t instance, json_t *transform, Pool *pool,
-                         Record *record, Error *error) {
+bool scene_put_transform(Store *store, const char *name, Precondition precondition, uint64_t instance,
+                         json_t *transform, Pool *pool, Record *record, Error *error) {
     return TRANSFORM_PARAM.read(&(ParamReader){.pool = pool}, transform, "transform", &(TransformParam){0},
                                 error) &&
            store_edit(store, (Key){SCENES, name}, edit_transform,
-                      &(Change){store, .value = transform, .instance = instance}, pool, record, error);
+                      &(Change){store, precondition, .value = transform, .instance = instance}, pool, record,
+                      error);
 }
 
 bool scene_write_summary(const Record *record, Output *output, Error *error) {

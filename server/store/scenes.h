@@ -5,11 +5,12 @@
 #include "server/store/store.h"
 
 // Each gives the record as store_edit does.
-bool scene_put(Store *store, const char *name, const Scene *scene, Pool *pool, Record *record, Error *error);
-bool scene_put_camera(Store *store, const char *name, json_t *camera, Pool *pool, Record *record,
-                      Error *error);
-bool scene_put_transform(Store *store, const char *name, uint64_t instance, json_t *transform, Pool *pool,
-                         Record *record, Error *error);
+bool scene_put(Store *store, const char *name, Precondition precondition, const Scene *scene, Pool *pool,
+               Record *record, Error *error);
+bool scene_put_camera(Store *store, const char *name, Precondition precondition, json_t *camera, Pool *pool,
+                      Record *record, Error *error);
+bool scene_put_transform(Store *store, const char *name, Precondition precondition, uint64_t instance,
+                         json_t *transform, Pool *pool, Record *record, Error *error);
 
 // What clients see of the record.
 bool scene_write_summary(const Record *record, Output *output, Error *error);

@@ -142,3 +142,42 @@ def test_an_etag_follows_the_scene(api, scene):
     assert api.get("/v1/render", **query, headers={"If-None-Match": tag}).status == 304
     api.put(f"/v1/scenes/{scene}/camera", azimuth=10).ok()
     assert api.get("/v1/render", **query, headers={"If-None-Match": tag}).status == 200
+
+
+def test_conditional_changes(api, square):
+    path, scene, fresh = "/v1/scenes/guarded", {"instances": [{"mesh": square}]}, {"If-None-Match": "*"}
+    api.put(path, json=scene, headers={"If-Match": "*"}).problem(412, "no scene")
+    made = api.put(path, json=scene, headers=fresh)
+    api.put(path, json=scene, headers=fresh).problem(412, "exists")
+    tag = made.headers["ETag"]
+    assert made.status == 201 and api.get(path).headers["ETag"] == tag
+    assert api.get(path, headers={"If-None-Match": f"W/{tag}"}).status == 304
+    changes = {"/camera": {"azimuth": 5}, "/instances/0/transform": {"scale": 2}, "": scene}
+    for part, body in changes.items():
+        api.put(path + part, json=body, headers={"If-Match": f"W/{tag}"}).problem(412)
+        stale, tag = (
+            tag,
+            api.put(path + part, json=body, headers={"If-Match": f'"x", {tag}'}).ok().headers["ETag"],
+        )
+        api.put(path + part, json=body, headers={"If-Match": stale}).problem(412, tag)
+        assert api.get(path, headers={"If-None-Match": stale}).ok().headers["ETag"] == tag
+    api.get(path, headers={"If-Match": stale}).problem(412)
+    api.delete(path, headers={"If-Match": stale}).problem(412)
+    assert api.delete(path, headers={"If-Match": tag}).status == 204
+    api.put(f"{path}/camera", json={}, headers={"If-Match": tag}).problem(404)
+
+
+def test_of_conditional_changes_that_race_one_wins(api, square):
+    def put(label, headers):
+        scene = {"instances": [{"mesh": square, "label": label}]}
+        return api.another().put("/v1/scenes/contested", json=scene, headers=headers).status
+
+    headers = {"If-None-Match": "*"}
+    with ThreadPoolExecutor(6) as pool:
+        for success in (201, 200, 200, 200):
+            statuses = list(pool.map(put, range(6), [headers] * 6))
+            assert sorted(statuses) == [success] + [412] * 5
+            scene = api.get("/v1/scenes/contested")
+            assert scene.json()["instances"][0]["label"] == statuses.index(success)
+            headers = {"If-Match": scene.headers["ETag"]}
+    api.delete("/v1/scenes/contested").ok()

@@ -1,5 +1,5 @@
 # `make soak` runs each long trial of docs/operations.md, and `make soak-NAME SOAK=--help` one of them.
-SOAKS := kills crowd memory restarts schema stalls
+SOAKS := kills rollbacks crowd memory restarts schema stalls
 
 soak:
 	@for name in $(SOAKS) races; do $(MAKE) soak-$$name || exit; done
