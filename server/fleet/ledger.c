@@ -7,8 +7,8 @@
 
 enum { LARGEST_MESSAGE = 64 << 10, FIRST_PAUSE_MICROSECONDS = 1000, LONGEST_PAUSE_MICROSECONDS = 64000 };
 
-// Seconds to wait for the write that beat ours: under one message id, and in all.
-static const double ROUND_PATIENCE = 1, PATIENCE = 4;
+// Seconds to wait for the write that beat ours: under one message id, before the copy is blamed, and in all.
+static const double ROUND_PATIENCE = 1, COPY_PATIENCE = 2, PATIENCE = 4;
 
 bool ledger_get(const Follower *follower, const char *kind, const char *name, Pool *pool, LedgerEntry *entry,
                 Error *error) {
@@ -57,10 +57,13 @@ static bool publish(Follower *follower, LedgerEntry *entry, const char *message,
 }
 
 // From NATS 2.10.14 on, a write that loses a race is refused while the winner is still in flight. So a
-// refusal that the ledger does not explain is tried again, until the winner shows or ours is taken.
+// refusal that the ledger does not explain is tried again, until the winner shows or ours is taken. If
+// neither happens, the copy is read again: after a crash, NATS 2.10 can bring back a message whose tombstone
+// was collected.
 static bool replace(Follower *follower, LedgerEntry *entry, const char *message, Pool *pool, bool *stale,
                     Error *error) {
     const double started = clock_now();
+    bool reloaded = false;
     for (unsigned pause = FIRST_PAUSE_MICROSECONDS; clock_now() < started + PATIENCE;
          pause = min_u32(2 * pause, LONGEST_PAUSE_MICROSECONDS)) {
         BusAnswer answer;
@@ -77,10 +80,12 @@ static bool replace(Follower *follower, LedgerEntry *entry, const char *message,
         if (*stale) {
             return true;
         }
+        if (!reloaded && clock_now() > started + COPY_PATIENCE) {
+            follower->must_reload = reloaded = true;
+        }
         follower->doubted = true;
         usleep(pause);
     }
-    follower->must_reload = true;
     return FAIL(error, ERROR_NOT_READY, "this node's copy of the fleet's ledger is behind; try again");
 }
 

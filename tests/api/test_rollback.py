@@ -204,6 +204,22 @@ def test_a_restart_that_loses_nothing_is_no_rollback(lone_nats, start_node):
         assert distance(node.api, scene="s") == 5 and metrics(node.api)["fleet_rollbacks_total"] == 0
 
 
+def test_a_record_that_nats_brings_back_from_the_dead_can_be_written(lone_nats, start_node):
+    """NATS 2.10 does so when it is killed after the tombstone was collected."""
+    node = start_node()
+    mesh = node.api.upload(triangle(2))
+    node.api.delete(f"/v1/meshes/{mesh}").ok()
+    upload_square(node.api)
+    assert lone_nats.ask(
+        f"$JS.API.STREAM.MSG.DELETE.{node.settings['fleet']}-ledger", {"seq": 2, "no_erase": True}
+    )["success"]
+    lone_nats.kill(0)
+    eventually(lambda: not is_connected(node))
+    lone_nats.restart(0)
+    eventually(lambda: is_connected(node))
+    assert distance(node.api, mesh=node.api.upload(triangle(2))) == 2
+
+
 def test_a_fleet_whose_streams_are_gone_waits_for_its_operator(lone_nats, start_node):
     lone_nats.back_up()
     node = start_node()
