@@ -113,9 +113,11 @@ run: setup
 	@$(MAKE) $(IN_PARALLEL) all
 	$(BUILD)/facetd $(ARGS)
 
-# The copies in the tree of what the program's tables say, and the pinned hashes of its answers.
+# The copies in the tree of what the program's tables say, the Python client's methods, and the pinned hashes of its answers.
 generate: all
 	$(BUILD)/facetd openapi >protocol/openapi.json
+	python3 protocol/python/generate.py protocol/openapi.json >$(BUILD)/routes.py
+	cp $(BUILD)/routes.py protocol/python/facetd/routes.py
 	$(BUILD)/facetd default-config >config/facetd.conf
 	$(BUILD)/facetd hashes --device cpu >$(BUILD)/hashes.txt
 	LC_ALL=C sort -t: -k1.18,1 -s $(BUILD)/hashes.txt >server/service/hashes.txt

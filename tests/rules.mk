@@ -2,7 +2,7 @@
 # BUNDLE_PROGRAMS.
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
-WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests
+WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests:protocol/python
 WITH_FLEET = $(shell PATH=$$PATH:/usr/sbin; command -v nats-server >/dev/null && command -v haproxy)
 BUNDLE := $(BUILD)/bundle
 
@@ -64,13 +64,14 @@ bundle-folder: test-programs bench-programs $$(BUNDLE_PROGRAMS)
 	@find $(BUNDLE) -type f | xargs ldd | awk '$$2 == "=>" { print $$3 }' | sort -u | \
 		grep -Ev '/(libc|libm|libdl|librt|libpthread|libresolv|libcuda)\.so' | xargs cp -L -t $(BUNDLE)/lib
 	@cp protocol/openapi.json $(BUNDLE)/protocol/
-	@tar -c --exclude=__pycache__ --exclude='.*_cache' tests docs config README.md server/service/hashes.txt | tar -x -C $(BUNDLE)
+	@tar -c --exclude=__pycache__ --exclude='.*_cache' tests docs config README.md protocol/python \
+		server/service/hashes.txt | tar -x -C $(BUNDLE)
 	@echo "$(BUNDLE) is ready. On the host: ./facetd, tests/run-bundle, or python3 tests/bench/run.py"
 
 # ---- Lint
 
 C_FILES = $(shell find kernels protocol server tests -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-PYTHON_FILES = $(shell find docs tests -name '*.py')
+PYTHON_FILES = $(shell find docs protocol tests -name '*.py')
 RUFF = $(VENV)/bin/ruff --config tests/pyproject.toml
 TIDY = clang-tidy --quiet $(1) -- $(DEFINES) $(WARNINGS) $(2)
 
@@ -81,7 +82,7 @@ lint-setup: test-setup
 lint: lint-setup
 	@clang-format --dry-run -Werror $(C_FILES)
 	@$(RUFF) check -q $(PYTHON_FILES) && $(RUFF) format -q --check $(PYTHON_FILES)
-	@MYPYPATH=tests $(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/%,$(PYTHON_FILES))
+	@MYPYPATH=tests $(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/% protocol/%,$(PYTHON_FILES))
 	@$(MAKE) $(IN_PARALLEL) -k tidy
 
 tidy: $$(addprefix tidy/,$$(filter %.c %.cpp,$$(C_FILES)) $$(KERNEL_LISTS))

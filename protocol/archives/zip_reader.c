@@ -1,10 +1,9 @@
 #include "protocol/archives/zip_reader.h"
 
-#include <inttypes.h>
-#include <libdeflate.h>
-
+#include "protocol/archives/checksum.h"
 #include "protocol/archives/inflate.h"
 #include "protocol/archives/zip_records.h"
+#include <inttypes.h>
 
 static bool slice(Bytes whole, uint64_t offset, uint64_t size, Bytes *part) {
     if (offset > whole.size || size > whole.size - offset) {
@@ -117,7 +116,8 @@ bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Erro
         !inflate_exactly(member->packed, member->size, pool, content, error)) {
         return false;
     }
-    if (content->size != member->size || libdeflate_crc32(0, content->data, content->size) != member->crc) {
+    const bool has_crc = member->crc != 0 || member->method != ZIP_STORED;
+    if (content->size != member->size || (has_crc && crc32_continue(0, *content) != member->crc)) {
         return FAIL(error, ERROR_UNREADABLE, "it is damaged: its checksum does not match");
     }
     return true;

@@ -19,7 +19,8 @@ typedef struct ZipMember {
 bool zip_list_members(Bytes archive, size_t most, Pool *pool, ZipMember **members, size_t *count,
                       Error *error);
 
-// The content, checked against its CRC. It points into the archive or into `pool`.
+// The content, checked against its CRC. It points into the archive or into `pool`. A stored member may have a
+// CRC of 0 for none, since computing one can cost a client more than sending the member.
 bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Error *error);
 
 // The name that an archive starts with, even a truncated one; empty if it is no archive.

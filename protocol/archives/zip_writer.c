@@ -1,8 +1,7 @@
 #include "protocol/archives/zip_writer.h"
 
-#include <libdeflate.h>
-
 #include "kernels/maths/maths.h"
+#include "protocol/archives/checksum.h"
 #include "protocol/archives/zip_records.h"
 
 enum {
@@ -63,10 +62,8 @@ void zip_writer_add(ZipWriter *zip, const char *name, const Bytes *pieces, size_
         return;
     }
     for (size_t piece = 0; piece < count; piece++) {
-        if (pieces[piece].size > 0) { // a NULL would start the CRC afresh
-            entry.crc = libdeflate_crc32(entry.crc, pieces[piece].data, pieces[piece].size);
-            entry.size += pieces[piece].size;
-        }
+        entry.crc = crc32_continue(entry.crc, pieces[piece]);
+        entry.size += pieces[piece].size;
     }
     zip->entries[zip->count++] = entry;
 

@@ -28,14 +28,15 @@ static bool accept_one(Acceptor *acceptor, int listening) {
     if (acceptor->connections->counts->open + acceptor->arriving >= acceptor->ceiling) {
         return false;
     }
-    struct sockaddr_storage client;
+    struct sockaddr_storage client = {0};
     socklen_t size = sizeof client;
     const int socket = accept4(listening, (struct sockaddr *)&client, &size, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (socket < 0) {
         return errno == EAGAIN || errno == ECONNABORTED;
     }
     acceptor->arriving++;
-    if (MHD_add_connection(acceptor->daemon, socket, (struct sockaddr *)&client, size) != MHD_YES) {
+    struct MHD_Daemon *daemon = client.ss_family == AF_UNIX ? acceptor->unix_daemon : acceptor->tcp_daemon;
+    if (MHD_add_connection(daemon, socket, (struct sockaddr *)&client, size) != MHD_YES) {
         acceptor->arriving--;
     }
     return true;

@@ -10,7 +10,7 @@
 typedef struct Acceptor {
     const Listener *listener;
     Connections *connections;
-    struct MHD_Daemon *daemon;
+    struct MHD_Daemon *tcp_daemon, *unix_daemon; // the same one, unless TCP has TLS
     size_t ceiling;         // of sockets, those about to be refused included; more wait in the kernel
     atomic_size_t arriving; // handed over, and not yet among the connections
     pthread_t thread;
@@ -18,7 +18,7 @@ typedef struct Acceptor {
     bool running;
 } Acceptor;
 
-// Of one whose first four members are set.
+// Of one whose members up to `ceiling` are set.
 bool acceptor_start(Acceptor *acceptor, Error *error);
 
 // It may be called again.

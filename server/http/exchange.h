@@ -12,7 +12,6 @@ enum { LONGEST_REQUEST_ID = 64 };
 struct Http {
     Service *service;
     const Access *access;
-    struct MHD_Daemon *daemon;
     Connections connections;
     Acceptor acceptor;
     uint32_t id_prefix; // sets this process's request ids apart from others'

@@ -39,9 +39,8 @@ static size_t connection_limit(const Settings *settings) {
     return min_u64(most, settings->max_connections);
 }
 
-static struct MHD_Daemon *start_library(Http *http) {
+static struct MHD_Daemon *start_library(Http *http, bool secure) {
     const Settings *settings = http->service->settings;
-    const bool secure = tls_is_on(settings);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_THREAD_POOL_SIZE, settings->http_threads > 1 ? (intptr_t)settings->http_threads : 0,
          NULL},
@@ -78,12 +77,13 @@ Http *http_start(Service *service, const Listener *listener, const Access *acces
         .id_prefix = (uint32_t)random_number(),
     };
     connections_init(&http->connections, service->settings, limit, &service->metrics->connections);
-    http->daemon = http->acceptor.daemon = start_library(http);
-    if (!http->daemon) {
-        error_set(error, ERROR_INTERNAL, "cannot serve HTTP on %s; log-level debug says why",
-                  listener->address);
-    }
-    if (!http->daemon || !acceptor_start(&http->acceptor, error)) {
+    // A Unix socket never has TLS, which could not carry file descriptors.
+    Acceptor *acceptor = &http->acceptor;
+    acceptor->unix_daemon = start_library(http, false);
+    acceptor->tcp_daemon = tls_is_on(service->settings) ? start_library(http, true) : acceptor->unix_daemon;
+    const bool started = (acceptor->unix_daemon && acceptor->tcp_daemon) ||
+                         FAIL(error, ERROR_INTERNAL, "cannot serve HTTP; log-level debug says why");
+    if (!started || !acceptor_start(acceptor, error)) {
         http_stop(http);
         return NULL;
     }
@@ -120,6 +120,9 @@ void http_stop(Http *http) {
     while (http->suspended > 0) {
         usleep(POLL_MICROSECONDS);
     }
-    MHD_stop_daemon(http->daemon);
+    if (http->acceptor.unix_daemon != http->acceptor.tcp_daemon) {
+        MHD_stop_daemon(http->acceptor.unix_daemon);
+    }
+    MHD_stop_daemon(http->acceptor.tcp_daemon);
     free(http);
 }

@@ -85,8 +85,8 @@ static void reload(Daemon *daemon) {
 }
 
 static void serve(Daemon *daemon) {
-    log_line(LOG_LEVEL_INFO, "facetd %s is listening on %s://%s with its state in %s", FACETD_VERSION,
-             tls_is_on(daemon->settings) ? "https" : "http", daemon->listener.address,
+    log_line(LOG_LEVEL_INFO, "facetd %s is listening on %s with its state in %s", FACETD_VERSION,
+             listener_describe(&daemon->listener, tls_is_on(daemon->settings) ? "https" : "http").text,
              daemon->settings->state_dir);
     sd_notify(false, "READY=1");
     Watchdog watchdog = watchdog_start();

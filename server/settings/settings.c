@@ -149,8 +149,17 @@ static bool apply_environment(Settings *settings, Error *error) {
     return true;
 }
 
+// A later flag replaces an earlier one, except that `--listen unix:PATH` goes beside another --listen.
+static bool apply_listen_flag(Settings *settings, const char *value, bool repeated, Error *error) {
+    const bool adds = repeated && (strstr(value, "unix:") || strstr(settings->listen, "unix:"));
+    char text[sizeof(SettingText) + 2]; // so that a value that is too long still is
+    snprintf(text, sizeof text, "%s%s%s", adds ? settings->listen : "", adds ? "," : "", value);
+    return apply(settings, "listen", strlen("listen"), text, error);
+}
+
 // Finds --config, or else applies all the other flags.
 static bool walk_flags(Settings *settings, int count, char **flags, const char **config, Error *error) {
+    size_t listen_flags = 0;
     for (int index = 0; index < count; index++) {
         const char *flag = flags[index];
         if (strncmp(flag, "--", 2) != 0) {
@@ -164,9 +173,12 @@ static bool walk_flags(Settings *settings, int count, char **flags, const char *
         }
         const char *value = name[length] ? name + length + 1 : flags[++index];
         const bool is_config = length == strlen("config") && strncmp(name, "config", length) == 0;
+        const bool is_listen = length == strlen("listen") && strncmp(name, "listen", length) == 0;
         if (config && is_config) {
             *config = value;
-        } else if (!config && !is_config && !apply(settings, name, length, value, error)) {
+        } else if (!config && !is_config &&
+                   !(is_listen ? apply_listen_flag(settings, value, listen_flags++ > 0, error)
+                               : apply(settings, name, length, value, error))) {
             return false;
         }
     }

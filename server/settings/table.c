@@ -9,8 +9,10 @@ static const char *const POOL_USES[] = {"auto", "off", NULL};
 static const char *const LOGGED_REQUESTS[] = {"all", "failed", "none", NULL};
 
 const Setting SETTINGS[] = {
-    {ROW("listen", listen, TEXT), .help = "HOST:PORT, with an IPv6 host in brackets. Port 0 takes any free "
-                                          "one. Sockets that systemd hands over are used in its place."},
+    {ROW("listen", listen, TEXT),
+     .help =
+         "HOST:PORT or unix:PATH, or several with commas. An IPv6 host goes in brackets, and port 0 takes "
+         "any free one. Sockets that systemd hands over are used in their place."},
     {ROW("state-dir", state_dir, TEXT), .help = "Where meshes, arrays, scenes and jobs are kept. Empty for "
                                                 "systemd's $STATE_DIRECTORY, or else ~/.local/state/facetd."},
     {ROW("device", device, TEXT),

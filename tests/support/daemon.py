@@ -57,7 +57,7 @@ class Daemon:
                 [*self.program, *self.flags()], stdin=socket_in, stderr=log, env=self.environment
             )
         deadline = time.monotonic() + 120
-        while not (listening := re.search(r"listening on \S+:(\d+)", self.log())):
+        while not (listening := re.search(r"listening on .*?://\S+:(\d+)", self.log())):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()
                 raise RuntimeError(f"facetd did not start:\n{self.log()}")

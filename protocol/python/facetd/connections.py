@@ -1,0 +1,90 @@
+"""Connections to one daemon, kept open between requests. A thread has one to itself while it uses it."""
+
+import contextlib
+import http.client
+import os
+import select
+import socket
+import ssl
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+Connection = http.client.HTTPConnection
+
+
+def has_ended(descriptor: int) -> bool:
+    """Whether the other end has closed a socket on which it had nothing to say."""
+    watch = select.poll()
+    watch.register(descriptor, select.POLLIN)
+    return bool(watch.poll(0))
+
+
+class UnixConnection(Connection):
+    def __init__(self, path: str, timeout: float | None) -> None:
+        super().__init__("localhost", timeout=timeout)
+        self.path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(self.path)
+
+
+class Connections:
+    def __init__(self, address: str, timeout: float | None, tls: ssl.SSLContext | None) -> None:
+        self.path = address.removeprefix("unix:") if address.startswith("unix:") else None
+        self.url = urlsplit(address if "://" in address else f"http://{address}")
+        if not self.path and (self.url.scheme not in ("http", "https") or not self.url.hostname):
+            raise ValueError(
+                f"the address must be http://HOST:PORT, https://HOST:PORT or unix:PATH, not {address!r}"
+            )
+        # A proxy may serve the daemon under a path.
+        self.prefix = "" if self.path else self.url.path.rstrip("/")
+        self.timeout = timeout
+        self.tls = tls
+        self.idle: list[Connection] = []
+        self.process = os.getpid()
+        self.closed = False
+
+    def _new(self) -> Connection:
+        if self.path:
+            return UnixConnection(self.path, self.timeout)
+        if self.url.scheme == "https":
+            return http.client.HTTPSConnection(self.url.netloc, timeout=self.timeout, context=self.tls)
+        return Connection(self.url.netloc, timeout=self.timeout)
+
+    def _take(self) -> Connection:
+        if self.closed:
+            raise ValueError("the client is closed")
+        if self.process != os.getpid():  # a forked child must not talk on its parent's sockets
+            self._close_idle()
+            self.process = os.getpid()
+        try:
+            connection = self.idle.pop()
+        except IndexError:
+            return self._new()
+        if connection.sock and has_ended(connection.sock.fileno()):
+            connection.close()
+        return connection
+
+    @contextlib.contextmanager
+    def use(self) -> Iterator[Connection]:
+        """A connection, which may still have to connect. An exception closes it, and so cancels its job."""
+        connection = self._take()
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        self.idle.append(connection)
+        if self.closed:
+            self._close_idle()
+
+    def _close_idle(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self.idle.pop().close()
+
+    def close(self) -> None:
+        self.closed = True
+        self._close_idle()

@@ -1,0 +1,602 @@
+"""A method for each route. `make generate` writes this file from openapi.json: do not edit it."""
+
+# fmt: off
+# ruff: noqa
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, Literal, TypeVar
+
+from .results import Result
+
+Array = Any  # an array, lists, a CUDA tensor, a stored array's record or id, a file's Path, or a Lazy job
+Mesh = Any  # a stored mesh's record or id, whatever Client.upload takes, or a Lazy job
+Object = Mapping[str, Any]
+Outcome = TypeVar("Outcome")
+
+
+class Jobs(Generic[Outcome]):
+    def _job(self, route: str, format: str | None, arguments: Object) -> Outcome:
+        raise NotImplementedError
+
+    def broadphase(self, *, boxes: Array = None, ids: Array = None, groups: Array = None, masks: Array = None,
+            margin: float | None = None, mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
+            transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
+            transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['count', 'pairs']] | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Find the boxes that overlap. Every pair of axis-aligned boxes that overlap or touch, exactly, for any mix of sizes. More
+        than max-pairs is a 422, never a shortened list.
+
+        boxes: N x 6 or N x 2 x 3. Min x, y, z and then max x, y, z. A side may be infinite: "inf" or "-inf" in JSON. Or give
+                geometry, for the boxes of its instances.
+        ids: N. A different int32 for each box. By default, its row.
+        groups: N. 32 bits for each box, by default all set. Two boxes pair only if the groups of each meet the mask of the other.
+        masks: N. 32 bits for each box, by default all set: the groups that it may pair with.
+        margin: Added to every side of every box, so boxes pair across a gap of twice this. Default 0.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            count (int32): How many pairs overlap.
+            pairs (int32): M x 2. Their ids, the smaller first, in ascending order.
+        """
+        return self._job('broadphase', 'json', locals())
+
+    def collide(self, *, clearance: float | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['count', 'pairs', 'triangles', 'point']] | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Find the instances that meet. The pairs of instances whose surfaces cross, touch or come within a clearance, triangle
+        against triangle, with one witness each. For the parts of one mesh, give split=parts.
+
+        clearance: Surfaces this near, or nearer, count as meeting. Default 0.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            count (int32): How many pairs of instances collide.
+            pairs (int32): M x 2. Their numbers, the smaller first, in ascending order.
+            triangles (int32): M x 2. A triangle of each instance: the lowest two numbers that collide.
+            point (float64): M x 3. Where those triangles meet, or midway between their nearest points.
+        """
+        return self._job('collide', 'json', locals())
+
+    def intersect(self, *, rays: Array = None, camera: Object | None = None, width: int | None = None, height: int | None = None,
+            lidar: Object | None = None, t_min: float | None = None, t_max: float | None = None,
+            mode: Literal['closest', 'any', 'count', 'all'] | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz', 'ply'] | None = None,
+            fields: Sequence[Literal['ray', 't', 'triangle', 'instance', 'label', 'uv', 'point', 'normal', 'hit', 'count']] | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Outcome:
+        """Cast rays at the geometry. Both faces of a triangle are hit, and a crossing through a shared edge or vertex counts once.
+        Columns are shaped [ray], [height, width] or [pose, beam, step]; in mode all they have a row for each crossing, by ray and
+        then t. Format ply is a point cloud of the hits, with any further properties that `fields` names.
+
+        rays: N x 6 or N x 8. Origin and direction, and perhaps the ray's own t_min and t_max.
+        camera: In place of rays: one through each pixel's centre, whose t is depth along the view axis. By default the scene's
+                own. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length, film, intrinsics,
+                height.
+        width: Of the camera, up to max-image-side; 800 by default.
+        height: Of the camera, up to max-image-side; 600 by default.
+        lidar: In place of rays: one for each pose, beam and step, whose t is range. Keys: poses, elevations, steps.
+        t_min: The least t that counts; 0 by default. It may be negative.
+        t_max: The greatest t that counts; no limit by default.
+        mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            ray (int32): M. In mode all: the ray's number, counted in C order.
+            t (float32): .... In lengths of the direction; infinite at a miss.
+            triangle (int32): .... Its number in its mesh; -1 at a miss.
+            instance (int32): .... -1 at a miss.
+            label (int32): On request. .... The instance's; -1 at a miss.
+            uv (float32): On request. ... x 2. The weights of the triangle's second and third corners; zero at a miss.
+            point (float64): On request. ... x 3. NaN at a miss.
+            normal (float32): On request. ... x 3. The triangle's own, outwards by its winding whichever face was hit; zero at a
+                miss.
+            hit (bool): .... In mode any.
+            count (int32): .... In mode count.
+        """
+        return self._job('intersect', 'json', locals())
+
+    def nearest(self, *, points: Array, signed: bool | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance']] | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Find the nearest point of the geometry. Distances are true ones in world space under any transform. The sign is right on
+        closed meshes, however they are wound, and small holes rarely mislead it.
+
+        points: Required. N x 3. Where to measure from.
+        signed: Make the distance negative inside the geometry: inside any one of its instances. Default False.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            distance (float32): N. To the nearest surface; infinite in an empty scene.
+            point (float64): N x 3. The nearest point of it.
+            triangle (int32): N. Its number in its mesh; the lowest, where several are as near.
+            instance (int32): N. The lowest, where several are as near.
+        """
+        return self._job('nearest', 'json', locals())
+
+    def render(self, *, camera: Object | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
+            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            compression: Literal['fast', 'best'] | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None,
+            format: Literal['png', 'json', 'npz', 'zip'] | None = None,
+            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'pose', 'intrinsics']] | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Outcome:
+        """Draw a picture of the geometry. Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several
+        passes as columns of height x width with the camera that was used.
+
+        camera: By default the scene's own, or else a three-quarter view that fits the geometry. Keys: eye, target, up, azimuth,
+                elevation, distance, pose, projection, fov, focal_length, film, intrinsics, height.
+        width: In pixels, up to max-image-side. Default 800.
+        height: In pixels, up to max-image-side. Default 600.
+        shading: `studio` has soft lights, shadows, ambient occlusion and smooth normals. `flat` has one light at the eye and each
+                triangle's own normal. Default 'studio'.
+        samples: Of a pixel at an edge; an even pixel takes about a quarter of them. Above 16, shadows also get more rays. Default
+                16.
+        background: A colour, or `transparent`. Default 'ffffff'.
+        exposure: In stops: each doubles the light. The background's colour stays. Default 0.
+        tone: `neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps.
+        edges: `outline` (or true) draws outlines and creases; `wireframe` the sides of the mesh's polygons. Default 'none'.
+        passes: What to give for each pixel; `color` by default. More than one need format npz or json. A PNG has 0 at a miss, and
+                ids plus 1.
+        depth_scale: What depth is multiplied by in a 16-bit PNG, which stops at 65535. Default 1000.
+        frames: Pictures in a full turn of azimuth, up to max-frames: an animated PNG, or a zip of PNGs. Default 1.
+        fps: Of an animated PNG. Default 24.
+        compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
+        mesh: The id of a stored mesh. Or send a mesh file as the body, which is not kept.
+        scene: The name of a stored scene, as it is when the job is accepted.
+        instances: A scene for this job alone. Keys: mesh, transform, color, label.
+        transform: Places a single mesh. It comes before `transforms`. Keys: scale, rotate, translate, matrix.
+        color: In place of a single mesh's own colours.
+        split: Makes each part of a single mesh an instance.
+        transforms: N x 4 x 4. Matrices that replace those of a scene's instances, pose a split mesh's parts, or place one mesh N
+                times.
+        format: Of the reply. Default 'png'.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        priority: Higher goes first. Default 5.
+        timeout: Seconds from arrival, waiting included, after which the job fails with 504. By default job-timeout, or none if it
+                is asynchronous.
+        Returns:
+            color (uint8): H x W x 4. sRGB, with straight alpha.
+            depth (float32): H x W. Along the view axis; infinite at a miss.
+            normal (float32): H x W x 3. The triangle's own in world space, on the camera's side; zero at a miss.
+            instance (int32): H x W. -1 at a miss.
+            label (int32): H x W. The instance's; -1 at a miss.
+            triangle (int32): H x W. Its number in its mesh; -1 at a miss.
+            pose (float64): 4 x 4. Camera to world, with OpenCV's axes.
+            intrinsics (float32): 3 x 3. The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].
+        """
+        return self._job('render', 'png', locals())
+
+    def tessellate_heightfield(self, *, heights: Array = None, spacing: Array = None, origin: Array = None,
+            nodata: float | None = None, encoding: Literal['terrain-rgb', 'terrarium'] | None = None, formula: str | None = None,
+            domain: Array = None, resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
+            error: Literal['absolute', 'relative'] | None = None, max_triangles: int | None = None,
+            lock_border: bool | None = None, base: float | None = None,
+            format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            fields: Sequence[Literal['max_error', 'vertices', 'faces']] | None = None, store: bool | None = None,
+            ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
+            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat'] | None = None,
+            samples: int | None = None, background: str | Literal['transparent'] | None = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+        """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
+        until none is further from it than the tolerance, or until max_triangles.
+
+        heights: H x W or H x W x C. A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes.
+        spacing: Between a raster's samples along x and y, or one for both. Default 1.
+        origin: The x and y of the first sample of a raster's last row. Default [0, 0].
+        nodata: The height that marks a hole in a raster, before z_scale.
+        encoding: How a colour image holds heights.
+        formula: In x and y, in place of a raster. Where it is not finite is a hole.
+        domain: Where a formula is sampled: [x0, y0, x1, y1].
+        resolution: A formula's samples along x and y, both ends included, or one for both. Default 513.
+        z_scale: Multiplies the heights. tolerance and base apply after it. Default 1.
+        tolerance: The most error at any sample. Default: 0.001 of the range of heights, or a relative 0.001; a thousandth of that
+                with max_triangles.
+        error: relative is |mesh - true| / (|true| + 1). Default 'absolute'.
+        max_triangles: Stop here even if the tolerance is not met. The base's triangles count.
+        lock_border: Keep every sample of the border, so that tiles which share it meet.
+        base: Close the mesh into a solid, this thick under the lowest sample.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        As for `render`: priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges, passes,
+                depth_scale, frames, fps, compression.
+        Returns:
+            max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
+                to float32.
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('tessellate/heightfield', 'json', locals())
+
+    def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
+            axes: Literal['xyz', 'zyx'] | None = None, formula: str | None = None, domain: Array = None, resolution: Array = None,
+            level: float | None = None, inside: Literal['below', 'above'] | None = None,
+            format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
+            priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
+            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+        """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
+        The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
+
+        volume: I x J x K. Samples on a grid, at least 2 along each axis. A NaN is outside.
+        spacing: Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1.
+        origin: Where a volume's first sample lies. Default [0, 0, 0].
+        axes: The order of a volume's indices. Default xyz; a stack of images is zyx.
+        formula: In x, y and z, in place of a volume.
+        domain: Where a formula is sampled: [x0, y0, z0, x1, y1, z1].
+        resolution: A formula's samples along x, y and z, both ends included; or one for all. Default 128.
+        level: The value on the surface. Default 0.
+        inside: The side of the level that the faces turn away from: below for distances, above for densities. Default 'below'.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        As for `render`: priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges, passes,
+                depth_scale, frames, fps, compression.
+        Returns:
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('tessellate/isosurface', 'json', locals())
+
+    def tessellate_subdivision(self, *, scheme: Literal['catmull-clark', 'loop', 'bilinear'] | None = None,
+            levels: int | None = None, creases: Array = None, limit: bool | None = None, weld: bool | None = None,
+            displacement: Any = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
+            mesh: Mesh = None, format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
+            priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
+            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+        """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
+        more than two faces stay sharp. Parts, colours, materials and UVs carry over.
+
+        scheme: catmull-clark and bilinear split the file's own polygons into quads; loop splits its triangles. Default
+                'catmull-clark'.
+        levels: Each makes four times as many faces. Default 1.
+        creases: N x 3. Rows of an edge's two vertices and its sharpness: the levels that it stays sharp for, from 0. 10 or more
+                is for ever.
+        limit: Move the last level's vertices onto the limit surface.
+        weld: First join the vertices of open edges that lie at the same place, as an STL file's do. Default True.
+        displacement: H x W or H x W x C. How far each vertex moves along its normal: a formula in x, y and z, or an image (an
+                array) that is read through the mesh's UVs. 8- and 16-bit images run from 0 to 1.
+        displacement_scale: Multiplies the displacement. Default 1.
+        displacement_midlevel: The value that leaves a vertex where it is; taken off before the scale. Default 0.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        As for `render`: mesh, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
+                passes, depth_scale, frames, fps, compression.
+        Returns:
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('tessellate/subdivision', 'json', locals())
+
+    def visibility(self, *, points: Array, normals: Array = None, directions: Array = None, targets: Array = None,
+            weights: Array = None, offset: float | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['visible']] | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Sum what each point can see. Every point against every direction or target, for sun hours, sky view and viewsheds. The
+        rays are made and summed on the device.
+
+        points: Required. N x 3. Where to look from.
+        normals: N x 3. One for each point, of any length but zero. Only what is in front of it then counts.
+        directions: K x 3. Towards the sun or the sky, of any length but zero.
+        targets: K x 3. In place of directions: points to look at.
+        weights: K. One for each direction or target; all 1 by default.
+        offset: How far from its point a ray starts: along the normal, or without normals along the ray. The surface that a point
+                or a target lies on never blocks, so it is needed only for points that lie roughly on one.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            visible (float32): N. For each point, the sum of the weights of what it sees.
+        """
+        return self._job('visibility', 'json', locals())
+
+
+class Routes:
+    def _route(self, method: str, path: str, format: str | None, arguments: Object) -> Result:
+        raise NotImplementedError
+
+    def health(self) -> Result:
+        """Whether the daemon is alive."""
+        return self._route('GET', '/healthz', None, locals())
+
+    def metrics(self) -> Result:
+        """Counters and gauges for Prometheus."""
+        return self._route('GET', '/metrics', None, locals())
+
+    def readiness(self) -> Result:
+        """Whether it can run jobs. 503 while it stops, and from the moment that a device is lost."""
+        return self._route('GET', '/readyz', None, locals())
+
+    def upload_array(self, *, array: Array, ttl: float | None = None) -> Result:
+        """Upload an array. Its id then stands for it in any array parameter. Ids and expiry are as for meshes.
+
+        array: Required. Usually the body itself: an npy, a PNG, a JPEG or a JSON list.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        """
+        return self._route('POST', '/v1/arrays', None, locals())
+
+    def list_arrays(self, *, limit: int | None = None, after: str | None = None) -> Result:
+        """List the arrays, by id.
+
+        limit: The most that a page holds. Default 100.
+        after: The `next` of the page before.
+        """
+        return self._route('GET', '/v1/arrays', None, locals())
+
+    def get_array(self, id: Any, *, format: Literal['json', 'npy'] | None = None) -> Result:
+        """Describe or download an array.
+
+        format: `json` gives the record, and `npy` the array itself. Default 'json'.
+        """
+        return self._route('GET', '/v1/arrays/{id}', None, locals())
+
+    def delete_array(self, id: Any) -> Result:
+        """Delete an array. 409 while a job uses it."""
+        return self._route('DELETE', '/v1/arrays/{id}', None, locals())
+
+    def list_canvases(self) -> Result:
+        """List the canvases."""
+        return self._route('GET', '/v1/canvases', None, locals())
+
+    def get_canvas(self, name: Any) -> Result:
+        """Describe a canvas."""
+        return self._route('GET', '/v1/canvases/{name}', None, locals())
+
+    def delete_canvas(self, name: Any) -> Result:
+        """Drop a canvas. It waits for the calls that came before it."""
+        return self._route('DELETE', '/v1/canvases/{name}', None, locals())
+
+    def canvases(self, name: Any, *, width: int | None = None, height: int | None = None, particles: int | None = None,
+            seed: int | None = None, rectangle: Array = None, threshold: int | None = None, fade: float | None = None,
+            attraction: float | None = None, min_gradient: float | None = None, swirl_weight: float | None = None,
+            camera_weight: float | None = None, acceleration: float | None = None, damping: float | None = None,
+            speed: float | None = None, lifetime: int | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Result:
+        """Make a flow canvas. A grid on which particles ride a swirl and are drawn to the dark shapes in camera frames. It replaces
+        any canvas of that name.
+
+        width: In cells, up to max-image-side. Default 384.
+        height: In cells, up to max-image-side. Default 216.
+        particles: How many; by default one for every 25 cells.
+        seed: Decides where particles start, and their first ages. Default 0.
+        rectangle: The left, top, right and bottom cells of the outline that the swirl follows, clockwise; by default the middle
+                third.
+        threshold: A pixel whose R + G + B is less is dark, and sets its cell's level to 1. Default 500.
+        fade: What any other pixel takes from its cell's level. Default 0.05.
+        attraction: The camera force is this over the level's gradient. Below 0, dark shapes repel. Default 0.01.
+        min_gradient: A gradient no steeper than this gives no force. Default 0.011.
+        swirl_weight: The swirl's share of the force. Below 0, it turns anticlockwise. Default 0.5.
+        camera_weight: The camera force's share. Default 0.5.
+        acceleration: How much of the force a step adds to a particle's velocity. Default 0.5.
+        damping: What the velocity is then multiplied by. Default 0.9.
+        speed: How much of the velocity a step adds to the particle's place. Default 0.5.
+        lifetime: Steps until a particle starts again. Default 100.
+        As for `render`: priority, timeout.
+        """
+        return self._route('PUT', '/v1/canvases/{name}', None, locals())
+
+    def canvases_step(self, name: Any, *, frame: Array = None, steps: int | None = None,
+            view: Literal['particles', 'level', 'force', 'camera'] | None = None, scale: int | None = None,
+            compression: Literal['fast', 'best'] | None = None, format: Literal['png', 'json', 'npz'] | None = None,
+            fields: Sequence[Literal['level', 'force', 'particles', 'swirl', 'ages', 'colors']] | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Result:
+        """Show a canvas a frame, and move its particles. Takes the frame if there is one, runs the steps, and answers with a view or
+        with the arrays. A call that fails changes nothing.
+
+        frame: H x W or H x W x 1 or H x W x 2 or H x W x 3 or H x W x 4. A camera frame of any size, grey or RGB, from 0 to 255
+                or as uint16. Alpha is ignored.
+        steps: To run after the frame is taken. Default 1.
+        view: What a PNG shows. Default 'particles'.
+        scale: Pixels of the PNG to a cell's side. Default 1.
+        format: Of the reply. Default 'png'.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: compression, priority, timeout.
+        Returns:
+            level (float32): H x W. From 0 to 1.
+            force (float32): H x W x 2. The total force of the last step: x to the right, y down.
+            particles (float32): N x 4. Each one's x and y in cells, and its velocity.
+            swirl (float32): On request. H x W x 2. As it was solved when the canvas was made.
+            ages (int32): On request. N. Steps since each particle started.
+            colors (uint8): On request. N x 4. Each particle's RGBA; zeros before the first frame.
+        """
+        return self._route('POST', '/v1/canvases/{name}/step', 'png', locals())
+
+    def list_jobs(self, *, limit: int | None = None, after: str | None = None,
+            state: Literal['queued', 'running', 'done', 'failed', 'cancelled'] | None = None) -> Result:
+        """List the asynchronous jobs, newest first.
+
+        limit: The most that a page holds. Default 100.
+        after: The `next` of the page before.
+        state: Only the jobs in this state.
+        """
+        return self._route('GET', '/v1/jobs', None, locals())
+
+    def get_job(self, id: Any, *, wait: float | None = None) -> Result:
+        """Describe a job, or wait for it.
+
+        wait: Hold the reply until the job ends, for at most this many seconds. Default 0.
+        """
+        return self._route('GET', '/v1/jobs/{id}', None, locals())
+
+    def delete_job(self, id: Any) -> Result:
+        """Cancel a job, or drop one that has ended."""
+        return self._route('DELETE', '/v1/jobs/{id}', None, locals())
+
+    def get_job_result(self, id: Any) -> Result:
+        """Fetch what the job would have answered. That is its problem document if it failed, and 409 until it ends."""
+        return self._route('GET', '/v1/jobs/{id}/result', None, locals())
+
+    def upload_mesh(self, *, vertices: Array = None, faces: Array = None, ttl: float | None = None) -> Result:
+        """Upload a mesh. The body is a mesh file, or `vertices` and `faces` as JSON or npz. The id is the file's SHA-256, gzip and
+        multipart taken off. One that is there already gives 200, and keeps the later expiry.
+
+        vertices: N x 3. With `faces`, in place of a mesh file.
+        faces: M x K. Polygons, each of three or more vertex numbers.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        """
+        return self._route('POST', '/v1/meshes', None, locals())
+
+    def list_meshes(self, *, limit: int | None = None, after: str | None = None) -> Result:
+        """List the meshes, by id.
+
+        limit: The most that a page holds. Default 100.
+        after: The `next` of the page before.
+        """
+        return self._route('GET', '/v1/meshes', None, locals())
+
+    def get_mesh(self, id: Any, *, format: Literal['json', 'npz', 'stl', 'ply', 'obj', 'glb'] | None = None) -> Result:
+        """Describe or download a mesh.
+
+        format: `json` gives the record, and any other the mesh itself. Default 'json'.
+        """
+        return self._route('GET', '/v1/meshes/{id}', None, locals())
+
+    def delete_mesh(self, id: Any) -> Result:
+        """Delete a mesh. 409 while a scene or a job uses it."""
+        return self._route('DELETE', '/v1/meshes/{id}', None, locals())
+
+    def openapi(self) -> Result:
+        """This document."""
+        return self._route('GET', '/v1/openapi.json', None, locals())
+
+    def list_scenes(self, *, limit: int | None = None, after: str | None = None) -> Result:
+        """List the scenes, by name.
+
+        limit: The most that a page holds. Default 100.
+        after: The `next` of the page before.
+        """
+        return self._route('GET', '/v1/scenes', None, locals())
+
+    def put_scene(self, name: Any, *, instances: Sequence[Object], camera: Object | None = None) -> Result:
+        """Make or replace a scene.
+
+        instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, label.
+        camera: For jobs that give none. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length,
+                film, intrinsics, height.
+        """
+        return self._route('PUT', '/v1/scenes/{name}', None, locals())
+
+    def get_scene(self, name: Any) -> Result:
+        """Fetch a scene. In the form that PUT takes."""
+        return self._route('GET', '/v1/scenes/{name}', None, locals())
+
+    def delete_scene(self, name: Any) -> Result:
+        """Delete a scene. Its meshes stay."""
+        return self._route('DELETE', '/v1/scenes/{name}', None, locals())
+
+    def put_scene_camera(self, name: Any, *, eye: Array = None, target: Array = None, up: Array = None,
+            azimuth: float | None = None, elevation: float | None = None, distance: float | None = None, pose: Array = None,
+            projection: Literal['perspective', 'orthographic'] | None = None, fov: float | None = None,
+            focal_length: float | None = None, film: Array = None, intrinsics: Object | None = None,
+            height: float | None = None) -> Result:
+        """Set a scene's camera.
+
+        eye: Where the camera stands.
+        target: What it looks at and turns around. By default the centre of the geometry's bounds.
+        up: Which way is up, and the axis of azimuth. By default the geometry's own.
+        azimuth: Degrees around the geometry, anticlockwise seen from above; 0 looks from -y when up is z and from +z when up is
+                y. When given, the fitted scale is the same at every azimuth. Otherwise the view is from 35 and is fitted tightly.
+        elevation: Degrees above the horizon. By default 24 or, with no `distance`, up to 44 for flat geometry.
+        distance: From the target. By default, where all the geometry fits.
+        pose: Camera to world, 4 x 4, with OpenCV's axes: x right, y down, z forward.
+        projection: Whether rays spread from the eye or run parallel. Default 'perspective'.
+        fov: The vertical field of view in degrees; 40 by default.
+        focal_length: In the units of `film`.
+        film: Its width and height; 36 x 24 by default. The picture is the largest crop of it that has the picture's shape.
+        intrinsics: A calibrated lens. The first pixel's centre is (0, 0). When orthographic, fx and fy are pixels to a unit of
+                length. Keys: fx, fy, cx, cy.
+        height: The length that an orthographic picture spans from top to bottom. By default all fits.
+        """
+        return self._route('PUT', '/v1/scenes/{name}/camera', None, locals())
+
+    def put_instance_transform(self, name: Any, i: Any, *, scale: Array = None, rotate: Object | Sequence[Object] | None = None,
+            translate: Array = None, matrix: Array = None) -> Result:
+        """Move or rotate one instance. The transform replaces the one that it had.
+
+        scale: Applied first. A negative one mirrors.
+        rotate: Applied second: an axis and degrees (anticlockwise), a quaternion, or a list of these in order.
+        translate: Applied last.
+        matrix: 4 x 4. In place of the others: rows, for column vectors, the last one 0, 0, 0, 1.
+        """
+        return self._route('PUT', '/v1/scenes/{name}/instances/{i}/transform', None, locals())
+
+    def status(self) -> Result:
+        """The devices, the queue, the store and the limits."""
+        return self._route('GET', '/v1/status', None, locals())
+
+    def list_worlds(self) -> Result:
+        """List the worlds."""
+        return self._route('GET', '/v1/worlds', None, locals())
+
+    def get_world(self, name: Any) -> Result:
+        """Describe a world."""
+        return self._route('GET', '/v1/worlds/{name}', None, locals())
+
+    def delete_world(self, name: Any) -> Result:
+        """Drop a world. It waits for the calls that came before it."""
+        return self._route('DELETE', '/v1/worlds/{name}', None, locals())
+
+    def worlds_step(self, name: Any, *, boxes: Array = None, ids: Array = None, groups: Array = None, masks: Array = None,
+            margin: float | None = None, since: str | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['step', 'count', 'added', 'removed', 'pairs']] | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Result:
+        """Find the overlaps that began and ended. As broadphase, with all the boxes each time, but answered with the changes since
+        the last step. Bodies are known by their ids, and may come and go. A call that fails changes nothing.
+
+        boxes: N x 6 or N x 2 x 3. Min x, y, z and then max x, y, z. A side may be infinite: "inf" or "-inf" in JSON. Or give
+                geometry, for the boxes of its instances.
+        ids: N. A different int32 for each box. By default, its row.
+        groups: N. 32 bits for each box, by default all set. Two boxes pair only if the groups of each meet the mask of the other.
+        masks: N. 32 bits for each box, by default all set: the groups that it may pair with.
+        margin: Added to every side of every box, so boxes pair across a gap of twice this. Default 0.
+        since: The `step` of the last reply; any other is a 409. Without it the world starts afresh, and every pair is added.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        Returns:
+            step: An opaque token, for the next call's `since`.
+            count (int32): How many pairs overlap now.
+            added (int32): A x 2. The pairs that overlap now and did not before, in ascending order.
+            removed (int32): R x 2. The pairs that did and no longer do, in ascending order.
+            pairs (int32): On request. M x 2. All that overlap now, in ascending order.
+        """
+        return self._route('POST', '/v1/worlds/{name}/step', 'json', locals())

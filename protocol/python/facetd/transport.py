@@ -1,0 +1,139 @@
+"""Carries a request to the daemon and its answer back, and repeats it when that is safe.
+
+A 429 or a 503 says that nothing was done, so any request is sent again after its Retry-After. When a
+connection breaks, the request may have been carried out. It is then sent again only if doing it twice does
+no harm, which rules out deletions and the steps of worlds and canvases.
+"""
+
+import contextlib
+import json
+import random
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+
+from . import npz
+from .connections import Connection, Connections
+from .errors import Error, unreachable
+from .memory import Pool
+from .parameters import Message
+
+MOST_BREAKS = 3
+PAUSE = 0.1
+
+
+@dataclass
+class Answer:
+    fields: dict[str, Any]
+    content: bytes | None
+    media_type: str
+    headers: Mapping[str, str]
+
+
+class Repeat(Exception):
+    """The request failed, but may be sent again after `seconds`."""
+
+    def __init__(self, error: Error, seconds: float, broke: bool = False) -> None:
+        self.error = error
+        self.seconds = seconds
+        self.broke = broke
+
+
+def _problem(reply: HTTPResponse) -> Error:
+    body = reply.read()
+    try:
+        document = json.loads(body)
+        return Error(reply.status, document["code"], document["detail"])
+    except (ValueError, KeyError, TypeError):  # a proxy's own page
+        return Error(reply.status, "http_error", body.decode(errors="replace")[:200].strip() or reply.reason)
+
+
+class Transport:
+    def __init__(
+        self,
+        address: str,
+        token: str | None,
+        timeout: float | None,
+        patience: float,
+        tls: ssl.SSLContext | None,
+    ) -> None:
+        self.address = address
+        self.connections = Connections(address, timeout, tls)
+        self.headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self.patience = patience
+        self.pool = Pool()
+        self.has_answered = False
+
+    def close(self) -> None:
+        self.connections.close()
+        self.pool.close()
+
+    def _write(self, connection: Connection, method: str, path: str, message: Message) -> None:
+        target = self.connections.prefix + path + ("?" + message.query if message.query else "")
+        connection.putrequest(method, target, skip_accept_encoding=True)
+        for name, value in (*self.headers.items(), *message.headers.items()):
+            connection.putheader(name, value)
+        if message.body:
+            connection.putheader("Content-Length", str(sum(map(len, message.body))))
+        # A daemon that refuses a large body answers and hangs up without reading it.
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            connection.endheaders()
+            for piece in message.body:
+                connection.send(piece)
+
+    def _read(self, reply: HTTPResponse) -> Answer:
+        headers = {name.lower(): value for name, value in reply.getheaders()}
+        media_type = headers.get("content-type", "").partition(";")[0]
+        fields, content = json.loads(headers.get("facetd-result", "{}")), None
+        if media_type == "application/x-npz":
+            fields = npz.read(reply, self.pool)
+        elif media_type == "application/x-npy":
+            fields = {"array": npz.read_npy(reply, self.pool)}
+            reply.read()
+        elif media_type == "application/json":
+            fields = json.loads(reply.read())
+        else:
+            content = reply.read()
+        return Answer(fields, content, media_type, headers)
+
+    def attempt(self, method: str, path: str, message: Message, repeatable: bool) -> Answer:
+        """One try. It raises Error, or Repeat."""
+        sent = False
+        try:
+            with self.connections.use() as connection:
+                if not connection.sock:
+                    connection.connect()
+                sent = True
+                self._write(connection, method, path, message)
+                reply = connection.getresponse()
+                self.has_answered = True
+                if reply.status < 300:
+                    return self._read(reply)
+                error = _problem(reply)
+        except (OSError, HTTPException) as cause:
+            error = unreachable(f"no answer from facetd at {self.address}: {cause or type(cause).__name__}")
+            # A daemon that has answered before may be restarting. One that never has is a wrong address.
+            if isinstance(cause, TimeoutError) or not (repeatable if sent else self.has_answered):
+                raise error from cause
+            raise Repeat(error, PAUSE, broke=sent) from cause
+        if error.status in (429, 503):
+            wait = reply.getheader("Retry-After", "")
+            raise Repeat(error, int(wait) if wait.isdigit() else 1)
+        raise error
+
+    def persist(self, attempt: Callable[[], Answer]) -> Answer:
+        deadline, breaks = time.monotonic() + self.patience, 0
+        while True:
+            try:
+                return attempt()
+            except Repeat as repeat:
+                breaks += repeat.broke
+                if breaks == MOST_BREAKS or time.monotonic() + repeat.seconds > deadline:
+                    raise repeat.error from repeat.__cause__
+                time.sleep(repeat.seconds * random.SystemRandom().uniform(1, 1.25))
+
+    def send(self, method: str, path: str, message: Message, repeatable: bool = True) -> Answer:
+        return self.persist(lambda: self.attempt(method, path, message, repeatable))

@@ -1,0 +1,68 @@
+"""Runs the Python in the README and the manual.
+
+A page's ```python blocks run in order, as one program, in a folder that holds FILES. `facetd.Client()`
+reaches the test's daemon. If a block imports a package that is missing, the rest of its page is skipped.
+"""
+
+import re
+import socket
+import tempfile
+
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+import facetd
+from support import solids
+from support.daemon import BUILD, ROOT
+
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    if BLOCK.search(page.read_text())
+]
+
+# What recipes may read, and how to write each.
+FILES = {
+    "model.stl": lambda path: trimesh.Trimesh(*solids.sphere(8)).export(path),
+    "site.stl": lambda path: trimesh.Trimesh(
+        *solids.joined(solids.grid(1, 30), solids.box(high=(4, 4, 9)))
+    ).export(path),
+    "photo.png": lambda path: Image.fromarray(np.indices((48, 64, 3)).sum(0).astype(np.uint8)).save(path),
+}
+
+
+@pytest.fixture
+def only_own_daemons(api, monkeypatch):
+    """A recipe must not reach a daemon that is really in use on this machine."""
+    connect, private = socket.socket.connect, f"{tempfile.gettempdir()}/facetd-"
+
+    def checked(self, address):
+        own = address.startswith(private) if isinstance(address, str) else address == ("127.0.0.1", api.port)
+        assert own, f"a recipe connects to {address}; use facetd.Client() or facetd.local()"
+        connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", checked)
+    monkeypatch.setenv("FACETD_URL", api.url)
+    monkeypatch.setenv("FACETD_BINARY", str(BUILD / "facetd"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_recipes_run(page, api, only_own_daemons, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text().replace("localhost:8470", f"127.0.0.1:{api.port}"), {}
+    for name, write in FILES.items():
+        if name in text:
+            write(tmp_path / name)
+    try:
+        for block in BLOCK.finditer(text):
+            for package in re.findall(r"^(?:import|from) (\w+)", block[1], re.M):
+                pytest.importorskip(package)
+            # The blank lines make a traceback point into the page.
+            exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], page, "exec"), names)
+    finally:
+        for value in names.values():
+            if isinstance(value, facetd.Client):
+                value.close()
