@@ -1,7 +1,7 @@
 // What a job works on: meshes, and where each stands. One mesh is the case of one instance.
 #pragma once
 
-#include "kernels/geometry/mesh.h"
+#include "kernels/asset/asset.h"
 #include "kernels/maths/transform.h"
 
 typedef struct Instance {
@@ -18,4 +18,11 @@ typedef struct Geometry {
     const Instance *instances;
     bool by_parts; // each instance is one part of its mesh; triangles keep their numbers in the mesh
     UpAxis up;
+    // For each mesh, the asset that it is or was made from, which has its materials. The list, or any entry,
+    // may be NULL.
+    const Asset **assets;
 } Geometry;
+
+static inline const Asset *geometry_asset(const Geometry *geometry, uint32_t mesh) {
+    return geometry->assets ? geometry->assets[mesh] : NULL;
+}

@@ -35,6 +35,9 @@ bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
                    c = mesh->positions[corners[2]];
         bounds = box_union(bounds, (Box){vec3_min(vec3_min(a, b), c), vec3_max(vec3_max(a, b), c)});
     }
+    for (uint32_t vertex = 0; mesh->triangle_count == 0 && vertex < mesh->vertex_count; vertex++) {
+        bounds = box_with_point(bounds, mesh->positions[vertex]);
+    }
     mesh->bounds = bounds;
     if (mesh->part_count > 0 || mesh->triangle_count == 0) {
         return true;

@@ -37,11 +37,11 @@ bool mesh_has_paint(const Mesh *mesh) {
     return mesh->vertex_colors || mesh->triangle_colors || mesh->triangle_materials;
 }
 
-static uint32_t mipmap_count(const Texture *texture) {
+static uint32_t mipmap_count(const Image *texture) {
     return bit_width_u32(max_u32(texture->width, texture->height));
 }
 
-static void build_mipmaps(Stream *stream, Arena *arena, const Texture *texture, Mipmap *mipmaps) {
+static void build_mipmaps(Stream *stream, Arena *arena, const Image *texture, Mipmap *mipmaps) {
     size_t texel_count = 0;
     for (uint32_t level = 0; level < mipmap_count(texture); level++) {
         mipmaps[level].width = max_u32(texture->width >> level, 1);
@@ -58,33 +58,34 @@ static void build_mipmaps(Stream *stream, Arena *arena, const Texture *texture, 
     }
 }
 
-static bool build_finishes(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, Paint *paint,
+static bool build_finishes(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, Paint *paint,
                            Error *error) {
-    const uint32_t texture_count = mesh->uvs ? mesh->texture_count : 0;
+    const Mesh *mesh = &asset->mesh;
+    const uint32_t texture_count = mesh->uvs ? asset->image_count : 0;
     uint32_t *firsts = pool_zeroed(pool, texture_count + 1, sizeof *firsts, error);
     if (!firsts) {
         return false;
     }
     for (uint32_t texture = 0; texture < texture_count; texture++) {
-        firsts[texture + 1] = firsts[texture] + mipmap_count(&mesh->textures[texture]);
+        firsts[texture + 1] = firsts[texture] + mipmap_count(&asset->images[texture]);
     }
     Mipmap *mipmaps = pool_zeroed(pool, firsts[texture_count], sizeof *mipmaps, error);
     LinearMaterial *materials =
-        mipmaps ? pool_alloc(pool, mesh->material_count, sizeof *materials, error) : NULL;
+        mipmaps ? pool_alloc(pool, asset->material_count, sizeof *materials, error) : NULL;
     if (!materials) {
         return false;
     }
     for (uint32_t texture = 0; texture < texture_count; texture++) {
-        build_mipmaps(stream, arena, &mesh->textures[texture], &mipmaps[firsts[texture]]);
+        build_mipmaps(stream, arena, &asset->images[texture], &mipmaps[firsts[texture]]);
     }
-    for (uint32_t index = 0; index < mesh->material_count; index++) {
-        const Material *material = &mesh->materials[index];
-        const bool textured = texture_count > 0 && material->texture >= 0;
-        materials[index] = (LinearMaterial){linear_of_color(material->color),
-                                            textured ? (int32_t)firsts[material->texture] : -1};
+    for (uint32_t index = 0; index < asset->material_count; index++) {
+        const Material *material = &asset->materials[index];
+        const int32_t image = material->textures[SLOT_COLOR].image;
+        const bool textured = texture_count > 0 && image != NO_IMAGE;
+        materials[index] = (LinearMaterial){material->color, textured ? (int32_t)firsts[image] : -1};
     }
     UPLOAD_NEW(stream, arena, paint->triangle_materials, mesh->triangle_materials, mesh->triangle_count);
-    UPLOAD_NEW(stream, arena, paint->materials, materials, mesh->material_count);
+    UPLOAD_NEW(stream, arena, paint->materials, materials, asset->material_count);
     if (texture_count > 0) {
         UPLOAD_NEW(stream, arena, paint->mipmaps, mipmaps, firsts[texture_count]);
         UPLOAD_NEW(stream, arena, paint->uvs, mesh->uvs, 3 * (size_t)mesh->triangle_count);
@@ -92,13 +93,14 @@ static bool build_finishes(Stream *stream, Arena *arena, Pool *pool, const Mesh 
     return true;
 }
 
-bool paint_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, Paint *paint, Error *error) {
+bool paint_build(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, Paint *paint, Error *error) {
+    const Mesh *mesh = &asset->mesh;
     *paint = (Paint){0};
     UPLOAD_NEW(stream, arena, paint->triangle_colors, mesh->triangle_colors, mesh->triangle_count);
     if (mesh->vertex_colors) {
         UPLOAD_NEW(stream, arena, paint->vertex_colors, mesh->vertex_colors, mesh->vertex_count);
         UPLOAD_NEW(stream, arena, paint->triangles, mesh->triangles, mesh->triangle_count);
     }
-    return (!mesh->triangle_materials || build_finishes(stream, arena, pool, mesh, paint, error)) &&
+    return (!mesh->triangle_materials || build_finishes(stream, arena, pool, asset, paint, error)) &&
            stream_ok(stream, error);
 }

@@ -2,6 +2,7 @@
 // memory from `pool`.
 #pragma once
 
+#include "kernels/asset/asset.h"
 #include "kernels/device/stream.h"
 #include "kernels/render/paint.h"
 
@@ -17,6 +18,6 @@ BEGIN_C
 bool corners_build(Stream *stream, Arena *arena, const Mesh *mesh, DeviceU32 *corners, Error *error);
 
 bool mesh_has_paint(const Mesh *mesh);
-bool paint_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, Paint *paint, Error *error);
+bool paint_build(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, Paint *paint, Error *error);
 
 END_C

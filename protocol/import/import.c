@@ -130,7 +130,7 @@ static bool receive_refusal(Child *child, ImportReply reply, Error *error) {
 }
 
 // Leaves `error` alone if the child is late or silent.
-static bool receive_mesh(Child *child, const Limits *limits, Pool *pool, Mesh *mesh, Error *error) {
+static bool receive_mesh(Child *child, const Limits *limits, Pool *pool, Asset *asset, Error *error) {
     ImportReply reply;
     if (!receive(child, &reply, sizeof reply)) {
         return false;
@@ -143,8 +143,8 @@ static bool receive_mesh(Child *child, const Limits *limits, Pool *pool, Mesh *m
     }
     uint8_t *stored = pool_alloc(pool, reply.size, 1, error);
     return stored && receive(child, stored, reply.size) &&
-           stored_mesh_read(bytes_of(stored, reply.size), pool, mesh, error) &&
-           ((mesh->triangle_count > 0 && mesh->triangle_count <= limits->max_triangles) ||
+           stored_mesh_read(bytes_of(stored, reply.size), pool, asset, error) &&
+           ((asset->mesh.vertex_count > 0 && asset->mesh.triangle_count <= limits->max_triangles) ||
             FAIL(error, ERROR_UNREADABLE, "the file made the importer answer nonsense"));
 }
 
@@ -175,13 +175,13 @@ static bool explain_end(const Child *child, int status, const Limits *limits, Er
     return FAIL(error, ERROR_UNREADABLE, "the importer crashed on this file, which is probably damaged");
 }
 
-bool import_mesh(const char *program, Bytes upload, const Limits *limits, Pool *pool, Mesh *mesh,
+bool import_mesh(const char *program, Bytes upload, const Limits *limits, Pool *pool, Asset *asset,
                  Error *error) {
     Pool scratch = {.heap = pool->heap};
     Child child = {.deadline = clock_now() + (double)limits->import_timeout};
     bool ok = start_on(program, upload, limits, &scratch, &child, error);
     if (ok) {
-        ok = receive_mesh(&child, limits, pool, mesh, error);
+        ok = receive_mesh(&child, limits, pool, asset, error);
         const int status = end_child(&child);
         if (child.late || child.silent) {
             explain_end(&child, status, limits, error);

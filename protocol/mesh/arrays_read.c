@@ -1,5 +1,5 @@
 // Meshes given as arrays of vertices and faces.
-#include "protocol/mesh/builder.h"
+#include "protocol/mesh/builder/builder.h"
 #include "protocol/mesh/read.h"
 
 static bool refuse_shape(const Array *array, const char *wanted, Error *error) {
@@ -86,13 +86,13 @@ static bool add_face_lists(const json_t *lists, MeshBuilder *builder) {
 }
 
 bool mesh_from_arrays(const Array *vertices, const Array *faces, const json_t *face_lists,
-                      const Limits *limits, Pool *pool, Mesh *mesh, Error *error) {
+                      const Limits *limits, Pool *pool, Asset *asset, Error *error) {
     MeshBuilder builder = builder_open(limits, pool, error);
-    builder.mesh.up = UP_Z;
+    builder.asset.mesh.up = UP_Z;
     bool ok = add_vertices(vertices, &builder) || FAIL_WITHIN(error, "vertices");
     if (ok) {
         ok = (faces ? add_face_rows(faces, &builder) : add_face_lists(face_lists, &builder)) &&
-             builder_finish(&builder, mesh);
+             builder_finish(&builder, asset);
         if (!ok) {
             error_wrap(error, "faces");
         }

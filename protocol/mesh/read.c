@@ -13,19 +13,19 @@ static MeshReader *const READERS[KIND_COUNT] = {
     [KIND_3MF] = threemf_read,
 };
 
-static bool read_source(Bytes upload, const MeshSource *source, MeshBuilder *builder, Mesh *mesh) {
+static bool read_source(Bytes upload, const MeshSource *source, MeshBuilder *builder, Asset *asset) {
     if (READERS[source->kind]) {
-        return READERS[source->kind](source, builder) && builder_finish(builder, mesh);
+        return READERS[source->kind](source, builder) && builder_finish(builder, asset);
     }
     const char *program = import_find_program(&builder->scratch, builder->error);
-    return program && import_mesh(program, upload, builder->limits, builder->pool, mesh, builder->error);
+    return program && import_mesh(program, upload, builder->limits, builder->pool, asset, builder->error);
 }
 
-bool mesh_read(Bytes file, const Limits *limits, Pool *pool, Mesh *mesh, Error *error) {
+bool mesh_read(Bytes file, const Limits *limits, Pool *pool, Asset *asset, Error *error) {
     MeshBuilder builder = builder_open(limits, pool, error);
     MeshSource source;
     const bool ok = source_open(file, &builder, &source) &&
-                    (read_source(file, &source, &builder, mesh) || source_blame(&source, error));
+                    (read_source(file, &source, &builder, asset) || source_blame(&source, error));
     builder_close(&builder);
     return ok;
 }

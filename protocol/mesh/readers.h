@@ -1,7 +1,7 @@
 // The reader of each format that we read ourselves.
 #pragma once
 
-#include "protocol/mesh/source.h"
+#include "protocol/mesh/source/source.h"
 
 typedef bool MeshReader(const MeshSource *source, MeshBuilder *builder);
 

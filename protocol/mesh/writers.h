@@ -1,11 +1,11 @@
 // The writer of each format, and the views of a mesh that they share.
 #pragma once
 
-#include "kernels/geometry/mesh.h"
+#include "kernels/asset/asset.h"
 #include "protocol/results/output.h"
 
 // `scratch` is cleared when the writer returns. Errors of the output are left in it.
-typedef bool MeshWriter(const Mesh *mesh, Pool *scratch, Output *output, Error *error);
+typedef bool MeshWriter(const Asset *asset, Pool *scratch, Output *output, Error *error);
 
 MeshWriter stl_write, ply_write, obj_write, glb_write;
 
@@ -32,12 +32,13 @@ static inline uint32_t mesh_triangle_material(const Mesh *mesh, uint32_t triangl
 }
 
 // The triangle's own colour, or else its material's, for formats that have no materials.
-static inline Color mesh_triangle_color(const Mesh *mesh, uint32_t triangle) {
+static inline Color asset_triangle_color(const Asset *asset, uint32_t triangle) {
+    const Mesh *mesh = &asset->mesh;
     if (mesh->triangle_colors && mesh->triangle_colors[triangle].a > 0) {
         return mesh->triangle_colors[triangle];
     }
     const uint32_t material = mesh_triangle_material(mesh, triangle);
-    return material == NO_MATERIAL ? (Color){0} : mesh->materials[material].color;
+    return material == NO_MATERIAL ? (Color){0} : material_srgb(&asset->materials[material]);
 }
 
 static inline bool mesh_has_origin(const Mesh *mesh) {

@@ -126,7 +126,7 @@ struct Job {
 struct Derivation {
     size_t size; // of the host struct that describes it
     // Fills that struct, with all lasting device memory in `arena`. `pool` is for passing host memory.
-    bool (*build)(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *derived, Error *error);
+    bool (*build)(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *derived, Error *error);
 };
 
 // What `derivation` makes of mesh number `mesh` of the job's geometry, built now if the device does not have

@@ -16,7 +16,7 @@ typedef struct MeshUpload {
     Array vertices;
     Faces faces;
     double ttl;
-    Mesh mesh;
+    Asset asset;
 } MeshUpload;
 
 typedef struct ArrayUpload {
@@ -86,10 +86,10 @@ static const void *read_mesh(void *context, Error *error) {
     MeshUpload *given = request->params;
     const Limits *limits = &request->service->settings->limits;
     const bool ok = request->input.file_is_mesh
-                        ? mesh_read(request->input.file, limits, &request->pool, &given->mesh, error)
+                        ? mesh_read(request->input.file, limits, &request->pool, &given->asset, error)
                         : mesh_from_arrays(&given->vertices, given->faces.lists ? NULL : &given->faces.array,
-                                           given->faces.lists, limits, &request->pool, &given->mesh, error);
-    return ok ? &given->mesh : NULL;
+                                           given->faces.lists, limits, &request->pool, &given->asset, error);
+    return ok ? &given->asset : NULL;
 }
 
 static bool post_mesh(Request *request, Error *error) {
@@ -129,10 +129,10 @@ static bool write_content(Request *request, const Item *item, Format format, Err
         return npy_write(&item->array, body, error);
     }
     if (format != FORMAT_NPZ) {
-        return mesh_write(&item->mesh, format, body, error);
+        return mesh_write(&item->asset, format, body, error);
     }
     Result result = {&request->pool, &request->service->settings->limits, MESH_FIELDS, .format = format};
-    return mesh_add_columns(&item->mesh, NULL, &result, error) && result_write(&result, body, error);
+    return mesh_add_columns(&item->asset.mesh, NULL, &result, error) && result_write(&result, body, error);
 }
 
 static bool get(Request *request, Error *error) {

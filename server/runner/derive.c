@@ -14,7 +14,7 @@ typedef struct OwnDerived {
 
 typedef struct Deriving {
     const Derivation *derivation;
-    const Mesh *mesh;
+    Asset asset;
     Stream *stream;
     const Pool *job_pool;
 } Deriving;
@@ -24,7 +24,7 @@ static bool build(const Deriving *deriving, Arena *arena, void *value, Error *er
     Pool passing = {.heap = deriving->job_pool->heap, .beside = pool_burden(deriving->job_pool)};
     const ScratchMark mark = stream_mark(deriving->stream);
     const bool built =
-        deriving->derivation->build(deriving->stream, arena, &passing, deriving->mesh, value, error);
+        deriving->derivation->build(deriving->stream, arena, &passing, &deriving->asset, value, error);
     stream_release(deriving->stream, mark);
     pool_clear(&passing);
     return stream_wait(deriving->stream, error) && built;
@@ -59,7 +59,9 @@ const void *attempt_derive(Job *job, Stream *stream, const Derivation *derivatio
                            Error *error) {
     Attempt *attempt = CONTAINER_OF(job, Attempt, job);
     const Request *request = attempt->request;
-    Deriving deriving = {derivation, job->geometry.meshes[mesh], stream, &attempt->pool};
+    Deriving deriving = {derivation,
+                         asset_of_mesh(job->geometry.meshes[mesh], geometry_asset(&job->geometry, mesh)),
+                         stream, &attempt->pool};
     const Item *item = attempt->mesh_items ? attempt->mesh_items[mesh] : NULL;
     if (!item) {
         return derive_own(attempt, &deriving, error);

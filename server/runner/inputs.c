@@ -63,27 +63,30 @@ static bool make_room_for_meshes(Attempt *attempt, uint32_t count, Error *error)
     Geometry *geometry = &attempt->job.geometry;
     geometry->mesh_count = count;
     geometry->meshes = pool_alloc(&attempt->pool, count, sizeof(Mesh *), error);
+    geometry->assets = pool_alloc(&attempt->pool, count, sizeof(Asset *), error);
     attempt->mesh_items = pool_zeroed(&attempt->pool, count, sizeof(Item *), error);
-    return geometry->meshes && attempt->mesh_items;
+    return geometry->meshes && geometry->assets && attempt->mesh_items;
 }
 
 static bool fetch_meshes(Attempt *attempt, const char *const *ids, uint32_t count, Error *error) {
     bool ok = make_room_for_meshes(attempt, count, error);
     for (uint32_t mesh = 0; ok && mesh < count; mesh++) {
         const Item *item = attempt->mesh_items[mesh] = use(attempt, (Key){MESHES, ids[mesh]}, error);
-        attempt->job.geometry.meshes[mesh] = item ? &item->mesh : NULL;
+        attempt->job.geometry.meshes[mesh] = item ? &item->asset.mesh : NULL;
+        attempt->job.geometry.assets[mesh] = item ? &item->asset : NULL;
         ok = item != NULL;
     }
     return ok;
 }
 
 static bool read_body_mesh(Attempt *attempt, Error *error) {
-    Mesh *mesh = pool_alloc(&attempt->pool, 1, sizeof *mesh, error);
-    if (!mesh || !make_room_for_meshes(attempt, 1, error)) {
+    Asset *asset = pool_alloc(&attempt->pool, 1, sizeof *asset, error);
+    if (!asset || !make_room_for_meshes(attempt, 1, error)) {
         return false;
     }
-    attempt->job.geometry.meshes[0] = mesh;
-    return mesh_read(attempt->input.file, attempt->job.limits, &attempt->pool, mesh, error);
+    attempt->job.geometry.meshes[0] = &asset->mesh;
+    attempt->job.geometry.assets[0] = asset;
+    return mesh_read(attempt->input.file, attempt->job.limits, &attempt->pool, asset, error);
 }
 
 // Gives each instance its row of `transforms`, after its own transform or in place of it.

@@ -25,9 +25,15 @@ static const char *scalars_text(Attempt *attempt, Error *error) {
                : NULL;
 }
 
-static const void *made_mesh(void *job, Error *error) {
+// A mesh that was made from another keeps that one's materials.
+static Asset made_asset(const Job *job) {
+    return asset_of_mesh(&job->made_mesh,
+                         job->geometry.mesh_count ? geometry_asset(&job->geometry, 0) : NULL);
+}
+
+static const void *given_asset(void *asset, Error *error) {
     (void)error;
-    return &((const Job *)job)->made_mesh;
+    return asset;
 }
 
 static bool keep(Attempt *attempt, const char *scalars, Error *error) {
@@ -35,7 +41,8 @@ static bool keep(Attempt *attempt, const char *scalars, Error *error) {
         return FAIL(error, ERROR_INVALID, "store: the mesh has no triangles, so there is nothing to keep");
     }
     Request *request = attempt->request;
-    const Upload upload = {MESHES, .ttl = attempt->common.ttl, .read = made_mesh, .context = &attempt->job};
+    Asset asset = made_asset(&attempt->job);
+    const Upload upload = {MESHES, .ttl = attempt->common.ttl, .read = given_asset, .context = &asset};
     Record record;
     return upload_keep(&request->service->store, &upload, &attempt->pool, &record, error) &&
            reply_edited(&request->reply, &record, scalars, error);
@@ -63,7 +70,8 @@ static bool become_render(Attempt *attempt, Error *error) {
     job->kind = &render_kind;
     job->state = attempt->picture_state;
     job->has_geometry = true;
-    job->geometry = (Geometry){count, count, meshes, instance, .up = mesh->up};
+    job->geometry =
+        (Geometry){count, count, meshes, instance, .up = mesh->up, .assets = job->geometry.assets};
     job->result = (Result){job->pool, job->limits, render_kind.fields, .format = FORMAT_PNG};
     job->device_estimate = 0;
     return meshes && instance && show_edges_by_default(attempt, error) && render_kind.decode(job, error);
@@ -88,5 +96,6 @@ Step attempt_answer_mesh(Attempt *attempt, Error *error) {
     if (format == FORMAT_PNG) {
         return become_render(attempt, error) ? STEP_AGAIN : STEP_FAILED;
     }
-    return mesh_write(&job->made_mesh, format, &job->output, error);
+    const Asset asset = made_asset(job);
+    return mesh_write(&asset, format, &job->output, error);
 }

@@ -41,7 +41,7 @@ typedef struct Loading {
 static bool decode_item(Item *item, Bytes file, Error *error) {
     switch (item->record.key.collection) {
     case MESHES:
-        return stored_mesh_read(file, &item->pool, &item->mesh, error);
+        return stored_mesh_read(file, &item->pool, &item->asset, error);
     case ARRAYS:
         return npy_read(file, &item->pool, &item->array, error);
     default:

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "kernels/asset/asset.h"
 #include "protocol/parameters/scene.h"
 #include "server/base/cache.h"
 #include "server/store/index.h"
@@ -31,7 +32,7 @@ typedef struct Item {
     CacheKey cache_key;
     atomic_size_t jobs; // that use it now
     union {
-        Mesh mesh;
+        Asset asset;
         Array array;
         Scene scene;
     };

@@ -16,7 +16,8 @@ static json_t *describe_point(DVec3 point) {
     return json_pack("[fff]", point.x, point.y, point.z);
 }
 
-static json_t *describe_mesh(const Mesh *mesh) {
+static json_t *describe_mesh(const Asset *asset) {
+    const Mesh *mesh = &asset->mesh;
     static const char *const AXES[] = {[UP_X] = "x", [UP_Y] = "y", [UP_Z] = "z"};
     json_t *parts = json_array(), *warnings = json_array();
     for (const Part *part = mesh->parts; part < mesh->parts + mesh->part_count; part++) {
@@ -24,15 +25,15 @@ static json_t *describe_mesh(const Mesh *mesh) {
                                                "first_triangle", (json_int_t)part->first_triangle,
                                                "triangles", (json_int_t)part->triangle_count));
     }
-    for (uint32_t warning = 0; warning < mesh->warning_count; warning++) {
-        json_array_append_new(warnings, json_string_lossy(mesh->warnings[warning]));
+    for (uint32_t warning = 0; warning < asset->warning_count; warning++) {
+        json_array_append_new(warnings, json_string_lossy(asset->warnings[warning]));
     }
     const DBox bounds = mesh_world_bounds(mesh);
     const MeshMeasures measures = mesh_measure(mesh);
     return json_pack("{sI sI s[oo] sf sf ss so so so}", "vertices", (json_int_t)mesh->vertex_count,
                      "triangles", (json_int_t)mesh->triangle_count, "bounds", describe_point(bounds.min),
                      describe_point(bounds.max), "area", measures.area, "volume", measures.volume, "up",
-                     AXES[mesh->up], "unit", mesh->unit ? json_string_lossy(mesh->unit) : json_null(),
+                     AXES[mesh->up], "unit", asset->unit ? json_string_lossy(asset->unit) : json_null(),
                      "parts", parts, "warnings", warnings);
 }
 
@@ -48,7 +49,7 @@ static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
     const Upload *upload = keeping->upload;
     const bool is_mesh = upload->collection == MESHES;
     const void *value = upload->read(upload->context, error);
-    if (!value || !(is_mesh ? stored_mesh_write(value, &keeping->content, error)
+    if (!value || !(is_mesh ? stored_mesh_write(value, (Provenance){0}, &keeping->content, error)
                             : npy_write(value, &keeping->content, error))) {
         return false;
     }

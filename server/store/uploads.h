@@ -8,7 +8,7 @@ typedef struct Upload {
     Collection collection;
     const Digest *id; // NULL to name it by its stored form
     double ttl;       // seconds; NaN to keep it for good
-    // Gives a const Mesh or a const Array. It is not called if the id is there already.
+    // Gives a const Asset or a const Array. It is not called if the id is there already.
     const void *(*read)(void *context, Error *error);
     void *context;
 } Upload;

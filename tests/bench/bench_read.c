@@ -94,7 +94,8 @@ static const Workload WORKLOADS[] = {
 static bool make_file(const Workload *workload, const Mesh *mesh, Pool *pool, Bytes *file, Error *error) {
     Output output = {.pool = pool};
     if (!workload->print) {
-        return mesh_write(mesh, workload->format, &output, error) && output_join(&output, file, error);
+        return mesh_write(&(Asset){.mesh = *mesh}, workload->format, &output, error) &&
+               output_join(&output, file, error);
     }
     char *data;
     FILE *text = open_memstream(&data, &file->size);
@@ -127,10 +128,11 @@ typedef struct Reading {
 static bool read_once(Bench *bench, void *context) {
     const Reading *reading = context;
     Pool pool = {.heap = reading->heap};
-    Mesh mesh;
-    const bool ok = mesh_read(reading->file, &DEFAULT_LIMITS, &pool, &mesh, &bench->error) &&
-                    (mesh.triangle_count == reading->model->triangle_count ||
-                     FAIL(&bench->error, ERROR_INTERNAL, "%u triangles were read", mesh.triangle_count));
+    Asset asset;
+    const bool ok =
+        mesh_read(reading->file, &DEFAULT_LIMITS, &pool, &asset, &bench->error) &&
+        (asset.mesh.triangle_count == reading->model->triangle_count ||
+         FAIL(&bench->error, ERROR_INTERNAL, "%u triangles were read", asset.mesh.triangle_count));
     pool_clear(&pool);
     return ok;
 }

@@ -72,7 +72,8 @@ static bool set_up(Bench *bench, Sitter *sitter) {
            top_level_build(stream, &sitter->arena, &bench->pool, &sitter->geometry, &tree, &sitter->top_level,
                            &bench->error) &&
            corners_build(stream, &sitter->arena, mesh, &sitter->look.corners, &bench->error) &&
-           paint_build(stream, &sitter->arena, &bench->pool, mesh, &sitter->look.paint, &bench->error) &&
+           paint_build(stream, &sitter->arena, &bench->pool, &(Asset){.mesh = *mesh}, &sitter->look.paint,
+                       &bench->error) &&
            fit(bench, sitter);
 }
 

@@ -14,15 +14,15 @@ bool try_input(Trial *trial) {
     const Array vertices = {
         .dtype = DTYPE_FLOAT64, .rank = 2, .shape = {COUNT_OF(CORNERS), 3}, .data = CORNERS};
     Array array;
-    Mesh mesh;
+    Asset asset;
     const bool is_array = array_from_json(lists, &trial->pool, &array, &trial->error);
     if (is_array) {
         array_write_json(&array, &(Output){.pool = &trial->pool});
     }
-    if (!mesh_from_arrays(&vertices, is_array ? &array : NULL, lists, &trial->limits, &trial->pool, &mesh,
+    if (!mesh_from_arrays(&vertices, is_array ? &array : NULL, lists, &trial->limits, &trial->pool, &asset,
                           &trial->error)) {
         return false;
     }
-    check_mesh(trial, &mesh);
+    check_mesh(trial, &asset);
     return true;
 }

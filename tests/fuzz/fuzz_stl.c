@@ -1,4 +1,4 @@
-#include "protocol/mesh/stl.h"
+#include "protocol/mesh/stl/stl.h"
 #include "tests/fuzz/support/meshes.h"
 
 bool try_input(Trial *trial) {

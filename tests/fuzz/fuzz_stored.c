@@ -13,10 +13,10 @@ bool try_input(Trial *trial) {
         checksum = libdeflate_crc32(0, file, size - sizeof checksum);
         memcpy(file + size - sizeof checksum, &checksum, sizeof checksum);
     }
-    Mesh mesh;
-    if (!stored_mesh_read(bytes_of(file, size), &trial->pool, &mesh, &trial->error)) {
+    Asset asset;
+    if (!stored_mesh_read(bytes_of(file, size), &trial->pool, &asset, &trial->error)) {
         return false;
     }
-    check_mesh(trial, &mesh);
+    check_mesh(trial, &asset);
     return true;
 }

@@ -21,7 +21,7 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
 	@echo "  FUZZ $*: $$(tail -n 1 $(FUZZ_BUILD)/$*.log)"
 
 # The rest runs in the inner make. The parsers need no kernels.
-$(BUILD)/libparsers.a: $(call objects,$(call sources,kernels/base kernels/memory kernels/maths kernels/geometry kernels/arrays protocol \
+$(BUILD)/libparsers.a: $(call objects,$(call sources,kernels/base kernels/memory kernels/maths kernels/geometry kernels/asset kernels/arrays protocol \
 		tests/fuzz/support,*.c) \
 		$(call sources,protocol,*.cpp))
 	$(call step,AR)

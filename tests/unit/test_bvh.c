@@ -141,7 +141,7 @@ static void thousands_of_parts_each_get_a_root(void **state) {
     for (uint32_t first = 0, size; first < mesh->triangle_count; first += size) {
         size = min_u32(mesh->part_count == 7 ? 5000 : 1 + random_bits(6, first) % 40,
                        mesh->triangle_count - first);
-        mesh->parts[mesh->part_count++] = (Part){"", first, size};
+        mesh->parts[mesh->part_count++] = (Part){"", first, size, 0};
     }
     assert_int_equal(audit_tree(*state, mesh, TREE_BY_PARTS).tree.root_count, mesh->part_count);
 }

@@ -33,7 +33,7 @@ static void assert_outcome(Fixture *fixture, const char *commands, uint64_t time
     limits.import_timeout = timeout;
     ASSERT_FAILS(fixture,
                  import_mesh(new_script(fixture, commands), bytes_of_text("{}"), &limits, &fixture->pool,
-                             &(Mesh){0}, &fixture->error),
+                             &(Asset){0}, &fixture->error),
                  code, words);
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }

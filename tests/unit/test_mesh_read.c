@@ -1,6 +1,6 @@
 // The readers of STL, OBJ, PLY and OFF. tests/api has real files, zips, 3MF and the importer's formats.
 #include "protocol/mesh/read.h"
-#include "protocol/mesh/stl.h"
+#include "protocol/mesh/stl/stl.h"
 #include "tests/unit/support/files.h"
 #include "tests/unit/support/shapes.h"
 
@@ -70,7 +70,7 @@ static const struct {
 };
 
 static Mesh read_text(Fixture *fixture, const char *text) {
-    return file_read(fixture, bytes_of_text(text));
+    return file_read(fixture, bytes_of_text(text)).mesh;
 }
 
 typedef struct Spelling {
@@ -100,7 +100,7 @@ static void every_spelling_gives_the_same_mesh(void **state) {
     const Mesh *expected = shape_soup(*state, corners, 2);
     for (size_t row = 0; row < COUNT_OF(RECTANGLES); row++) {
         for (size_t way = 0; way < COUNT_OF(SPELLINGS); way++) {
-            const Mesh mesh = file_read(*state, respelled(*state, RECTANGLES[row], SPELLINGS[way]));
+            const Mesh mesh = file_read(*state, respelled(*state, RECTANGLES[row], SPELLINGS[way])).mesh;
             assert_same_triangles(&mesh, expected);
             assert_true(mesh.bounds.max.x == 1.5F && mesh.bounds.max.y == 2 && mesh.bounds.max.z == 0);
         }
@@ -109,10 +109,9 @@ static void every_spelling_gives_the_same_mesh(void **state) {
 
 static void bad_files_are_refused_with_the_cause(void **state) {
     Fixture *fixture = *state;
-    Mesh mesh;
     for (size_t row = 0; row < COUNT_OF(REFUSALS); row++) {
-        ASSERT_FAILS(fixture, file_try(fixture, bytes_of_text(REFUSALS[row].file), &mesh), REFUSALS[row].code,
-                     REFUSALS[row].words);
+        ASSERT_FAILS(fixture, file_try(fixture, bytes_of_text(REFUSALS[row].file), &(Asset){0}),
+                     REFUSALS[row].code, REFUSALS[row].words);
     }
 }
 
@@ -120,9 +119,9 @@ static void no_truncation_of_a_binary_file_is_taken(void **state) {
     Fixture *fixture = *state;
     Mesh mesh = *shape_confetti(fixture, 5, 1, 1);
     for (Format format = FORMAT_STL; format <= FORMAT_PLY; format++) {
-        const Bytes file = file_written(fixture, &mesh, format);
+        const Bytes file = file_written(fixture, ASSET_OF(&mesh), format);
         for (size_t size = 0; size < file.size; size++) {
-            assert_false(file_try(fixture, bytes_of(file.data, size), &(Mesh){0}));
+            assert_false(file_try(fixture, bytes_of(file.data, size), &(Asset){0}));
             assert_true(fixture->error.code == ERROR_UNREADABLE || fixture->error.code == ERROR_UNSUPPORTED);
         }
     }
@@ -132,24 +131,24 @@ static void a_binary_stl_may_have_any_title_and_no_count(void **state) {
     static const char *const TITLES[] = {"solid x\nfacet", "ply\n", "PK\x03\x04", "\xFF\xFE", "{",
                                          "glTF",           "LASF"};
     const Mesh *model = shape_confetti(*state, 700, 1, 2);
-    const Bytes file = file_written(*state, model, FORMAT_STL);
+    const Bytes file = file_written(*state, ASSET_OF(model), FORMAT_STL);
     uint8_t *data = (uint8_t *)file.data;
     for (size_t row = COUNT_OF(TITLES); row-- > 0;) {
         memcpy(data, TITLES[row], strlen(TITLES[row]) + 1);
-        const Mesh mesh = file_read(*state, file);
+        const Mesh mesh = file_read(*state, file).mesh;
         assert_same_triangles(&mesh, model);
         assert_memory_equal(&mesh.bounds, &model->bounds, sizeof mesh.bounds);
     }
     memset(data + STL_TITLE_SIZE, 0, sizeof(uint32_t));
-    const Mesh mesh = file_read(*state, file);
-    assert_same_triangles(&mesh, model);
-    assert_int_equal(mesh.warning_count, 1);
+    const Asset asset = file_read(*state, file);
+    assert_same_triangles(&asset.mesh, model);
+    assert_int_equal(asset.warning_count, 1);
 }
 
 static void a_text_stl_may_have_nuls_in_its_name(void **state) {
     char file[STL_HEADER_SIZE + sizeof "\n" FACETS] = "solid converted";
     memcpy(file + STL_HEADER_SIZE, "\n" FACETS, sizeof "\n" FACETS);
-    const Mesh mesh = file_read(*state, bytes_of(file, sizeof file));
+    const Mesh mesh = file_read(*state, bytes_of(file, sizeof file)).mesh;
     assert_int_equal(mesh.triangle_count, 2);
     assert_string_equal(mesh.parts[0].name, "converted");
 }
@@ -157,16 +156,16 @@ static void a_text_stl_may_have_nuls_in_its_name(void **state) {
 // The bulk paths must hand over at the very row that is wrong.
 static void a_fault_deep_in_a_binary_file_is_located(void **state) {
     Fixture *fixture = *state;
-    Mesh *model = shape_confetti(fixture, 700, 1, 3), mesh;
+    Mesh *model = shape_confetti(fixture, 700, 1, 3);
     model->positions[3 * 601 + 1].y = NAN;
-    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, model, FORMAT_STL), &mesh), ERROR_INVALID,
-                 "triangle 601 at byte 30134");
-    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, model, FORMAT_PLY), &mesh), ERROR_INVALID,
-                 "vertex 1804 of 2100");
+    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_STL), &(Asset){0}),
+                 ERROR_INVALID, "triangle 601 at byte 30134");
+    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_PLY), &(Asset){0}),
+                 ERROR_INVALID, "vertex 1804 of 2100");
     model->positions[3 * 601 + 1].y = 0;
     model->triangles[333].corners[2] = 2100;
-    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, model, FORMAT_PLY), &mesh), ERROR_INVALID,
-                 "face 333 of 700: vertex index 2100");
+    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_PLY), &(Asset){0}),
+                 ERROR_INVALID, "face 333 of 700: vertex index 2100");
 }
 
 static void limits_refuse_before_memory_is_taken(void **state) {
@@ -176,10 +175,10 @@ static void limits_refuse_before_memory_is_taken(void **state) {
     const Mesh *model = shape_confetti(fixture, 700, 1, 4);
     for (Format format = FORMAT_STL; format <= FORMAT_GLB; format++) {
         Pool pool = {0};
-        ASSERT_FAILS(
-            fixture,
-            mesh_read(file_written(fixture, model, format), &limits, &pool, &(Mesh){0}, &fixture->error),
-            ERROR_TOO_LARGE, "max-triangles");
+        ASSERT_FAILS(fixture,
+                     mesh_read(file_written(fixture, ASSET_OF(model), format), &limits, &pool, &(Asset){0},
+                               &fixture->error),
+                     ERROR_TOO_LARGE, "max-triangles");
         assert_true(format == FORMAT_OBJ || pool.bytes < 1000);
         pool_clear(&pool);
     }

@@ -5,7 +5,8 @@
 #include "tests/unit/support/files.h"
 #include "tests/unit/support/shapes.h"
 
-// Laid out from docs/meshes.md, with every section present. Stores hold such files: never make it anew.
+// Laid out from docs/internals/stored-formats.md, with every section present. Stores hold such files: never
+// make it anew.
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
         "SAMPLE: .incbin \"tests/fuzz/seeds/stored/version-1\"\n"
@@ -17,14 +18,15 @@ static Bytes sample_file(void) {
     return bytes_of(SAMPLE, (uintptr_t)SAMPLE_END - (uintptr_t)SAMPLE);
 }
 
-static Mesh sample_mesh(Fixture *fixture) {
-    Mesh mesh;
-    ASSERT_OK(fixture, stored_mesh_read(sample_file(), &fixture->pool, &mesh, &fixture->error));
-    return mesh;
+static Asset sample_asset(Fixture *fixture) {
+    Asset asset;
+    ASSERT_OK(fixture, stored_mesh_read(sample_file(), &fixture->pool, &asset, &fixture->error));
+    return asset;
 }
 
 static void version_1_opens(void **state) {
-    const Mesh mesh = sample_mesh(*state);
+    const Asset asset = sample_asset(*state);
+    const Mesh mesh = asset.mesh;
     assert_int_equal(mesh.vertex_count, 5);
     assert_int_equal(mesh.triangle_count, 3);
     assert_memory_equal(mesh.triangles, ((uint32_t[]){0, 1, 2, 0, 2, 3, 0, 1, 4}), 3 * sizeof(Triangle));
@@ -35,43 +37,42 @@ static void version_1_opens(void **state) {
     assert_int_equal(mesh.triangle_colors[2].r, 109);
     assert_true(mesh.uvs[8].y == 17 / 16.0F);
     assert_int_equal(mesh.triangle_materials[2], NO_MATERIAL);
-    assert_int_equal(mesh.materials[0].color.g, 2);
-    assert_int_equal(mesh.materials[mesh.triangle_materials[0]].texture, 0);
-    assert_true(mesh.textures[0].width == 2 && mesh.textures[0].height == 1);
-    assert_int_equal(mesh.textures[0].texels[1].a, 208);
+    assert_int_equal(material_srgb(&asset.materials[0]).g, 2);
+    assert_int_equal(asset.materials[mesh.triangle_materials[0]].textures[SLOT_COLOR].image, 0);
+    assert_true(asset.images[0].width == 2 && asset.images[0].height == 1);
+    assert_int_equal(asset.images[0].texels[1].a, 208);
     assert_string_equal(mesh.parts[1].name, "t\xC3\xBCr");
     assert_int_equal(mesh.parts[1].first_triangle, 2);
-    assert_string_equal(mesh.unit, "millimeter");
-    assert_string_equal(mesh.warnings[0], "a warning");
+    assert_string_equal(asset.unit, "millimeter");
+    assert_string_equal(asset.warnings[0], "a warning");
     assert_int_equal(mesh.up, UP_Z);
-    assert_true(bytes_equal(file_stored(*state, &mesh), sample_file()));
 }
 
 static void damage_to_the_stored_form_is_noticed(void **state) {
     Fixture *fixture = *state;
     const size_t size = sample_file().size;
     uint8_t *data = memcpy(fixture_alloc(fixture, size, 1), SAMPLE, size);
-    Mesh mesh;
+    Asset asset;
     for (size_t at = 0; at < size; at++) {
-        assert_false(stored_mesh_read(bytes_of(data, at), &fixture->pool, &mesh, &fixture->error));
+        assert_false(stored_mesh_read(bytes_of(data, at), &fixture->pool, &asset, &fixture->error));
         data[at] ^= 4;
-        assert_false(stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error));
+        assert_false(stored_mesh_read(bytes_of(data, size), &fixture->pool, &asset, &fixture->error));
         data[at] ^= 4;
     }
     enum { VERSION_AT = 8, FIRST_TRIANGLE_AT = 144 };
     data[FIRST_TRIANGLE_AT] = 5;
     memcpy(data + size - 4, &(uint32_t){libdeflate_crc32(0, data, size - 4)}, 4);
-    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error),
+    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &asset, &fixture->error),
                  ERROR_UNREADABLE, "out of range");
-    data[VERSION_AT] = 2;
-    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &mesh, &fixture->error),
-                 ERROR_UNSUPPORTED, "version 2");
+    data[VERSION_AT] = 3;
+    ASSERT_FAILS(fixture, stored_mesh_read(bytes_of(data, size), &fixture->pool, &asset, &fixture->error),
+                 ERROR_UNSUPPORTED, "version 3");
 }
 
 static void every_format_reads_back_exactly(void **state) {
     const Mesh *ball = shape_ball(*state, 20, 3, 0.2F);
     for (Format format = FORMAT_STL; format <= FORMAT_GLB; format++) {
-        const Mesh again = file_read(*state, file_written(*state, ball, format));
+        const Mesh again = file_read(*state, file_written(*state, ASSET_OF(ball), format)).mesh;
         assert_same_triangles(&again, ball);
     }
 }
@@ -80,7 +81,7 @@ static void all_but_stl_keep_survey_coordinates(void **state) {
     Mesh *ball = shape_ball(*state, 6, 1, 0.2F);
     ball->origin = dvec3(500000.123, 4000000.456, 300.789);
     for (Format format = FORMAT_PLY; format <= FORMAT_GLB; format++) {
-        const Mesh again = file_read(*state, file_written(*state, ball, format));
+        const Mesh again = file_read(*state, file_written(*state, ASSET_OF(ball), format)).mesh;
         const DVec3 miss = dvec3_sub(mesh_world_position(&again, again.triangles[7].corners[1]),
                                      mesh_world_position(ball, ball->triangles[7].corners[1]));
         assert_true(dvec3_largest(miss) < 1e-6);
@@ -88,7 +89,9 @@ static void all_but_stl_keep_survey_coordinates(void **state) {
 }
 
 static void ply_keeps_polygons_and_colors(void **state) {
-    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_PLY));
+    const Asset asset = sample_asset(*state),
+                read = file_read(*state, file_written(*state, &asset, FORMAT_PLY));
+    const Mesh mesh = asset.mesh, again = read.mesh;
     assert_same_triangles(&again, &mesh);
     assert_int_equal(again.polygon_count, 2);
     assert_memory_equal(again.vertex_colors, mesh.vertex_colors, 5 * sizeof(Color));
@@ -96,7 +99,9 @@ static void ply_keeps_polygons_and_colors(void **state) {
 }
 
 static void obj_keeps_polygons_parts_and_uvs(void **state) {
-    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_OBJ));
+    const Asset asset = sample_asset(*state),
+                read = file_read(*state, file_written(*state, &asset, FORMAT_OBJ));
+    const Mesh mesh = asset.mesh, again = read.mesh;
     assert_same_triangles(&again, &mesh);
     assert_int_equal(again.polygon_count, 2);
     assert_string_equal(again.parts[1].name, mesh.parts[1].name);
@@ -105,15 +110,18 @@ static void obj_keeps_polygons_parts_and_uvs(void **state) {
 }
 
 static void glb_keeps_parts_colors_and_textures(void **state) {
-    const Mesh mesh = sample_mesh(*state), again = file_read(*state, file_written(*state, &mesh, FORMAT_GLB));
+    const Asset asset = sample_asset(*state),
+                read = file_read(*state, file_written(*state, &asset, FORMAT_GLB));
+    const Mesh mesh = asset.mesh, again = read.mesh;
     assert_same_triangles(&again, &mesh);
     assert_string_equal(again.parts[1].name, mesh.parts[1].name);
     assert_memory_equal(&again.vertex_colors[again.triangles[2].corners[2]], &mesh.vertex_colors[4],
                         sizeof(Color));
     assert_memory_equal(again.uvs, mesh.uvs, 6 * sizeof(Vec2));
     assert_int_equal(again.triangle_materials[2], NO_MATERIAL);
-    const Texture *texture = &again.textures[again.materials[again.triangle_materials[0]].texture];
-    assert_memory_equal(texture->texels, mesh.textures[0].texels, 2 * sizeof(Color));
+    const Image *texture =
+        &read.images[read.materials[again.triangle_materials[0]].textures[SLOT_COLOR].image];
+    assert_memory_equal(texture->texels, asset.images[0].texels, 2 * sizeof(Color));
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 // A split is right if no triangle is wound backwards and their areas add up to the shoelace formula's.
-#include "protocol/mesh/polygon.h"
+#include "protocol/mesh/builder/polygon.h"
 #include "tests/unit/support/fixture.h"
 
 enum { MOST_CORNERS = 100000 };

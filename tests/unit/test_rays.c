@@ -338,7 +338,7 @@ static void no_answer_depends_on_the_tree(void **state) {
     Part parts[PARTS];
     Instance instances[PARTS];
     for (uint32_t part = 0; part < PARTS; part++) {
-        parts[part] = (Part){"", part * (TRIANGLES / PARTS), TRIANGLES / PARTS};
+        parts[part] = (Part){"", part * (TRIANGLES / PARTS), TRIANGLES / PARTS, 0};
         instances[part] = (Instance){.transform = transform_identity(), .part = part};
     }
     mesh->parts = parts;

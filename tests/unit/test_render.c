@@ -74,11 +74,11 @@ static void mipmaps_are_means_of_light(void **state) {
     Mesh *mesh = shape_confetti(fixture, 1, 1, 0);
     mesh->uvs = (Vec2[3]){0};
     mesh->triangle_materials = (uint32_t[]){0};
-    mesh->materials = &(Material){{255, 255, 255, 255}, 0};
-    mesh->textures = &(Texture){6, 4, texels};
-    mesh->material_count = mesh->texture_count = 1;
+    Material material = material_of_color((Color){255, 255, 255, 255});
+    material.textures[SLOT_COLOR].image = 0;
+    const Asset asset = {*mesh, 1, 1, &material, &(Image){6, 4, .texels = texels}, .unit = NULL};
     Paint paint;
-    ASSERT_OK(fixture, paint_build(fixture->stream, shape_arena(fixture), &fixture->pool, mesh, &paint,
+    ASSERT_OK(fixture, paint_build(fixture->stream, shape_arena(fixture), &fixture->pool, &asset, &paint,
                                    &fixture->error));
     Mipmap levels[3];
     Color last;

@@ -13,10 +13,10 @@ static const char CUBE[] = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 0 0 1\nv 1 0 1
 static const Scheme SCHEMES[] = {SCHEME_CATMULL_CLARK, SCHEME_LOOP, SCHEME_BILINEAR};
 
 static Mesh read_obj(Fixture *fixture, const char *text) {
-    Mesh mesh;
+    Asset asset;
     ASSERT_OK(fixture,
-              mesh_read(bytes_of_text(text), &DEFAULT_LIMITS, &fixture->pool, &mesh, &fixture->error));
-    return mesh;
+              mesh_read(bytes_of_text(text), &DEFAULT_LIMITS, &fixture->pool, &asset, &fixture->error));
+    return asset.mesh;
 }
 
 static bool try_subdivide(Fixture *fixture, Stream *stream, SubdivisionSpec *spec, const Mesh *cage,

@@ -127,7 +127,8 @@ static bool add_parts(const Dressing *dressing) {
             face++;
         }
         if (dressing->first_made[face] > first) {
-            made->parts[made->part_count++] = (Part){part->name, first, dressing->first_made[face] - first};
+            made->parts[made->part_count++] =
+                (Part){part->name, first, dressing->first_made[face] - first, part->plate};
         }
     }
     return made->parts != NULL;
@@ -151,10 +152,6 @@ static void *inherit(const Dressing *dressing, const void *values) {
 static bool add_face_looks(const Dressing *dressing) {
     const Mesh *original = dressing->original;
     Mesh *made = dressing->made;
-    made->material_count = original->material_count;
-    made->materials = original->materials;
-    made->texture_count = original->texture_count;
-    made->textures = original->textures;
     if (original->triangle_colors) {
         made->triangle_colors = inherit(dressing, original->triangle_colors);
     }
@@ -169,7 +166,6 @@ bool subdivision_dress_mesh(const SubdivisionSpec *spec, const Mesh *original, c
                             Pool *pool, Mesh *made, Error *error) {
     const Dressing dressing = {&spec->cage, original, first_made, pool, made, error};
     made->up = original->up;
-    made->unit = original->unit;
     return (spec->scheme == SCHEME_LOOP || add_quads(&dressing)) && add_parts(&dressing) &&
            add_face_looks(&dressing);
 }

@@ -1,6 +1,6 @@
 #include "protocol/import/child/collada.h"
 
-#include "protocol/mesh/scanner.h"
+#include "protocol/mesh/syntax/scanner.h"
 
 static bool is_index_letter(char letter) {
     return (letter >= '0' && letter <= '9') || letter == ' ' || letter == '\t' || is_line_end(letter) ||

@@ -4,7 +4,8 @@
 
 #include "kernels/maths/srgb.h"
 #include "protocol/import/child/model.h"
-#include "protocol/mesh/texture.h"
+#include "protocol/mesh/builder/materials.h"
+#include "protocol/mesh/builder/texture.h"
 
 // Alpha is no sign of absence here, and surfaces are drawn opaque.
 Color model_color(const Model *model, struct aiColor4D color) {
@@ -83,15 +84,17 @@ static bool convert_material(Model *model, unsigned index, Look *look) {
     const struct aiMaterial *given = model->scene->mMaterials[index];
     struct aiColor4D color = {1, 1, 1, 1};
     aiGetMaterialColor(given, AI_MATKEY_COLOR_DIFFUSE, &color);
-    Material material = {.color = model_color(model, color), .texture = -1};
-    if (!model->ignores_textures && !find_texture(model, given, look, &material.texture)) {
+    Material material = material_of_color(model_color(model, color));
+    int32_t *image = &material.textures[SLOT_COLOR].image;
+    if (!model->ignores_textures && !find_texture(model, given, look, image)) {
         return false;
     }
     // Only glTF multiplies a texture by the colour. In the others it takes the colour's place.
-    if (material.texture >= 0 && !model->gltf) {
-        material.color = WHITE;
+    if (*image != NO_IMAGE && !model->gltf) {
+        material.color = linear_of_color(WHITE);
+        material.opacity = 1;
     }
-    look->material = model->builder->mesh.material_count;
+    look->material = model->builder->asset.material_count;
     return builder_add_material(model->builder, material);
 }
 

@@ -28,9 +28,9 @@ static bool map_request(Limits *limits, Bytes *upload) {
 static bool convert(Bytes upload, const Limits *limits, Output *stored, Error *error) {
     MeshBuilder builder = builder_open(limits, stored->pool, error);
     MeshSource source;
-    Mesh mesh;
-    return source_open(upload, &builder, &source) && model_read(&source, &builder, &mesh) &&
-           stored_mesh_write(&mesh, stored, error);
+    Asset asset;
+    return source_open(upload, &builder, &source) && model_read(&source, &builder, &asset) &&
+           stored_mesh_write(&asset, (Provenance){0}, stored, error);
 }
 
 static bool send_bytes(const void *data, size_t size) {

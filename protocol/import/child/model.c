@@ -27,7 +27,8 @@ static bool add_vertices(const Model *model, const struct aiMesh *shape, const T
 
 // The texture coordinates to keep, or NULL.
 static const struct aiVector3D *uvs_of(const Model *model, const struct aiMesh *shape, const Look *look) {
-    if (look->material == NO_MATERIAL || model->builder->mesh.materials[look->material].texture < 0) {
+    if (look->material == NO_MATERIAL ||
+        model->builder->asset.materials[look->material].textures[SLOT_COLOR].image == NO_IMAGE) {
         return NULL;
     }
     const bool has_set = look->uv_set < AI_MAX_NUMBER_OF_TEXTURECOORDS && shape->mTextureCoords[look->uv_set];
@@ -120,7 +121,7 @@ static double setting(const struct aiScene *scene, const char *name, double fall
 }
 
 // glTF is in metres with y up, and Assimp makes Collada so. FBX says what it uses.
-static void read_conventions(const Model *model, Mesh *mesh) {
+static void read_conventions(const Model *model, Asset *asset) {
     static const struct {
         const char *name;
         double centimeters;
@@ -128,11 +129,11 @@ static void read_conventions(const Model *model, Mesh *mesh) {
     const double size = model->source->kind == KIND_FBX ? setting(model->scene, "UnitScaleFactor", 1) : 100;
     for (size_t row = 0; row < COUNT_OF(UNITS); row++) {
         if (fabs(size / UNITS[row].centimeters - 1) < 1e-4) {
-            mesh->unit = UNITS[row].name;
+            asset->unit = UNITS[row].name;
         }
     }
     const double up = model->source->kind == KIND_FBX ? setting(model->scene, "UpAxis", UP_Y) : UP_Y;
-    mesh->up = up == UP_X ? UP_X : up == UP_Z ? UP_Z : UP_Y;
+    asset->mesh.up = up == UP_X ? UP_X : up == UP_Z ? UP_Z : UP_Y;
 }
 
 static bool add_scene(Model *model) {
@@ -141,7 +142,7 @@ static bool add_scene(Model *model) {
     model->looks = pool_zeroed(&builder->scratch, scene->mNumMaterials, sizeof(Look), builder->error);
     model->embedded_textures =
         pool_zeroed(&builder->scratch, scene->mNumTextures, sizeof(int32_t), builder->error);
-    read_conventions(model, &builder->mesh);
+    read_conventions(model, &builder->asset);
     const Transform world = transform_identity();
     return model->looks && model->embedded_textures &&
            (!scene->mRootNode ||
@@ -149,20 +150,21 @@ static bool add_scene(Model *model) {
              add_node(model, scene->mRootNode, model->gltf ? gltf_root(model->gltf) : NULL, &world)));
 }
 
-bool model_read(const MeshSource *source, MeshBuilder *builder, Mesh *mesh) {
+bool model_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {
     Model model = {.source = source, .builder = builder};
     const bool is_gltf = source->kind == KIND_GLTF || source->kind == KIND_GLB;
     if ((is_gltf && !gltf_open(&model)) ||
         (source->kind == KIND_COLLADA && !collada_check_indices(source->file, builder->error)) ||
-        !model_load(&model) || !add_scene(&model) || !builder_finish(builder, mesh)) {
+        !model_load(&model) || !add_scene(&model) || !builder_finish(builder, asset)) {
         return false;
     }
+    const Mesh *mesh = &asset->mesh;
     const double size = vec3_largest(vec3_sub(mesh->bounds.max, mesh->bounds.min));
     if (!is_gltf && dvec3_largest(mesh->origin) > FAR_FOR_FLOAT32 * size) {
         builder_warn(builder,
                      "the model lies far from zero, and this format is read as float32; OBJ, PLY, 3MF "
                      "and glTF keep more detail");
-        *mesh = builder->mesh;
+        *asset = builder->asset;
     }
     return true;
 }

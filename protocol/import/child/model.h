@@ -4,7 +4,7 @@
 #include <assimp/scene.h>
 #include <jansson.h>
 
-#include "protocol/mesh/source.h"
+#include "protocol/mesh/source/source.h"
 
 // What one of Assimp's materials became.
 typedef struct Look {
@@ -23,7 +23,7 @@ typedef struct Model {
     bool ignores_textures;
 } Model;
 
-bool model_read(const MeshSource *source, MeshBuilder *builder, Mesh *mesh);
+bool model_read(const MeshSource *source, MeshBuilder *builder, Asset *asset);
 
 // Runs Assimp, which sees no files but the source and its companions. Sets `scene`.
 bool model_load(Model *model);

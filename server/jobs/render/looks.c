@@ -1,14 +1,14 @@
 #include "server/jobs/render/looks.h"
 
-static bool build_corners(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *corners,
+static bool build_corners(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *corners,
                           Error *error) {
     (void)pool;
-    return corners_build(stream, arena, mesh, corners, error);
+    return corners_build(stream, arena, &asset->mesh, corners, error);
 }
 
-static bool build_paint(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, void *paint,
+static bool build_paint(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *paint,
                         Error *error) {
-    return paint_build(stream, arena, pool, mesh, paint, error);
+    return paint_build(stream, arena, pool, asset, paint, error);
 }
 
 // Copies what is derived into `target`.

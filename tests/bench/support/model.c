@@ -9,9 +9,13 @@
 bool bench_read_mesh(Bench *bench, const char *path, Mesh *mesh) {
     Bytes file;
     Body body;
-    return bench_read_file(bench, path, &file) &&
-           body_unwrap(file, NULL, &DEFAULT_LIMITS, &bench->pool, &body, &bench->error) &&
-           mesh_read(body.file, &DEFAULT_LIMITS, &bench->pool, mesh, &bench->error);
+    Asset asset = {0};
+    const bool ok = bench_read_file(bench, path, &file) &&
+                    body_unwrap(file, NULL, &DEFAULT_LIMITS, &bench->pool, &body, &bench->error) &&
+                    mesh_read(body.file, &DEFAULT_LIMITS, &bench->pool, &asset, &bench->error);
+    *mesh = asset.mesh;
+    mesh->triangle_materials = NULL; // the materials stay behind
+    return ok;
 }
 
 static bool make_room(Bench *bench, uint32_t vertices, uint32_t triangles, Mesh *mesh) {

@@ -4,7 +4,7 @@
 #include "tests/fuzz/support/trial.h"
 
 // A mesh must keep every promise that the stored form checks, and each writer's file must read back.
-void check_mesh(Trial *trial, const Mesh *mesh);
+void check_mesh(Trial *trial, const Asset *asset);
 
 // Gives the input to one reader, whatever it looks like, and checks the mesh.
 bool try_reader(Trial *trial, MeshReader *read);

@@ -10,28 +10,28 @@ static Bytes copied(Fixture *fixture, Bytes file) {
     return file;
 }
 
-bool file_try(Fixture *fixture, Bytes file, Mesh *mesh) {
-    return mesh_read(copied(fixture, file), &DEFAULT_LIMITS, &fixture->pool, mesh, &fixture->error);
+bool file_try(Fixture *fixture, Bytes file, Asset *asset) {
+    return mesh_read(copied(fixture, file), &DEFAULT_LIMITS, &fixture->pool, asset, &fixture->error);
 }
 
-Mesh file_read(Fixture *fixture, Bytes file) {
-    Mesh mesh;
-    ASSERT_OK(fixture, file_try(fixture, file, &mesh));
-    return mesh;
+Asset file_read(Fixture *fixture, Bytes file) {
+    Asset asset;
+    ASSERT_OK(fixture, file_try(fixture, file, &asset));
+    return asset;
 }
 
-Bytes file_written(Fixture *fixture, const Mesh *mesh, Format format) {
+Bytes file_written(Fixture *fixture, const Asset *asset, Format format) {
     Output output = {.pool = &fixture->pool};
     Bytes file;
-    ASSERT_OK(fixture, mesh_write(mesh, format, &output, &fixture->error) &&
+    ASSERT_OK(fixture, mesh_write(asset, format, &output, &fixture->error) &&
                            output_join(&output, &file, &fixture->error));
     return copied(fixture, file);
 }
 
-Bytes file_stored(Fixture *fixture, const Mesh *mesh) {
+Bytes file_stored(Fixture *fixture, const Asset *asset) {
     Output output = {.pool = &fixture->pool};
     Bytes file;
-    ASSERT_OK(fixture, stored_mesh_write(mesh, &output, &fixture->error) &&
+    ASSERT_OK(fixture, stored_mesh_write(asset, (Provenance){0}, &output, &fixture->error) &&
                            output_join(&output, &file, &fixture->error));
     return copied(fixture, file);
 }
