@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 
+#include "kernels/base/stop.h"
 #include "kernels/maths/maths.h"
 
 typedef struct libdeflate_decompressor Inflater;
@@ -61,6 +62,9 @@ bool inflate_gzip(Bytes file, uint64_t max_upload, Pool *pool, Bytes *content, E
     size_t size = 0, capacity = min_u64(next_capacity(file, 0), max_upload);
     uint8_t *data = inflater ? pool_alloc(pool, capacity, 1, error) : NULL;
     for (Bytes rest = file; data && !is_padding(rest);) {
+        if (!stop_check(error)) {
+            return false;
+        }
         size_t taken, made;
         const enum libdeflate_result result = libdeflate_gzip_decompress_ex(
             inflater, rest.data, rest.size, data + size, capacity - size, &taken, &made);

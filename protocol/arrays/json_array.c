@@ -112,7 +112,7 @@ static void print_axis(Printer *printer, uint32_t axis) {
         return;
     }
     *printer->at++ = '[';
-    for (size_t index = 0; index < printer->array->shape[axis]; index++) {
+    for (size_t index = 0; index < printer->array->shape[axis] && !printer->output->error.code; index++) {
         if (index > 0) {
             *printer->at++ = ',';
         }

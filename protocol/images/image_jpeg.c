@@ -5,6 +5,7 @@
 
 #include <jerror.h>
 
+#include "kernels/base/stop.h"
 #include "protocol/images/image_readers.h"
 
 enum {
@@ -40,10 +41,13 @@ static void judge_message(j_common_ptr jpeg, int level) {
     }
 }
 
-static void count_scans(j_common_ptr jpeg) {
+static void watch_progress(j_common_ptr jpeg) {
     Decoder *decoder = (Decoder *)jpeg;
     if (decoder->jpeg.input_scan_number > MOST_SCANS) {
         error_set(decoder->error, ERROR_TOO_LARGE, "the JPEG has more than %d scans", MOST_SCANS);
+        longjmp(decoder->escape, 1);
+    }
+    if (!stop_check(decoder->error)) {
         longjmp(decoder->escape, 1);
     }
 }
@@ -157,7 +161,7 @@ static bool decode_guarded(Decoder *decoder, Bytes file, const Limits *limits, P
 }
 
 bool image_read_jpeg(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {
-    Decoder decoder = {.progress.progress_monitor = count_scans, .error = error};
+    Decoder decoder = {.progress.progress_monitor = watch_progress, .error = error};
     decoder.jpeg.err = jpeg_std_error(&decoder.errors);
     decoder.errors.error_exit = fail;
     decoder.errors.emit_message = judge_message;

@@ -1,5 +1,6 @@
 #include <png.h>
 
+#include "kernels/base/stop.h"
 #include "protocol/archives/inflate.h"
 #include "protocol/images/image_readers.h"
 
@@ -49,6 +50,9 @@ static bool decode(png_structp png, png_infop info, Bytes rest, const Limits *li
         return false;
     }
     for (size_t row = 0; row < height * passes; row++) {
+        if (!stop_check(error)) {
+            return false;
+        }
         png_read_row(png, samples + row % height * png_get_rowbytes(png, info), NULL);
     }
     png_read_end(png, NULL);

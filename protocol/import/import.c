@@ -7,18 +7,25 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "kernels/base/clock.h"
+#include "kernels/base/stop.h"
 #include "protocol/import/exchange.h"
 #include "protocol/mesh/stored.h"
+
+enum { STOP_INTERVAL_MS = 50, FEWEST_CHILDREN = 4 };
+
+static atomic_long children;
 
 typedef struct Child {
     pid_t id;
     int replies; // the pipe from it
     double deadline;
+    Error *error;
     bool late, silent; // why a reply stopped short
 } Child;
 
@@ -104,10 +111,10 @@ static bool receive(Child *child, void *target, size_t size) {
     for (size_t got = 0; got < size;) {
         const double left = child->deadline - clock_now();
         child->late = left <= 0;
-        if (child->late) {
+        if (child->late || !stop_check(child->error)) {
             return false;
         }
-        if (poll(&(struct pollfd){child->replies, POLLIN, 0}, 1, (int)min_f64(left * 1000 + 1, 1000)) <= 0) {
+        if (poll(&(struct pollfd){child->replies, POLLIN, 0}, 1, STOP_INTERVAL_MS) <= 0) {
             continue;
         }
         const ssize_t more = read(child->replies, (char *)target + got, size - got);
@@ -175,10 +182,26 @@ static bool explain_end(const Child *child, int status, const Limits *limits, Er
     return FAIL(error, ERROR_UNREADABLE, "the importer crashed on this file, which is probably damaged");
 }
 
+// Each child may take import-memory, so no more run at once than the cores can serve.
+static bool await_turn(Error *error) {
+    const long most = max_i32(FEWEST_CHILDREN, (int32_t)sysconf(_SC_NPROCESSORS_ONLN));
+    while (++children > most) {
+        children--;
+        if (!stop_check(error)) {
+            return false;
+        }
+        poll(NULL, 0, STOP_INTERVAL_MS);
+    }
+    return true;
+}
+
 bool import_mesh(const char *program, Bytes upload, const Limits *limits, Pool *pool, Asset *asset,
                  Error *error) {
+    if (!await_turn(error)) {
+        return false;
+    }
     Pool scratch = {.heap = pool->heap};
-    Child child = {.deadline = clock_now() + (double)limits->import_timeout};
+    Child child = {.deadline = clock_now() + (double)limits->import_timeout, .error = error};
     bool ok = start_on(program, upload, limits, &scratch, &child, error);
     if (ok) {
         ok = receive_mesh(&child, limits, pool, asset, error);
@@ -188,5 +211,6 @@ bool import_mesh(const char *program, Bytes upload, const Limits *limits, Pool *
         }
     }
     pool_clear(&scratch);
+    children--;
     return ok;
 }

@@ -85,4 +85,4 @@ bool threads_start(Queue *queue, Error *error);
 void threads_join(Queue *queue); // without the lock
 
 void watcher_check_deadline(Queue *queue, Task *task, double now);
-void *watcher_run(void *queue); // without the lock
+void *watcher_run(void *untyped); // a thread, given the queue

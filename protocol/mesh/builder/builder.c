@@ -112,6 +112,9 @@ static Box bounds_of(const Vec3 *vertices, size_t count) {
 }
 
 bool builder_took_vertices(MeshBuilder *builder, size_t count) {
+    if (!stop_check(builder->error)) {
+        return false;
+    }
     const Vec3 *vertices = builder->float_vertices + builder->vertex_count;
     const float *coordinates = (const float *)vertices;
     int doubtful = 0;
@@ -502,7 +505,8 @@ static bool split_polygons(MeshBuilder *builder) {
     for (size_t face = 0; face < builder->face_count; face++) {
         const size_t start = mesh->polygon_starts[face], count = mesh->polygon_starts[face + 1] - start;
         const size_t first = start - 2 * face;
-        if (!polygon_split(&splitter, mesh->positions, builder->corners + start, count,
+        if (!stop_check(builder->error) ||
+            !polygon_split(&splitter, mesh->positions, builder->corners + start, count,
                            mesh->triangles + first, builder->error)) {
             return FAIL_WITHIN(builder->error, "face %zu", face);
         }

@@ -10,6 +10,7 @@
 
 #include "kernels/asset/asset.h"
 #include "kernels/base/limits.h"
+#include "kernels/base/stop.h"
 
 // Values that a file may give for some of its vertices, faces or corners, or for none.
 typedef struct Attribute {
@@ -82,6 +83,9 @@ bool builder_refuse_vertex(MeshBuilder *builder, DVec3 position);
 bool builder_end_polygon(MeshBuilder *builder);
 
 static inline bool builder_add_vertex(MeshBuilder *builder, DVec3 position) {
+    if (!stop_check(builder->error)) {
+        return false;
+    }
     if (!(fabs(position.x) + fabs(position.y) + fabs(position.z) <= LARGEST_COORDINATE)) {
         return builder_refuse_vertex(builder, position);
     }
@@ -111,7 +115,7 @@ static inline bool builder_end_face(MeshBuilder *builder) {
     }
     builder->face_count++;
     builder->face_start = builder->corner_count;
-    return true;
+    return stop_check(builder->error);
 }
 
 // Binary readers write float32 vertices and whole triangles straight into the room that they made, this many

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "kernels/base/stop.h"
+
 enum { LEAF_POINTS = 8, MOST_RETESTS = 16 };
 
 // The queues in which corners wait, in the order in which they are taken. Only a polygon that has no area or
@@ -238,7 +240,7 @@ static uint32_t choose_corner(Ring *ring, uint32_t *retests) {
         const uint32_t corner = first_in(ring, queue);
         if (corner >= ring->count) {
             queue++;
-        } else if (queue == UNTESTED && is_blocked(ring, corner)) {
+        } else if (queue == UNTESTED && !stop_is_asked(stop_heeded) && is_blocked(ring, corner)) {
             move_to(ring, corner, BLOCKED);
         } else if (queue == BLOCKED && *retests < MOST_RETESTS) {
             // What blocked these may have been a fold, which has gone without touching them.
@@ -263,6 +265,9 @@ static bool clip_ears(Ring *ring, Triangle *triangles, Error *error) {
     uint32_t retests = 0;
     for (uint32_t made = 0; made < ring->count - 2; made++) {
         const uint32_t corner = choose_corner(ring, &retests);
+        if (!stop_check(error)) {
+            return false;
+        }
         if (ring->splitter->work > ring->splitter->work_limit) {
             return FAIL(error, ERROR_WORK_LIMIT,
                         "a polygon of %u corners is too tangled to split within max-work; save the mesh as "

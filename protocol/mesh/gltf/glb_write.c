@@ -4,6 +4,7 @@
 #include <png.h>
 #include <stdlib.h>
 
+#include "kernels/base/stop.h"
 #include "kernels/maths/srgb.h"
 #include "protocol/mesh/writers.h"
 
@@ -81,8 +82,8 @@ static bool write_indices(Glb *glb, uint32_t first, uint32_t end) {
     const Mesh *mesh = glb->mesh;
     glb->vertex_count = 0;
     for (uint32_t triangle = first; triangle < end; triangle++) {
-        if (!POOL_RESERVE(glb->scratch, glb->vertices, glb->vertex_capacity, glb->vertex_count + 3,
-                          glb->error)) {
+        if (!stop_check(glb->error) || !POOL_RESERVE(glb->scratch, glb->vertices, glb->vertex_capacity,
+                                                     glb->vertex_count + 3, glb->error)) {
             return false;
         }
         uint32_t indices[3];

@@ -180,7 +180,7 @@ bool obj_read(const MeshSource *source, MeshBuilder *builder) {
                .materials = {.source = source, .builder = builder},
                .material = NO_MATERIAL};
     for (; scanner_find_word(&obj.scanner); scanner_skip_line(&obj.scanner)) {
-        if (!read_statement(&obj)) {
+        if (!stop_check(builder->error) || !read_statement(&obj)) {
             return scanner_locate(&obj.scanner, builder->error);
         }
     }

@@ -80,10 +80,10 @@ bool obj_write(const Asset *asset, Pool *scratch, Output *output, Error *error) 
         }
     }
     output_text(output, "# from facetd\n");
-    for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
+    for (uint32_t vertex = 0; vertex < mesh->vertex_count && !output->error.code; vertex++) {
         write_vertex(mesh, vertex, output);
     }
-    for (uint32_t index = 0, part = 0; index < mesh_face_count(mesh); index++) {
+    for (uint32_t index = 0, part = 0; index < mesh_face_count(mesh) && !output->error.code; index++) {
         const Face face = mesh_face(mesh, index);
         for (; part < mesh->part_count && mesh->parts[part].first_triangle <= face.first_triangle; part++) {
             if (mesh->part_count > 1 || *mesh->parts[part].name) {

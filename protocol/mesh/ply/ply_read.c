@@ -188,7 +188,7 @@ FOR_ENCODING bool read_row(Ply *ply, PlyEncoding encoding, const PlyElement *ele
 
 FOR_ENCODING bool read_rows(Ply *ply, PlyEncoding encoding, const PlyElement *element, uint64_t first) {
     for (uint64_t row = first; row < element->count; row++) {
-        if (read_row(ply, encoding, element)) {
+        if (stop_check(ply->builder->error) && read_row(ply, encoding, element)) {
             continue;
         }
         Error *error = ply->builder->error;

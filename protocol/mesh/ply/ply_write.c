@@ -10,7 +10,7 @@ static void write_vertices(const Mesh *mesh, Output *output) {
         output_lend(output, mesh->positions, mesh->vertex_count * sizeof(Vec3));
         return;
     }
-    for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
+    for (uint32_t vertex = 0; vertex < mesh->vertex_count && !output->error.code; vertex++) {
         if (doubles) {
             const DVec3 position = mesh_world_position(mesh, vertex);
             output_write(output, &position, sizeof position);
@@ -44,7 +44,7 @@ bool ply_write(const Asset *asset, Pool *scratch, Output *output, Error *error) 
     }
     output_text(output, header);
     write_vertices(mesh, output);
-    for (uint32_t index = 0; index < faces; index++) {
+    for (uint32_t index = 0; index < faces && !output->error.code; index++) {
         const Face face = mesh_face(mesh, index);
         output_write(output, &face.count, long_faces ? sizeof face.count : 1);
         output_write(output, face.vertices, face.count * sizeof *face.vertices);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <zip.h>
 
+#include "kernels/base/stop.h"
 #include "kernels/maths/maths.h"
 #include "protocol/text/json.h"
 
@@ -153,7 +154,8 @@ bool archive_stream(Archive *archive, size_t member, ArchiveSink *sink, void *co
     bool ok = true;
     for (zip_int64_t size; ok && (size = zip_fread(file, archive->piece, PIECE_SIZE)) != 0;) {
         ok = (size > 0 || FAIL(error, ERROR_UNREADABLE, "it is damaged (%s)", zip_file_strerror(file))) &&
-             check_room(archive, size, error) && sink(context, bytes_of(archive->piece, size), error);
+             stop_check(error) && check_room(archive, size, error) &&
+             sink(context, bytes_of(archive->piece, size), error);
         archive->unpacked += ok ? size : 0;
     }
     zip_fclose(file);

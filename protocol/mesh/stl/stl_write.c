@@ -32,7 +32,7 @@ bool stl_write(const Asset *asset, Pool *scratch, Output *output, Error *error) 
     }
     output_write(output, TITLE, sizeof TITLE);
     output_write(output, &mesh->triangle_count, sizeof mesh->triangle_count);
-    for (uint32_t first = 0; first < mesh->triangle_count; first += BATCH) {
+    for (uint32_t first = 0; first < mesh->triangle_count && !output->error.code; first += BATCH) {
         const uint32_t count = min_u32(BATCH, mesh->triangle_count - first);
         for (uint32_t index = 0; index < count; index++) {
             batch[index] = make_facet(asset, first + index);
