@@ -3,7 +3,8 @@
 VENV ?= build/venv
 PYTHON = $(VENV)/bin/python
 WITH_BUILD = FACETD_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests:protocol/python
-WITH_FLEET = $(shell PATH=$$PATH:/usr/sbin; command -v nats-server >/dev/null && command -v haproxy)
+# Many tests wait more than they compute, so there are more of them at once than cores.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) < 6 ? $$(nproc) + 2 : 8)))
 BUNDLE := $(BUILD)/bundle
 
 # $(1) is a requirements file. The copy of it in the environment tells that it has been installed.
@@ -23,17 +24,20 @@ extra-test-setup: test-setup
 
 test: test-setup
 	@$(MAKE) $(IN_PARALLEL) test-programs
-	@$(MAKE) unit-test
-	$(BUILD)/facetd selftest
+	@$(MAKE) $(IN_PARALLEL) --output-sync unit-test self-test
 	@$(MAKE) api-test
-	$(if $(WITH_FLEET),@$(MAKE) api-test PYTEST='--fleet $(PYTEST)',\
-		@echo "Skipped: the same tests through a proxy to a fleet. See docs/development.md.")
+
+self-test: all
+	$(BUILD)/facetd selftest
+
+fleet-test: extra-test-setup
+	@$(MAKE) $(IN_PARALLEL) api-test PYTEST='--fleet $(PYTEST)'
 
 sanitized-test: test-setup
-	@$(MAKE) BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g' WITH_FLEET= test
+	@$(MAKE) BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g' test
 
 api-test: all
-	$(WITH_BUILD) $(PYTHON) -m pytest -q tests/api $(PYTEST)
+	$(WITH_BUILD) $(PYTHON) -m pytest -q $(if $(TEST),$(TEST),tests/api -n $(TEST_JOBS) --dist worksteal) $(PYTEST)
 
 pictures: test-setup
 	@$(MAKE) $(IN_PARALLEL) all
@@ -94,5 +98,5 @@ format: lint-setup
 	@clang-format -i $(C_FILES)
 	@$(RUFF) format -q $(PYTHON_FILES)
 
-.PHONY: test-setup extra-test-setup sanitized-test test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
+.PHONY: test-setup extra-test-setup sanitized-test test self-test fleet-test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
 	lint tidy format pictures

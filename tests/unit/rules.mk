@@ -10,7 +10,9 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(UNIT_SUPPORT) $(LIBRARY)
 	$(call step,LINK)
 	$(QUIET)$(LINK) $(filter %.o,$^) $(UNIT_SUPPORT) $(LIBRARY) $(PEER_LIBRARIES) -lcmocka $(LIBRARIES) -o $@
 
-unit-test: all $(UNIT_TESTS)
-	@set -e; for test in $(UNIT_TESTS); do $$test; done
+unit-test: $(UNIT_TESTS:$(BUILD)/unit/test_%=unit-test-%)
+
+unit-test-%: all $(BUILD)/unit/test_%
+	@$(BUILD)/unit/test_$*
 
 .PHONY: unit-test
