@@ -1,21 +1,8 @@
 #include "kernels/arrays/array.h"
 
-#include <math.h>
 #include <stdio.h>
 
-// Name, C type, NumPy's name, lowest value, and the first value that is too high.
-#define DTYPES(ROW)                                     \
-    ROW(DTYPE_BOOL, uint8_t, "bool", 0, 2)              \
-    ROW(DTYPE_INT8, int8_t, "int8", -0x1p7, 0x1p7)      \
-    ROW(DTYPE_UINT8, uint8_t, "uint8", 0, 0x1p8)        \
-    ROW(DTYPE_INT16, int16_t, "int16", -0x1p15, 0x1p15) \
-    ROW(DTYPE_UINT16, uint16_t, "uint16", 0, 0x1p16)    \
-    ROW(DTYPE_INT32, int32_t, "int32", -0x1p31, 0x1p31) \
-    ROW(DTYPE_UINT32, uint32_t, "uint32", 0, 0x1p32)    \
-    ROW(DTYPE_INT64, int64_t, "int64", -0x1p63, 0x1p63) \
-    ROW(DTYPE_UINT64, uint64_t, "uint64", 0, 0x1p64)    \
-    ROW(DTYPE_FLOAT32, float, "float32", 0, 0)          \
-    ROW(DTYPE_FLOAT64, double, "float64", 0, 0)
+#include "kernels/arrays/elements.h"
 
 #define DESCRIBE(dtype, Type, name, lowest, beyond) [dtype] = {name, sizeof(Type), lowest, beyond},
 static const struct {
@@ -45,19 +32,7 @@ size_t array_bytes(const Array *array) {
 }
 
 double array_get(const Array *array, size_t index) {
-#define LOAD(dtype, Type, ...) \
-    case dtype:                \
-        return (double)((const Type *)array->data)[index];
-    switch (array->dtype) { DTYPES(LOAD) } // NOLINT(bugprone-branch-clone): bool is held as uint8
-    return 0;
-}
-
-static void put(void *data, DType type, size_t index, double value) {
-#define STORE(dtype, Type, ...)              \
-    case dtype:                              \
-        ((Type *)data)[index] = (Type)value; \
-        break;
-    switch (type) { DTYPES(STORE) } // NOLINT(bugprone-branch-clone)
+    return element_load(array->data, array->dtype, index);
 }
 
 void array_shape_text(const Array *array, char text[ARRAY_SHAPE_TEXT_SIZE]) {
@@ -72,6 +47,22 @@ static size_t row_of(const Array *array, size_t index) {
     return array->rank ? index / (array_count(array) / array->shape[0]) : 0;
 }
 
+bool array_refuse_fraction(const Array *array, size_t index, double value, DType dtype, Error *error) {
+    return FAIL(error, ERROR_INVALID, "row %zu has %.17g; it must be a whole number from %.0f to %.0f",
+                row_of(array, index), value, TYPES[dtype].lowest, TYPES[dtype].beyond - 1);
+}
+
+bool array_refuse_infinite(const Array *array, size_t index, double value, Error *error) {
+    return FAIL(error, ERROR_INVALID, "row %zu has %s; every value must be finite", row_of(array, index),
+                isnan(value) ? "a NaN" : "an infinity");
+}
+
+bool array_refuse_outside(const Array *array, size_t index, double value, double low, double high,
+                          Error *error) {
+    return FAIL(error, ERROR_INVALID, "row %zu has %g; every value must be from %g to %g",
+                row_of(array, index), value, low, high);
+}
+
 bool array_convert(Array *array, DType dtype, Pool *pool, Error *error) {
     if (array->dtype == dtype) {
         return true;
@@ -81,16 +72,12 @@ bool array_convert(Array *array, DType dtype, Pool *pool, Error *error) {
     if (!data) {
         return false;
     }
-    const bool whole = dtype < DTYPE_FLOAT32;
-    const double lowest = TYPES[dtype].lowest, beyond = TYPES[dtype].beyond;
     for (size_t index = 0; index < count; index++) {
         const double value = array_get(array, index);
-        if (whole && !(value >= lowest && value < beyond && value == floor(value))) {
-            return FAIL(error, ERROR_INVALID,
-                        "row %zu has %.17g; it must be a whole number from %.0f to %.0f",
-                        row_of(array, index), value, lowest, beyond - 1);
+        if (!element_fits(dtype, value)) {
+            return array_refuse_fraction(array, index, value, dtype, error);
         }
-        put(data, dtype, index, value);
+        element_store(data, dtype, index, value);
     }
     array->dtype = dtype;
     array->data = data;
@@ -120,8 +107,7 @@ bool array_check_finite(const Array *array, Error *error) {
     while (all_finite(array, index, index + 1)) {
         index++;
     }
-    return FAIL(error, ERROR_INVALID, "row %zu has %s; every value must be finite", row_of(array, index),
-                isnan(array_get(array, index)) ? "a NaN" : "an infinity");
+    return array_refuse_infinite(array, index, array_get(array, index), error);
 }
 
 bool array_check_range(const Array *array, double low, double high, Error *error) {
@@ -129,8 +115,7 @@ bool array_check_range(const Array *array, double low, double high, Error *error
     for (size_t index = 0; index < count; index++) {
         const double value = array_get(array, index);
         if (value < low || value > high) {
-            return FAIL(error, ERROR_INVALID, "row %zu has %g; every value must be from %g to %g",
-                        row_of(array, index), value, low, high);
+            return array_refuse_outside(array, index, value, low, high, error);
         }
     }
     return true;

@@ -51,4 +51,10 @@ bool array_check_finite(const Array *array, Error *error);
 // Likewise for a value outside a range, whose ends are included.
 bool array_check_range(const Array *array, double low, double high, Error *error);
 
+// The errors of those three for element `index`, which is `value`. They use only the shape, and return false.
+bool array_refuse_fraction(const Array *array, size_t index, double value, DType dtype, Error *error);
+bool array_refuse_infinite(const Array *array, size_t index, double value, Error *error);
+bool array_refuse_outside(const Array *array, size_t index, double value, double low, double high,
+                          Error *error);
+
 END_C

@@ -15,9 +15,9 @@ static bool build_empty(Stream *stream, Arena *arena, Tree *tree, Error *error) 
 }
 
 // `groups` says which roots there are; the rest of it is filled in here.
-static bool build(Stream *stream, Arena *arena, const TreeSource *mesh, HierarchySource groups, Tree *tree,
+static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, HierarchySource groups, Tree *tree,
                   Error *error) {
-    const uint32_t count = mesh->triangle_count;
+    const uint32_t count = mesh->host->triangle_count;
     if (count == 0) {
         return build_empty(stream, arena, tree, error);
     }
@@ -25,19 +25,19 @@ static bool build(Stream *stream, Arena *arena, const TreeSource *mesh, Hierarch
         return FAIL(error, ERROR_WORK_LIMIT, "the mesh has %u triangles; a tree holds %d", count,
                     TREE_MOST_TRIANGLES);
     }
-    if (box_reach(mesh->bounds) > TREE_REACH) {
+    if (box_reach(mesh->host->bounds) > TREE_REACH) {
         return FAIL(error, ERROR_INVALID, "the mesh has a vertex %g from its origin; the most is %g",
-                    box_reach(mesh->bounds), TREE_REACH);
+                    box_reach(mesh->host->bounds), TREE_REACH);
     }
     const ScratchMark mark = stream_mark(stream);
-    LeafPacking packing = {.mesh = *mesh};
+    LeafPacking packing = {.positions = mesh->positions, .triangles = mesh->triangles};
     SCRATCH_NEW(stream, packing.boxes, count);
     SCRATCH_NEW(stream, packing.leaf_items, count);
     launch_tree_box_triangles(stream, count, &packing);
 
     groups.boxes = packing.boxes;
     groups.count = count;
-    groups.bounds = mesh->bounds;
+    groups.bounds = mesh->host->bounds;
     groups.slot_leaves = SLOT_LEAVES;
     Hierarchy hierarchy;
     hierarchy_build(stream, arena, &groups, packing.leaf_items, &hierarchy, error);
@@ -56,10 +56,6 @@ static bool build(Stream *stream, Arena *arena, const TreeSource *mesh, Hierarch
     return stream_ok(stream, error);
 }
 
-bool tree_build_on_device(Stream *stream, Arena *arena, const TreeSource *source, Tree *tree, Error *error) {
-    return build(stream, arena, source, (HierarchySource){.group_count = 1}, tree, error);
-}
-
 static bool upload_parts(Stream *stream, Pool *pool, const Mesh *mesh, HierarchySource *groups,
                          Error *error) {
     uint32_t *starts = pool_alloc(pool, mesh->part_count, sizeof *starts, error);
@@ -76,16 +72,12 @@ static bool upload_parts(Stream *stream, Pool *pool, const Mesh *mesh, Hierarchy
     return true;
 }
 
-bool tree_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, TreeKind kind, Tree *tree,
+bool tree_build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, TreeKind kind, Tree *tree,
                 Error *error) {
     const ScratchMark mark = stream_mark(stream);
-    TreeSource source = {.triangle_count = mesh->triangle_count, .bounds = mesh->bounds};
-    SCRATCH_NEW(stream, source.positions, mesh->vertex_count);
-    SCRATCH_NEW(stream, source.triangles, mesh->triangle_count);
-    UPLOAD(stream, source.positions, mesh->positions, mesh->vertex_count);
-    UPLOAD(stream, source.triangles, mesh->triangles, mesh->triangle_count);
+    const DeviceMesh source = device_mesh_upload(stream, stream_scratch(stream), mesh);
     HierarchySource groups = {.group_count = 1, .balanced = kind == TREE_BALANCED};
-    const bool ok = (kind != TREE_BY_PARTS || upload_parts(stream, pool, mesh, &groups, error)) &&
+    const bool ok = (kind != TREE_BY_PARTS || upload_parts(stream, pool, mesh->host, &groups, error)) &&
                     build(stream, arena, &source, groups, tree, error);
     stream_release(stream, mark);
     return ok;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/bvh/node.h"
-#include "kernels/device/stream.h"
+#include "kernels/geometry/device_mesh.h"
 
 BEGIN_C
 
@@ -67,16 +67,7 @@ typedef struct Tree {
 } Tree;
 
 // What lasts goes in `arena`, which is not the stream's scratch. `pool` is for passing host memory.
-bool tree_build(Stream *stream, Arena *arena, Pool *pool, const Mesh *mesh, TreeKind kind, Tree *tree,
+bool tree_build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, TreeKind kind, Tree *tree,
                 Error *error);
-
-// The same for the whole of a mesh that is on the device already.
-typedef struct TreeSource {
-    DeviceVec3 positions;
-    DeviceTriangles triangles;
-    uint32_t triangle_count;
-    Box bounds;
-} TreeSource;
-bool tree_build_on_device(Stream *stream, Arena *arena, const TreeSource *source, Tree *tree, Error *error);
 
 END_C

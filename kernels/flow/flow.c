@@ -59,7 +59,7 @@ Flow flow_draft(const Flow *flow, Stream *stream) {
     return draft;
 }
 
-void flow_take_frame(Flow *flow, Stream *stream, const Array *frame) {
+void flow_take_frame(Flow *flow, Stream *stream, const DeviceArray *frame) {
     FrameTaking taking = {
         .rules = flow->rules,
         .state = flow->state,
@@ -67,9 +67,8 @@ void flow_take_frame(Flow *flow, Stream *stream, const Array *frame) {
         .height = (uint32_t)frame->shape[0],
         .channels = frame->rank == 3 ? (uint32_t)frame->shape[2] : 1,
         .sample_size = (uint32_t)dtype_size(frame->dtype),
+        .samples = {device_array_whole(stream, stream_scratch(stream), frame)},
     };
-    SCRATCH_NEW(stream, taking.samples, array_bytes(frame));
-    UPLOAD(stream, taking.samples, frame->data, array_bytes(frame));
     launch_take_frame(stream, cell_count(&flow->rules), &taking);
     if (flow->frames++ == 0) {
         const Stepping stepping = stepping_of(flow);

@@ -1,7 +1,7 @@
 // A flow canvas on a device. Errors stick in the stream.
 #pragma once
 
-#include "kernels/arrays/array.h"
+#include "kernels/arrays/device_array.h"
 #include "kernels/device/stream.h"
 #include "kernels/flow/state.h"
 
@@ -29,6 +29,6 @@ void flow_start(Flow *flow, Stream *stream);
 Flow flow_draft(const Flow *flow, Stream *stream);
 
 // `frame` is an image of at least one pixel.
-void flow_take_frame(Flow *flow, Stream *stream, const Array *frame);
+void flow_take_frame(Flow *flow, Stream *stream, const DeviceArray *frame);
 
 void flow_step(Flow *flow, Stream *stream);

@@ -27,7 +27,7 @@ DVec3 mesh_choose_origin(DBox bounds) {
                  choose_coordinate(bounds.min.z, bounds.max.z, size));
 }
 
-bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
+static Box find_bounds(const Mesh *mesh) {
     Box bounds = box_empty();
     for (uint32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
         const uint32_t *corners = mesh->triangles[triangle].corners;
@@ -38,7 +38,13 @@ bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
     for (uint32_t vertex = 0; mesh->triangle_count == 0 && vertex < mesh->vertex_count; vertex++) {
         bounds = box_with_point(bounds, mesh->positions[vertex]);
     }
-    mesh->bounds = bounds;
+    return bounds;
+}
+
+bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
+    if (mesh->positions || mesh->vertex_count == 0) {
+        mesh->bounds = find_bounds(mesh);
+    }
     if (mesh->part_count > 0 || mesh->triangle_count == 0) {
         return true;
     }

@@ -77,7 +77,8 @@ typedef struct MeshMeasures {
 // size; then it is a round number among them, so that the offsets of float32 input are exact.
 DVec3 mesh_choose_origin(DBox bounds);
 
-// The last step of making a mesh: sets its bounds, and gives it one unnamed part if it has none.
+// The last step of making a mesh: sets its bounds, and gives it one unnamed part if it has none. One whose
+// positions are only on a device keeps the bounds that it has.
 bool mesh_finish(Mesh *mesh, Pool *pool, Error *error);
 
 DBox mesh_world_bounds(const Mesh *mesh);

@@ -4,15 +4,11 @@
 
 enum { FEWEST_POINTS_ORDERED = 1 << 12 };
 
-Rows rows_upload(Stream *stream, const Array *array, size_t first, uint32_t count) {
-    Rows rows = {.length = (uint32_t)array->shape[1]};
-    const size_t skipped = first * rows.length, numbers = (size_t)count * rows.length;
-    if (array->dtype == DTYPE_FLOAT64) {
-        LEND(stream, rows.wide, (const double *)array->data + skipped, numbers);
-    } else {
-        LEND(stream, rows.narrow, (const float *)array->data + skipped, numbers);
-    }
-    return rows;
+Rows rows_of(Stream *stream, const DeviceArray *array, size_t first, uint32_t count) {
+    const uint32_t length = (uint32_t)array->shape[1];
+    void *values = (void *)device_array_part(stream, array, first * length, (size_t)count * length);
+    const bool wide = array->dtype == DTYPE_FLOAT64;
+    return (Rows){.wide = {wide ? values : NULL}, .narrow = {wide ? NULL : values}, .length = length};
 }
 
 DeviceU32 rows_order(Stream *stream, const TopLevel *top_level, Rows points, uint32_t count) {

@@ -13,7 +13,7 @@ static double weight_unit(const Visibility *visibility) {
 }
 
 void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const TopLevel *top_level) {
-    const double usual_offset = visibility->normals.data ? USUAL_OFFSET * top_level_reach(top_level) : 0;
+    const double usual_offset = visibility->normals.given ? USUAL_OFFSET * top_level_reach(top_level) : 0;
     Sighting *sighting = &visibility->sighting;
     *sighting = (Sighting){.top_level = *top_level,
                            .to_targets = visibility->to_targets,
@@ -30,9 +30,9 @@ static void open_block(Visibility *visibility, Stream *stream) {
                    count = min_u32(visibility->block_points, (uint32_t)visibility->points.shape[0] - first);
     visibility->sighting.point_count = count;
     SightPreparing preparing = {.sighting = visibility->sighting,
-                                .points = rows_upload(stream, &visibility->points, first, count)};
-    if (visibility->normals.data) {
-        preparing.normals = rows_upload(stream, &visibility->normals, first, count);
+                                .points = rows_of(stream, &visibility->points, first, count)};
+    if (visibility->normals.given) {
+        preparing.normals = rows_of(stream, &visibility->normals, first, count);
     }
     preparing.order = rows_order(stream, &visibility->sighting.top_level, preparing.points, count);
     launch_sight_prepare(stream, count, &preparing);
@@ -43,7 +43,8 @@ static void close_block(Visibility *visibility, Stream *stream) {
     SightTotalling totalling = {.sighting = visibility->sighting};
     SCRATCH_NEW(stream, totalling.visible, count);
     launch_sight_total(stream, count, &totalling);
-    DOWNLOAD(stream, visibility->visible + visibility->points_done, totalling.visible, count);
+    visibility->visible = totalling.visible;
+    visibility->visible_count = count;
     visibility->points_done += count;
     visibility->aims_done = 0;
 }
@@ -67,6 +68,7 @@ static bool upload_aims(Visibility *visibility, Stream *stream, uint32_t count, 
 }
 
 bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error) {
+    visibility->visible_count = 0;
     if (visibility->aims_done == 0) {
         open_block(visibility, stream);
     }

@@ -1,21 +1,24 @@
 // Many points against many directions or targets, a block of points and some of the aims at a time.
 #pragma once
 
-#include "kernels/arrays/array.h"
+#include "kernels/arrays/device_array.h"
 #include "kernels/rays/sight.h"
 
 typedef struct Visibility {
-    // N x 3, of float32 or float64. The normals' data may be NULL.
-    Array points, normals;
+    // N x 3, of float32 or float64. The normals need not be given.
+    DeviceArray points, normals;
     const DVec3 *aims;
     const double *weights; // NULL for all 1
     uint32_t aim_count;
     bool to_targets;
-    double offset;  // NaN for the usual one
-    float *visible; // the answer, on the host
+    double offset; // NaN for the usual one
 
     Sighting sighting;
     uint32_t block_points, points_done, aims_done;
+
+    // In scratch memory: the answers for the points that the last advance finished.
+    DeviceF32 visible;
+    uint32_t visible_count;
 } Visibility;
 
 // With the members above `sighting` set, and at least one point. What lasts goes in `arena`.

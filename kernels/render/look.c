@@ -3,7 +3,8 @@
 #include "kernels/render/list.h"
 #include "kernels/topology/weld.h"
 
-bool corners_build(Stream *stream, Arena *arena, const Mesh *mesh, DeviceU32 *corners, Error *error) {
+bool corners_build(Stream *stream, Arena *arena, const DeviceMesh *source, DeviceU32 *corners, Error *error) {
+    const Mesh *mesh = source->host;
     const uint32_t triangles = mesh->triangle_count, sides = 3 * triangles;
     const float size = vec3_largest(vec3_sub(mesh->bounds.max, mesh->bounds.min));
     Smoothing smoothing = {.scale = 1 / max_f32(size, 1e-36F), .polygon_count = mesh->polygon_count};
@@ -16,8 +17,9 @@ bool corners_build(Stream *stream, Arena *arena, const Mesh *mesh, DeviceU32 *co
     SCRATCH_NEW(stream, smoothing.face_normals, triangles);
     SCRATCH_NEW(stream, smoothing.weights, sides);
     const ScratchMark before_vertices = stream_mark(stream);
-    UPLOAD_NEW(stream, scratch, smoothing.positions, mesh->positions, mesh->vertex_count);
-    UPLOAD_NEW(stream, scratch, smoothing.triangles, mesh->triangles, triangles);
+    const DeviceMesh uploaded = device_mesh_upload(stream, scratch, source);
+    smoothing.positions = uploaded.positions;
+    smoothing.triangles = uploaded.triangles;
     SCRATCH_NEW(stream, smoothing.first_vertices, mesh->vertex_count);
     weld_vertices(stream, smoothing.positions, mesh->vertex_count, smoothing.first_vertices);
     launch_measure_faces(stream, triangles, &smoothing);

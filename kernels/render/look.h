@@ -2,8 +2,7 @@
 // memory from `pool`.
 #pragma once
 
-#include "kernels/asset/asset.h"
-#include "kernels/device/stream.h"
+#include "kernels/geometry/device_mesh.h"
 #include "kernels/render/paint.h"
 
 typedef struct Look {
@@ -15,7 +14,7 @@ DEVICE_POINTER(DeviceLooks, Look);
 
 BEGIN_C
 
-bool corners_build(Stream *stream, Arena *arena, const Mesh *mesh, DeviceU32 *corners, Error *error);
+bool corners_build(Stream *stream, Arena *arena, const DeviceMesh *source, DeviceU32 *corners, Error *error);
 
 bool mesh_has_paint(const Mesh *mesh);
 bool paint_build(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, Paint *paint, Error *error);

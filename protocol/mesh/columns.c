@@ -6,11 +6,7 @@ const Field MESH_FIELDS[] = {
     {0},
 };
 
-static bool add_vertices(const Mesh *mesh, const DVec3 *vertices, Result *result, Error *error) {
-    if (vertices) {
-        return result_adopt(result, "vertices", &(Array){DTYPE_FLOAT64, 2, {mesh->vertex_count, 3}, vertices},
-                            error);
-    }
+static bool add_vertices(const Mesh *mesh, Result *result, Error *error) {
     DVec3 *column = RESULT_COLUMN(result, "vertices", error, mesh->vertex_count, 3);
     for (uint32_t vertex = 0; column && vertex < mesh->vertex_count; vertex++) {
         column[vertex] = mesh_world_position(mesh, vertex);
@@ -18,9 +14,9 @@ static bool add_vertices(const Mesh *mesh, const DVec3 *vertices, Result *result
     return column != NULL;
 }
 
-bool mesh_add_columns(const Mesh *mesh, const DVec3 *vertices, Result *result, Error *error) {
+bool mesh_add_columns(const Mesh *mesh, Result *result, Error *error) {
     const Array faces = {
         DTYPE_INT32, 2, {mesh->triangle_count, 3}, mesh->triangles ? (const void *)mesh->triangles : ""};
     return (!result_wants(result, "faces") || result_adopt(result, "faces", &faces, error)) &&
-           (!result_wants(result, "vertices") || add_vertices(mesh, vertices, result, error));
+           (!result_wants(result, "vertices") || add_vertices(mesh, result, error));
 }

@@ -7,7 +7,7 @@
 #include "protocol/text/json.h"
 #include "protocol/text/words.h"
 
-enum { PATH_SIZE = 128 };
+enum { PATH_SIZE = 256 };
 
 static bool has_range(const Param *param) {
     return param->range[0] != 0 || param->range[1] != 0;
@@ -180,16 +180,58 @@ static DType element_type(ParamElement element, DType given) {
     return types[element];
 }
 
-static bool read_array(const ParamReader *reader, const Param *param, const json_t *value, const char *path,
+bool param_find_array(const ParamReader *reader, const json_t *value, Array *array, Error *error) {
+    return json_is_string(value) && reader->find_array
+               ? reader->find_array(reader->context, json_string_value(value), array, error)
+               : array_from_json(value, reader->pool, array, error);
+}
+
+bool param_check_array(const Param *param, Array *array, Pool *pool, Error *error) {
+    return (!param->shape || check_shape(param->shape, array, error)) &&
+           array_convert(array, element_type(param->element, array->dtype), pool, error) &&
+           (param->any_values || array_check_finite(array, error)) &&
+           (!has_range(param) || array_check_range(array, param->range[0], param->range[1], error));
+}
+
+bool param_check_layout(const Param *param, Array *array, Error *error) {
+    array->dtype = element_type(param->element, array->dtype);
+    return !param->shape || check_shape(param->shape, array, error);
+}
+
+bool param_takes_array(const Param *param) {
+    return param && (param->type == PARAM_ARRAY || param->type == PARAM_DEVICE_ARRAY ||
+                     (param->type == PARAM_CUSTOM && param->shape));
+}
+
+static bool read_array(const ParamReader *reader, const Param *param, json_t *value, const char *path,
                        Array *array, Error *error) {
-    const bool named = json_is_string(value) && reader->find_array;
-    const bool ok = (named ? reader->find_array(reader->context, json_string_value(value), array, error)
-                           : array_from_json(value, reader->pool, array, error)) &&
-                    (!param->shape || check_shape(param->shape, array, error)) &&
-                    array_convert(array, element_type(param->element, array->dtype), reader->pool, error) &&
-                    (param->any_values || array_check_finite(array, error)) &&
-                    (!has_range(param) || array_check_range(array, param->range[0], param->range[1], error));
-    return ok || FAIL_WITHIN(error, "%s", path);
+    const JobInputs *jobs = json_is_object(value) ? reader->jobs : NULL;
+    if (jobs && !jobs->array(jobs->context, value, path, array, error)) {
+        return false;
+    }
+    return ((jobs || param_find_array(reader, value, array, error)) &&
+            param_check_array(param, array, reader->pool, error)) ||
+           FAIL_WITHIN(error, "%s", path);
+}
+
+static bool read_device_array(const ParamReader *reader, const Param *param, json_t *value, const char *path,
+                              DeviceArray *array, Error *error) {
+    if (reader->jobs) {
+        return reader->jobs->device_array(reader->jobs->context, param, value, path, array, error);
+    }
+    return FAIL(error, ERROR_INVALID, "%s can be given only to a job", path);
+}
+
+static bool read_mesh(const ParamReader *reader, json_t *value, const char *path, const char **name,
+                      Error *error) {
+    if (!json_is_object(value)) {
+        return read_text(reader->pool, value, path, name, error);
+    }
+    if (!reader->jobs) {
+        return FAIL(error, ERROR_INVALID, "%s must be the id of a stored mesh here, not an object", path);
+    }
+    *name = reader->jobs->mesh(reader->jobs->context, value, path, error);
+    return *name != NULL;
 }
 
 static void set_absent(const Param *param, void *target) {
@@ -227,6 +269,10 @@ bool param_read(const ParamReader *reader, const Param *param, json_t *value, co
         return read_color(param, value, path, target, error);
     case PARAM_ARRAY:
         return read_array(reader, param, value, path, target, error);
+    case PARAM_DEVICE_ARRAY:
+        return read_device_array(reader, param, value, path, target, error);
+    case PARAM_MESH:
+        return read_mesh(reader, value, path, target, error);
     case PARAM_OBJECT:
         *(bool *)target = value != NULL;
         return params_read(reader, param->members, value, path, target, error);
@@ -247,7 +293,7 @@ static bool read_member(const ParamReader *reader, const Param *param, json_t *o
     set_absent(param, target);
     json_t *value = json_object_get(object, param->name);
     if (value && !json_is_null(value)) {
-        return param_read(reader, param, value, path, target, error);
+        return param_read(reader, param, value, path, target, error) || error->code == PARAM_PENDING;
     }
     if (param->required && (object || !*parent)) {
         return FAIL(error, ERROR_INVALID, "%s is required", path);
@@ -282,6 +328,34 @@ const Param *params_find(const ParamGroup *groups, size_t count, const char *pat
     return param;
 }
 
+const JobSignature *signature_find(const JobSignature *signatures, const json_t *object) {
+    const char *name = json_string_value(json_object_get(object, "job"));
+    for (; name && signatures && signatures->name; signatures++) {
+        if (strcmp(signatures->name, name) == 0) {
+            return signatures;
+        }
+    }
+    return NULL;
+}
+
+const Param *params_find_within(const ParamScope *scope, const json_t *given, const char *path) {
+    const ParamGroup *groups = scope->groups;
+    size_t count = scope->count;
+    const char *start = path;
+    for (size_t length; path[length = strcspn(path, ".")] == '.'; path += length + 1) {
+        char name[PATH_SIZE];
+        snprintf(name, sizeof name, "%.*s", (int)min_u64(length, PATH_SIZE), path);
+        given = json_object_get(given, name);
+        const JobSignature *signature = signature_find(scope->signatures, given);
+        if (signature) {
+            groups = signature->groups;
+            count = COUNT_OF(signature->groups);
+            start = path + length + 1;
+        }
+    }
+    return params_find(groups, count, start);
+}
+
 static bool refuse_unknown(const ParamGroup *groups, size_t count, const char *parent, const char *name,
                            Error *error) {
     Words known = {0};
@@ -295,7 +369,7 @@ static bool refuse_unknown(const ParamGroup *groups, size_t count, const char *p
                 known.length ? known.text : "none");
 }
 
-static bool read_object(const ParamReader *reader, const ParamGroup *groups, size_t count, json_t *object,
+bool params_read_groups(const ParamReader *reader, const ParamGroup *groups, size_t count, json_t *object,
                         const char *path, Error *error) {
     if (object && !json_is_object(object)) {
         return FAIL(error, ERROR_INVALID, "%s must be an object, not %s", *path ? path : "the parameters",
@@ -308,7 +382,8 @@ static bool read_object(const ParamReader *reader, const ParamGroup *groups, siz
         }
     }
     for (size_t group = 0; group < count; group++) {
-        for (const Param *param = groups[group].table; param && param->name; param++) {
+        for (const Param *param = groups[group].table; param && param->name && groups[group].target;
+             param++) {
             if (!read_member(reader, param, object, path, (char *)groups[group].target + param->offset,
                              error)) {
                 return false;
@@ -320,10 +395,5 @@ static bool read_object(const ParamReader *reader, const ParamGroup *groups, siz
 
 bool params_read(const ParamReader *reader, const Param *table, json_t *object, const char *path,
                  void *target, Error *error) {
-    return read_object(reader, &(ParamGroup){table, target}, 1, object, path, error);
-}
-
-bool params_read_groups(const ParamReader *reader, const ParamGroup *groups, size_t count, json_t *object,
-                        Error *error) {
-    return read_object(reader, groups, count, object, "", error);
+    return params_read_groups(reader, &(ParamGroup){table, target}, 1, object, path, error);
 }

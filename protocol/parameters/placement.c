@@ -140,7 +140,8 @@ typedef struct InstanceParams {
 } InstanceParams;
 
 const Param INSTANCE_PARAMS[] = {
-    {PARAM(InstanceParams, mesh, TEXT), .required = true, .help = "The id of a stored mesh."},
+    {PARAM(InstanceParams, mesh, MESH), .required = true,
+     .help = "The id of a stored mesh. Outside a stored scene, it may also be a job."},
     {PARAM(InstanceParams, transform, CUSTOM), .custom = &TRANSFORM_PARAM, .help = "Where it stands."},
     {PARAM(InstanceParams, color, COLOR), .help = "In place of the mesh's own colours."},
     {PARAM(InstanceParams, label, INTEGER), .range = {INT32_MIN, INT32_MAX},
@@ -176,17 +177,18 @@ bool layout_number_mesh(Layout *layout, json_t *numbers, const char *id, Pool *p
     return layout->mesh_ids[layout->mesh_count++] != NULL;
 }
 
-static bool read_instance(Layout *layout, json_t *numbers, json_t *list, size_t index, Pool *pool,
-                          Error *error) {
-    char path[48];
-    snprintf(path, sizeof path, "instances[%zu]", index);
+static bool read_instance(const ParamReader *reader, Layout *layout, json_t *numbers, json_t *list,
+                          const char *list_path, size_t index, Error *error) {
+    Pool *pool = reader->pool;
+    char path[256];
+    snprintf(path, sizeof path, "%s[%zu]", list_path, index);
     json_t *object = json_array_get(list, index);
     Instance *instance = &layout->instances[index];
     Pool passing = {.heap = pool->heap};
     InstanceParams given;
-    const bool ok =
-        params_read(&(ParamReader){.pool = &passing}, INSTANCE_PARAMS, object, path, &given, error) &&
-        layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error);
+    const bool ok = params_read(&(ParamReader){.pool = &passing, .jobs = reader->jobs}, INSTANCE_PARAMS,
+                                object, path, &given, error) &&
+                    layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error);
     pool_clear(&passing);
     if (!ok) {
         return false;
@@ -208,7 +210,7 @@ static bool read_layout(const ParamReader *reader, json_t *value, const char *pa
     json_t *numbers = json_keep(reader->pool, json_object(), error);
     bool ok = numbers && layout_create(target, json_array_size(value), reader->pool, error);
     for (size_t index = 0; ok && index < json_array_size(value); index++) {
-        ok = read_instance(target, numbers, value, index, reader->pool, error);
+        ok = read_instance(reader, target, numbers, value, path, index, error);
     }
     return ok;
 }

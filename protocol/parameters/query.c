@@ -6,7 +6,7 @@
 #include "protocol/text/json.h"
 #include "protocol/text/number.h"
 
-enum { DEEPEST_NAME = 8, LONGEST_PLAIN_NUMBER = 40 };
+enum { DEEPEST_NAME = 24, LONGEST_PLAIN_NUMBER = 40 };
 
 char *query_unescape(const char *text, size_t length, bool is_query, Pool *pool, Error *error) {
     char *plain = pool_alloc(pool, length + 1, 1, error);
@@ -69,7 +69,7 @@ bool query_put(json_t *object, const char *path, json_t *value, Error *error) {
 }
 
 static bool takes_text(const Param *param) {
-    return param && (param->type == PARAM_TEXT || param->type == PARAM_CHOICE ||
+    return param && (param->type == PARAM_TEXT || param->type == PARAM_MESH || param->type == PARAM_CHOICE ||
                      param->type == PARAM_CHOICES || param->type == PARAM_COLOR);
 }
 
@@ -121,14 +121,14 @@ static json_t *read_value(const Param *param, const char *text, Pool *pool, Erro
                 : strcmp(text, "null") == 0           ? json_null()
                                                       : plain_numbers(text);
     }
-    if (json_is_number(value) && param && param->type == PARAM_ARRAY) {
+    if (json_is_number(value) && param && (param->type == PARAM_ARRAY || param->type == PARAM_DEVICE_ARRAY)) {
         value = json_pack("[o]", value); // a list of one has no comma to show it
     }
     return json_keep(pool, value ? value : json_string_lossy(text), error);
 }
 
-static bool read_pair(const char *pair, size_t length, const ParamGroup *groups, size_t count, Pool *pool,
-                      json_t *object, Error *error) {
+static bool read_pair(const char *pair, size_t length, const ParamScope *scope, Pool *pool, json_t *object,
+                      Error *error) {
     const size_t name_length = strcspn(pair, "=&"), value_start = min_u64(name_length + 1, length);
     const char *name = query_unescape(pair, name_length, true, pool, error);
     const char *text =
@@ -136,18 +136,26 @@ static bool read_pair(const char *pair, size_t length, const ParamGroup *groups,
     if (!text) {
         return false;
     }
-    json_t *value = read_value(params_find(groups, count, name), text, pool, error);
+    json_t *value = read_value(params_find_within(scope, object, name), text, pool, error);
     return value ? query_put(object, name, value, error) : FAIL_WITHIN(error, "%.60s", name);
 }
 
-bool query_read(const char *query, const ParamGroup *groups, size_t count, Pool *pool, json_t *object,
-                Error *error) {
-    while (*query) {
-        const size_t length = strcspn(query, "&");
-        if (length > 0 && !read_pair(query, length, groups, count, pool, object, error)) {
-            return false;
+static bool names_a_job(const char *pair) {
+    const size_t length = strcspn(pair, "=&");
+    return length >= 4 && strncmp(pair + length - 4, ".job", 4) == 0;
+}
+
+// The names of jobs are read first, since they tell what the other names stand for.
+bool query_read(const char *query, const ParamScope *scope, Pool *pool, json_t *object, Error *error) {
+    for (int pass = 0; pass < 2; pass++) {
+        for (const char *pair = query; *pair;) {
+            const size_t length = strcspn(pair, "&");
+            if (length > 0 && names_a_job(pair) == (pass == 0) &&
+                !read_pair(pair, length, scope, pool, object, error)) {
+                return false;
+            }
+            pair += length + (pair[length] == '&');
         }
-        query += length + (query[length] == '&');
     }
     return true;
 }

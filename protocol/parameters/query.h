@@ -14,5 +14,4 @@ bool query_put(json_t *object, const char *path, json_t *value, Error *error);
 
 // Adds "a=1&b.c=2,3" to `object`. The tables tell which values are text, such as the colour 123456; any other
 // is JSON, a list with commas, or else a string.
-bool query_read(const char *query, const ParamGroup *groups, size_t count, Pool *pool, json_t *object,
-                Error *error);
+bool query_read(const char *query, const ParamScope *scope, Pool *pool, json_t *object, Error *error);

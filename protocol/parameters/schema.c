@@ -59,7 +59,10 @@ static json_t *type_schema(const Param *param) {
         return param->choices ? either(schema_reference("Color"), choice_schema(param))
                               : schema_reference("Color");
     case PARAM_ARRAY:
+    case PARAM_DEVICE_ARRAY:
         return schema_reference("ArrayValue");
+    case PARAM_MESH:
+        return schema_reference("MeshValue");
     case PARAM_OBJECT:
         return param->members == CAMERA_PARAMS ? schema_reference("Camera")
                                                : schema_of_params(&param->members, 1);

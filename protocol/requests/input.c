@@ -14,7 +14,9 @@ static const char IN_BODY[] = "body:";
 enum { LARGEST_PLAIN_MEMBER = 1 << 16 };
 
 typedef struct Reading {
-    const InputSpec *spec;
+    const InputSpec *spec; // only while it is gathered
+    ParamScope scope;      // likewise
+    ParamReader stored;
     Pool *pool;
     Input *input;
     Column *columns;
@@ -31,7 +33,7 @@ static bool find_array(void *context, const char *id, Array *array, Error *error
             return true;
         }
     }
-    const ParamReader *stored = &reading->spec->reader;
+    const ParamReader *stored = &reading->stored;
     return stored->find_array ? stored->find_array(stored->context, id, array, error)
                               : FAIL(error, ERROR_INVALID, "it must be a list of numbers, not a string");
 }
@@ -40,10 +42,9 @@ static json_t *column_value(const Reading *reading, const Column *column, Error 
     if (column->text) {
         return json_keep(reading->pool, json_string_lossy(column->text), error);
     }
-    const Param *param = params_find(reading->spec->groups, reading->spec->group_count, column->name);
-    const bool holds_array =
-        param && (param->type == PARAM_ARRAY || (param->type == PARAM_CUSTOM && param->shape));
-    if (holds_array || array_count(&column->array) > LARGEST_PLAIN_MEMBER ||
+    const Param *param = params_find_within(&reading->scope, reading->input->params, column->name);
+    param = param ? param : params_find_within(&reading->scope, reading->input->file_params, column->name);
+    if (param_takes_array(param) || array_count(&column->array) > LARGEST_PLAIN_MEMBER ||
         array_count(&column->array) == 0) {
         const char *name = pool_format(reading->pool, error, "%s%s", IN_BODY, column->name);
         return name ? json_keep(reading->pool, json_string_lossy(name), error) : NULL;
@@ -60,19 +61,63 @@ static json_t *column_value(const Reading *reading, const Column *column, Error 
     return output_join(&output, &text, error) ? json_read(text, reading->pool, error) : NULL;
 }
 
+static bool take_column(Reading *reading, const Column *column, Error *error) {
+    json_t *value = column_value(reading, column, error);
+    return value ? query_put(reading->input->file_params, column->name, value, error)
+                 : FAIL_WITHIN(error, "%.60s", column->name);
+}
+
+// Texts come first, since one may name the job that the other members belong to.
 static bool take_columns(Reading *reading, Error *error) {
-    json_t *params = reading->input->file_params = json_keep(reading->pool, json_object(), error);
-    for (size_t index = 0; params && index < reading->column_count; index++) {
-        const Column *column = &reading->columns[index];
-        json_t *value = column_value(reading, column, error);
-        if (!value) {
-            return FAIL_WITHIN(error, "%.60s", column->name);
-        }
-        if (!query_put(params, column->name, value, error)) {
-            return false;
+    bool ok = (reading->input->file_params = json_keep(reading->pool, json_object(), error)) != NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t index = 0; ok && index < reading->column_count; index++) {
+            const Column *column = &reading->columns[index];
+            ok = (column->text != NULL) != (pass == 0) || take_column(reading, column, error);
         }
     }
-    return params != NULL;
+    return ok;
+}
+
+static bool needs_main_array(const JobSignature *job, const json_t *given) {
+    if (!job->main_array || json_object_get(given, job->main_array)) {
+        return false;
+    }
+    return job->instead_of_main ? !json_object_get(given, job->instead_of_main)
+                                : params_find(job->groups, COUNT_OF(job->groups), job->main_array)->required;
+}
+
+// The dotted name of the array that the body stands for: that of the first job within `given` which cannot do
+// without it. NULL if there is none, or no memory.
+static const char *find_needed_array(const Reading *reading, json_t *given) {
+    Error ignored;
+    for (void *entry = json_object_iter(given); entry; entry = json_object_iter_next(given, entry)) {
+        json_t *value = json_object_iter_value(entry);
+        const JobSignature *job = signature_find(reading->scope.signatures, value);
+        const char *within = !job                           ? NULL
+                             : needs_main_array(job, value) ? job->main_array
+                                                            : find_needed_array(reading, value);
+        if (within) {
+            return pool_format(reading->pool, &ignored, "%s.%s", json_object_iter_key(entry), within);
+        }
+    }
+    return NULL;
+}
+
+static const char *main_array(const Reading *reading) {
+    const char *needed = find_needed_array(reading, reading->input->params);
+    return needed ? needed : reading->spec->main_array;
+}
+
+// A job within the parameters may take the mesh, even if the route does not.
+static bool takes_mesh(const Reading *reading) {
+    json_t *given = reading->input->params;
+    bool takes = reading->spec->takes_mesh;
+    for (void *entry = json_object_iter(given); entry && !takes;
+         entry = json_object_iter_next(given, entry)) {
+        takes = signature_find(reading->scope.signatures, json_object_iter_value(entry)) != NULL;
+    }
+    return takes;
 }
 
 static bool refuse_body(const InputSpec *spec, const char *found, Error *error) {
@@ -83,14 +128,15 @@ static bool refuse_body(const InputSpec *spec, const char *found, Error *error) 
 
 static bool take_main_array(Reading *reading, BodyKind kind, Error *error) {
     const InputSpec *spec = reading->spec;
-    if (!spec->main_array) {
+    const char *name = main_array(reading);
+    if (!name) {
         return refuse_body(spec, kind == BODY_NPY ? "an npy array" : "an image", error);
     }
     Column *column = reading->columns = pool_zeroed(reading->pool, 1, sizeof *column, error);
     if (!column) {
         return false;
     }
-    column->name = spec->main_array;
+    column->name = name;
     reading->column_count = 1;
     const Bytes file = reading->input->file;
     return (kind == BODY_NPY ? npy_read(file, reading->pool, &column->array, error)
@@ -114,7 +160,7 @@ static bool take_json(Reading *reading, Error *error) {
     // A glTF file with its buffers embedded may be far past the limit on JSON, so its key is looked for in
     // the text.
     static const char ASSET[] = "\"asset\"";
-    if (spec->takes_mesh && input->file.size > spec->limits->max_json &&
+    if (takes_mesh(reading) && input->file.size > spec->limits->max_json &&
         memmem(input->file.data, input->file.size, ASSET, strlen(ASSET))) {
         input->file_is_mesh = true;
         return true;
@@ -125,17 +171,18 @@ static bool take_json(Reading *reading, Error *error) {
     }
     if (json_object_get(document, "asset")) {
         input->file_is_mesh = true;
-        return spec->takes_mesh || refuse_body(spec, "a glTF file", error);
+        return takes_mesh(reading) || refuse_body(spec, "a glTF file", error);
     }
     if (json_is_object(document)) {
         input->file_params = document;
         return true;
     }
-    if (!spec->main_array) {
+    const char *name = main_array(reading);
+    if (!name) {
         return refuse_body(spec, "a JSON list", error);
     }
     input->file_params = json_keep(reading->pool, json_object(), error);
-    return input->file_params && query_put(input->file_params, spec->main_array, document, error);
+    return input->file_params && query_put(input->file_params, name, document, error);
 }
 
 static bool take_file(Reading *reading, BodyKind kind, Error *error) {
@@ -155,7 +202,7 @@ static bool take_file(Reading *reading, BodyKind kind, Error *error) {
         break;
     }
     reading->input->file_is_mesh = true;
-    return reading->spec->takes_mesh || refuse_body(reading->spec, "of no kind that is taken here", error);
+    return takes_mesh(reading) || refuse_body(reading->spec, "of no kind that is taken here", error);
 }
 
 static bool merge_all(json_t *params, json_t *more, Error *error) {
@@ -170,7 +217,7 @@ static bool merge_all(json_t *params, json_t *more, Error *error) {
     return true;
 }
 
-bool input_read(const InputSpec *spec, Input *input, Error *error) {
+bool input_gather(const InputSpec *spec, Input *input, Error *error) {
     Pool *pool = spec->reader.pool;
     Body body = {.kind = BODY_NONE};
     if (spec->body.size > 0 &&
@@ -179,18 +226,26 @@ bool input_read(const InputSpec *spec, Input *input, Error *error) {
     }
     *input = (Input){
         .file = body.file, .params_part = body.params, .params = json_keep(pool, json_object(), error)};
-    Reading reading = {.spec = spec, .pool = pool, .input = input};
-    if (!input->params ||
-        !query_read(spec->query, spec->groups, spec->group_count, pool, input->params, error)) {
+    Reading *reading = input->params ? pool_alloc(pool, 1, sizeof *reading, error) : NULL;
+    if (!reading) {
+        return false;
+    }
+    *reading = (Reading){
+        spec, {spec->groups, spec->group_count, spec->signatures}, spec->reader, pool, .input = input};
+    input->reader = (ParamReader){.pool = pool, .find_array = find_array, .context = reading};
+    if (!query_read(spec->query, &reading->scope, pool, input->params, error)) {
         return false;
     }
     if (body.params.size > 0) {
-        json_t *part = read_limited_json(&reading, body.params, error);
+        json_t *part = read_limited_json(reading, body.params, error);
         if (!part || !merge_all(input->params, part, error)) {
             return FAIL_WITHIN(error, "the params part");
         }
     }
-    const ParamReader reader = {.pool = pool, .find_array = find_array, .context = &reading};
-    return take_file(&reading, body.kind, error) && merge_all(input->params, input->file_params, error) &&
-           params_read_groups(&reader, spec->groups, spec->group_count, input->params, error);
+    return take_file(reading, body.kind, error) && merge_all(input->params, input->file_params, error);
+}
+
+bool input_read(const InputSpec *spec, Input *input, Error *error) {
+    return input_gather(spec, input, error) &&
+           params_read_groups(&input->reader, spec->groups, spec->group_count, input->params, "", error);
 }

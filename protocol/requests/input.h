@@ -14,6 +14,7 @@ typedef struct InputSpec {
     const char
         *main_array; // the parameter that an npy, an image or a JSON list as the body stands for, or NULL
     bool takes_mesh; // whether the body may be a mesh file
+    const JobSignature *signatures; // of the jobs that may stand in its parameters; or NULL
     const Limits *limits;
     ParamReader reader; // its find_array is asked for the ids of stored arrays
 } InputSpec;
@@ -25,6 +26,11 @@ typedef struct Input {
     bool file_is_mesh;   // and then it has not been read
     json_t *file_params; // the parameters that the file gave, or NULL
     json_t *params;      // all of them
+    ParamReader reader;  // for them: it also finds the arrays in the body
 } Input;
 
+// Collects `params`, and leaves reading them to the caller. The groups' targets are not used.
+bool input_gather(const InputSpec *spec, Input *input, Error *error);
+
+// Also reads them into the groups' targets.
 bool input_read(const InputSpec *spec, Input *input, Error *error);

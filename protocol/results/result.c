@@ -15,10 +15,6 @@ static const Field *find_field(const Result *result, const char *name) {
     return NULL;
 }
 
-static bool is_scalar(const Field *field) {
-    return !field->shape || !*field->shape;
-}
-
 static bool is_asked(const Result *result, const Field *field) {
     return (result->asked >> (field - result->fields)) & 1;
 }
@@ -28,12 +24,12 @@ bool result_wants(const Result *result, const char *name) {
     if (!field) {
         return false;
     }
-    return is_scalar(field) || (result->asked ? is_asked(result, field) : !field->on_request);
+    return !field_is_column(field) || (result->asked ? is_asked(result, field) : !field->on_request);
 }
 
 bool result_only(const Result *result, const char *names, const char *when, Error *error) {
     for (const Field *field = result->fields; field->name; field++) {
-        if (is_asked(result, field) && !is_scalar(field) && !words_listed(names, field->name)) {
+        if (is_asked(result, field) && field_is_column(field) && !words_listed(names, field->name)) {
             return FAIL(error, ERROR_INVALID, "fields: there is no \"%s\" %s; there is %s", field->name, when,
                         names);
         }

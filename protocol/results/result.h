@@ -15,7 +15,12 @@ typedef struct Field {
     bool is_text;
     bool on_request; // left out unless `fields` names it
     const char *help;
+    uint32_t width; // values in each row, for a column that is filled by rows; 0 for one, with no last axis
 } Field;
+
+static inline bool field_is_column(const Field *field) {
+    return field->shape && *field->shape;
+}
 
 typedef struct Result {
     Pool *pool;

@@ -2,22 +2,22 @@
 
 #include "kernels/broadphase/instances.h"
 
-static bool choose_boxes(Job *job, Array *boxes, Error *error) {
-    if (job->has_geometry == (boxes->data != NULL)) {
+static bool choose_boxes(Job *job, DeviceArray *boxes, Error *error) {
+    if (job->has_geometry == boxes->given) {
         return FAIL(error, ERROR_INVALID, "boxes: give %s `boxes` or geometry (mesh, scene or instances)",
-                    boxes->data ? "only one of" : "either");
+                    boxes->given ? "only one of" : "either");
     }
     if (job->has_geometry) {
-        *boxes = (Array){.dtype = DTYPE_FLOAT64,
-                         .rank = 2,
-                         .shape = {job->geometry.instance_count, 6},
-                         .data = geometry_instance_boxes(&job->geometry, job->pool, error)};
+        *boxes = device_array_of((Array){.dtype = DTYPE_FLOAT64,
+                                         .rank = 2,
+                                         .shape = {job->geometry.instance_count, 6},
+                                         .data = geometry_instance_boxes(&job->geometry, job->pool, error)});
     }
-    return boxes->data != NULL;
+    return boxes->given;
 }
 
 static bool check_length(const Array *column, const char *name, size_t box_count, Error *error) {
-    return !column->data || column->shape[0] == box_count ||
+    return column->rank == 0 || column->shape[0] == box_count ||
            FAIL(error, ERROR_INVALID, "%s: has %zu rows, and needs one for each of the %zu boxes", name,
                 column->shape[0], box_count);
 }
@@ -51,32 +51,24 @@ bool box_job_decode(Job *job, Error *error) {
     }
     const size_t count = self->boxes.shape[0];
     job->device_estimate = pair_search_estimate((uint32_t)count);
-    return check_length(&self->ids, "ids", count, error) &&
+    return check_length(&self->ids.host, "ids", count, error) &&
            read_bits(&self->groups, "groups", count, job->pool, error) &&
            read_bits(&self->masks, "masks", count, job->pool, error);
 }
 
-// In scratch memory, or NULL for an array that was not given.
-static void *upload_array(Stream *stream, const Array *array) {
-    if (!array->data) {
-        return NULL;
-    }
-    void *memory = stream_allocate(stream, stream_scratch(stream), array_bytes(array), 1);
-    stream_upload(stream, memory, array->data, array_bytes(array));
-    return memory;
-}
-
 static BoxSet upload_boxes(const BoxJob *self, Stream *stream) {
-    void *sides = upload_array(stream, &self->boxes);
+    Arena *scratch = stream_scratch(stream);
+    const DeviceArray groups = device_array_of(self->groups), masks = device_array_of(self->masks);
+    void *sides = device_array_whole(stream, scratch, &self->boxes);
     const bool wide = self->boxes.dtype == DTYPE_FLOAT64;
     return (BoxSet){
         .count = (uint32_t)self->boxes.shape[0],
         .narrow = {wide ? NULL : sides},
         .wide = {wide ? sides : NULL},
         .margin = self->margin,
-        .ids = {upload_array(stream, &self->ids)},
-        .groups = {upload_array(stream, &self->groups)},
-        .masks = {upload_array(stream, &self->masks)},
+        .ids = {device_array_whole(stream, scratch, &self->ids)},
+        .groups = {device_array_whole(stream, scratch, &groups)},
+        .masks = {device_array_whole(stream, scratch, &masks)},
     };
 }
 
@@ -97,14 +89,7 @@ Step box_job_search(Job *job, Stream *stream, bool count_only, Error *error) {
 }
 
 bool job_answer_pairs(Job *job, Stream *stream, const char *name, PairList list, Error *error) {
-    if (!result_wants(&job->result, name)) {
-        return true;
-    }
-    Pair *column = RESULT_COLUMN(&job->result, name, error, list.count, 2);
-    if (column) {
-        DOWNLOAD(stream, column, list.pairs, list.count);
-    }
-    return column != NULL;
+    return job_give(job, stream, name, DEVICE_ARRAY(list.pairs.at, DTYPE_INT32, list.count, 2), error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {

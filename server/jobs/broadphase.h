@@ -2,10 +2,11 @@
 #pragma once
 
 #include "kernels/broadphase/broadphase.h"
-#include "server/jobs/job.h"
+#include "server/jobs/columns.h"
 
 typedef struct BoxJob {
-    Array boxes, ids, groups, masks;
+    DeviceArray boxes, ids;
+    Array groups, masks;
     double margin;
     bool started;
     PairSearch search;
@@ -13,10 +14,10 @@ typedef struct BoxJob {
 
 // clang-format off
 #define BOX_JOB_PARAMS \
-    {PARAM(BoxJob, boxes, ARRAY), .shape = "N,6|N,2,3", .element = AS_REAL, .any_values = true, \
+    {PARAM(BoxJob, boxes, DEVICE_ARRAY), .shape = "N,6|N,2,3", .streamed = true, .any_values = true, \
      .help = "Min x, y, z and then max x, y, z. A side may be infinite: \"inf\" or \"-inf\" in JSON. Or give " \
              "geometry, for the boxes of its instances."}, \
-    {PARAM(BoxJob, ids, ARRAY), .shape = "N", .element = AS_INT32, \
+    {PARAM(BoxJob, ids, DEVICE_ARRAY), .shape = "N", .streamed = true, .element = AS_INT32, \
      .help = "A different int32 for each box. By default, its row."}, \
     {PARAM(BoxJob, groups, ARRAY), .shape = "N", .element = AS_GIVEN, \
      .help = "32 bits for each box, by default all set. Two boxes pair only if the groups of each meet the " \

@@ -3,6 +3,7 @@
 
 #include "kernels/flow/swirl.h"
 #include "kernels/flow/view.h"
+#include "server/jobs/columns.h"
 #include "server/jobs/picture.h"
 
 enum {
@@ -169,7 +170,7 @@ REGISTER_JOB_KIND(CANVAS_PUT);
 // ---- Stepping one.
 
 typedef struct CanvasStep {
-    Array frame;
+    DeviceArray frame;
     int64_t steps, scale;
     FlowView view;
     Compression compression;
@@ -193,21 +194,21 @@ static const Field FIELDS[] = {
     {0},
 };
 
-static bool check_frame(Array *frame, Pool *pool, Error *error) {
-    if (array_count(frame) == 0) {
+static bool check_frame(DeviceArray *frame, Pool *pool, Error *error) {
+    if (array_count(&frame->host) == 0) {
         return FAIL(error, ERROR_INVALID, "frame has no pixels");
     }
-    return frame->dtype == DTYPE_UINT16 || array_convert(frame, DTYPE_UINT8, pool, error) ||
+    return frame->dtype == DTYPE_UINT16 || device_array_convert(frame, DTYPE_UINT8, pool, error) ||
            FAIL_WITHIN(error, "frame");
 }
 
 static bool decode_step(Job *job, Error *error) {
     CanvasStep *self = job->state;
     const FlowRules *rules = &((const Flow *)job->draft)->rules;
-    if (self->frame.data && !check_frame(&self->frame, job->pool, error)) {
+    if (self->frame.given && !check_frame(&self->frame, job->pool, error)) {
         return false;
     }
-    job->device_estimate = self->frame.data ? array_bytes(&self->frame) : 0;
+    job->device_estimate = self->frame.given ? array_bytes(&self->frame.host) : 0;
     if (job->result.format != FORMAT_PNG) {
         return true;
     }
@@ -223,26 +224,20 @@ static bool decode_step(Job *job, Error *error) {
 
 static bool answer_columns(Job *job, Stream *stream, const Flow *flow, Error *error) {
     const size_t width = flow->rules.width, height = flow->rules.height, count = flow->rules.particles;
-    // In the order of FIELDS. Their data is on the device.
-    const Array arrays[] = {
-        {DTYPE_FLOAT32, 2, {height, width}, flow->state.levels.at},
-        {DTYPE_FLOAT32, 3, {height, width, 2}, flow->state.forces.at},
-        {DTYPE_FLOAT32, 2, {count, 4}, flow->state.motions.at},
-        {DTYPE_FLOAT32, 3, {height, width, 2}, flow->swirl.at},
-        {DTYPE_INT32, 1, {count}, flow->state.ages.at},
-        {DTYPE_UINT8, 2, {count, 4}, flow->state.colors.at},
+    // In the order of FIELDS.
+    const DeviceArray arrays[] = {
+        DEVICE_ARRAY(flow->state.levels.at, DTYPE_FLOAT32, height, width),
+        DEVICE_ARRAY(flow->state.forces.at, DTYPE_FLOAT32, height, width, 2),
+        DEVICE_ARRAY(flow->state.motions.at, DTYPE_FLOAT32, count, 4),
+        DEVICE_ARRAY(flow->swirl.at, DTYPE_FLOAT32, height, width, 2),
+        DEVICE_ARRAY(flow->state.ages.at, DTYPE_INT32, count),
+        DEVICE_ARRAY(flow->state.colors.at, DTYPE_UINT8, count, 4),
     };
-    for (size_t field = 0; field < COUNT_OF(arrays); field++) {
-        const Array *array = &arrays[field];
-        if (result_wants(&job->result, FIELDS[field].name)) {
-            void *column = result_column(&job->result, FIELDS[field].name, array->rank, array->shape, error);
-            if (!column) {
-                return false;
-            }
-            stream_download(stream, column, array->data, array_bytes(array));
-        }
+    bool ok = true;
+    for (size_t field = 0; ok && field < COUNT_OF(arrays); field++) {
+        ok = job_give(job, stream, FIELDS[field].name, arrays[field], error);
     }
-    return true;
+    return ok;
 }
 
 static Step answer_picture(Job *job, Stream *stream, CanvasStep *self, Error *error) {
@@ -274,7 +269,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!self->started) {
         self->started = true;
         *draft = flow_draft(draft, stream);
-        if (self->frame.data) {
+        if (self->frame.given) {
             flow_take_frame(draft, stream, &self->frame);
         }
     }
@@ -297,7 +292,8 @@ static bool encode(Job *job, Error *error) {
 static const char *const VIEWS[] = {"particles", "level", "force", "camera", NULL};
 
 static const Param STEP_PARAMS[] = {
-    {PARAM(CanvasStep, frame, ARRAY), .shape = "H,W|H,W,1|H,W,2|H,W,3|H,W,4", .element = AS_GIVEN,
+    {PARAM(CanvasStep, frame, DEVICE_ARRAY), .streamed = true, .shape = "H,W|H,W,1|H,W,2|H,W,3|H,W,4",
+     .element = AS_GIVEN,
      .help = "A camera frame of any size, grey or RGB, from 0 to 255 or as uint16. Alpha is ignored."},
     {PARAM(CanvasStep, steps, INTEGER), .range = {0, 1e6}, .fallback = "1",
      .help = "To run after the frame is taken."},

@@ -18,17 +18,6 @@ static bool decode(Job *job, Error *error) {
     return true;
 }
 
-static bool answer_points(Job *job, Stream *stream, Contacts contacts, Error *error) {
-    if (!result_wants(&job->result, "point")) {
-        return true;
-    }
-    DVec3 *column = RESULT_COLUMN(&job->result, "point", error, contacts.count, 3);
-    if (column) {
-        DOWNLOAD(stream, column, contacts.points, contacts.count);
-    }
-    return column != NULL;
-}
-
 static Step step(Job *job, Stream *stream, Error *error) {
     CollideJob *self = job->state;
     if (!self->started) {
@@ -51,7 +40,8 @@ static Step step(Job *job, Stream *stream, Error *error) {
            job_answer_pairs(job, stream, "pairs", (PairList){contacts.instances, contacts.count}, error) &&
            job_answer_pairs(job, stream, "triangles", (PairList){contacts.triangles, contacts.count},
                             error) &&
-           answer_points(job, stream, contacts, error);
+           job_give(job, stream, "point", DEVICE_ARRAY(contacts.points.at, DTYPE_FLOAT64, contacts.count, 3),
+                    error);
 }
 
 static const Param PARAMS[] = {

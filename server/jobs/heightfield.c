@@ -1,6 +1,7 @@
 // tessellate/heightfield: an adaptive mesh of a raster or a formula.
 #include "kernels/tessellate/heightfield/heightfield.h"
 #include "protocol/parameters/formula.h"
+#include "server/jobs/columns.h"
 #include "server/jobs/made_mesh.h"
 
 enum { DEFAULT_RESOLUTION = 513 };
@@ -9,7 +10,7 @@ enum { DEFAULT_RESOLUTION = 513 };
 static const double STEEPEST_DRAWN = 20, FLATTENED_RELIEF = 0.5;
 
 typedef struct HeightfieldJob {
-    Array heights;
+    DeviceArray heights;
     double spacing[2], origin[2], nodata;
     int encoding;
     const char *formula;
@@ -24,7 +25,8 @@ typedef struct HeightfieldJob {
 } HeightfieldJob;
 
 static const Param PARAMS[] = {
-    {PARAM(HeightfieldJob, heights, ARRAY), .shape = "H,W|H,W,C", .element = AS_GIVEN, .any_values = true,
+    {PARAM(HeightfieldJob, heights, DEVICE_ARRAY), .streamed = true, .shape = "H,W|H,W,C",
+     .element = AS_GIVEN, .any_values = true,
      .help = "A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes."},
     {PARAM(HeightfieldJob, spacing, NUMBERS), .spread = true, .positive = true,
      .help = "Between a raster's samples along x and y, or one for both. Default 1."},
@@ -98,21 +100,20 @@ static bool check_axis(const char *names, const GridAxis *axis, Error *error) {
     return true;
 }
 
-// An image that was saved in colour but is grey needs no encoding.
+// An image that was saved in colour but is grey needs no encoding. The device checks too, as it reads one.
 static bool check_grey(const Array *image, Error *error) {
     const size_t channels = image->shape[2], count = array_count(image);
-    for (size_t at = 0; channels >= 3 && at < count; at += channels) {
+    for (size_t at = 0; image->data && channels >= 3 && at < count; at += channels) {
         const double red = array_get(image, at);
         if (array_get(image, at + 1) != red || array_get(image, at + 2) != red) {
-            return FAIL(error, ERROR_INVALID,
-                        "heights: a colour image needs an encoding: terrain-rgb or terrarium");
+            return heightfield_refuse_colors(error);
         }
     }
     return true;
 }
 
 static bool prepare_pixels(HeightfieldJob *self, Pool *pool, Error *error) {
-    Array *raster = &self->heights;
+    DeviceArray *raster = &self->heights;
     const size_t channels = raster->rank == 3 ? raster->shape[2] : 1;
     if (channels < 1 || channels > 4) {
         return FAIL(error, ERROR_INVALID, "heights: %zu channels; give rows x columns, or an image of 1 to 4",
@@ -123,11 +124,11 @@ static bool prepare_pixels(HeightfieldJob *self, Pool *pool, Error *error) {
             return FAIL(error, ERROR_INVALID,
                         "encoding: is for RGB images, and heights is grey; leave it out");
         }
-        return array_convert(raster, DTYPE_UINT8, pool, error) ||
+        return device_array_convert(raster, DTYPE_UINT8, pool, error) ||
                FAIL_WITHIN(error, "heights, as 8-bit colour");
     }
-    return (channels == 1 || check_grey(raster, error)) &&
-           array_convert(raster, raster_dtype(raster->dtype), pool, error);
+    return (channels == 1 || check_grey(&raster->host, error)) &&
+           device_array_convert(raster, raster_dtype(raster->dtype), pool, error);
 }
 
 static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec, Error *error) {
@@ -140,7 +141,6 @@ static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec,
         !prepare_pixels(self, pool, error)) {
         return false;
     }
-    spec->raster = self->heights;
     spec->encoding = self->encoding < 0 ? HEIGHTS_PLAIN : (HeightEncoding)self->encoding;
     spec->nodata = self->nodata;
     GridAxis *axes[] = {&spec->x, &spec->y};
@@ -197,7 +197,7 @@ static bool read_formula(HeightfieldJob *self, HeightfieldSpec *spec, Error *err
 
 static bool decode(Job *job, Error *error) {
     HeightfieldJob *self = job->state;
-    if (!self->heights.data == !self->formula) {
+    if (!self->heights.given == !self->formula) {
         return FAIL(error, ERROR_INVALID, "give either heights or formula%s",
                     self->formula ? ", not both" : "");
     }
@@ -220,50 +220,42 @@ static bool decode(Job *job, Error *error) {
 
 // ---- Running
 
+static void flatten_if_steep(const Heightfield *field, Stream *stream, HeightfieldMesh *mesh) {
+    const HeightfieldSpec *spec = &field->spec;
+    const double width = max_f64(spec->x.last - spec->x.first, spec->y.last - spec->y.first);
+    if (field->highest - (field->lowest - spec->base) > STEEPEST_DRAWN * width) {
+        heightfield_flatten(field, stream, FLATTENED_RELIEF, width, mesh);
+    }
+}
+
+// The column `vertices` has the positions before they are rounded to float32.
 static bool deliver(Job *job, Stream *stream, const Heightfield *field, Error *error) {
-    const bool as_arrays = !job->stores_mesh && FORMAT_BIT(job->result.format) & COLUMN_FORMATS;
-    HeightfieldMesh mesh;
-    if (!heightfield_assemble(field, stream, as_arrays, &mesh, error) ||
-        !made_mesh_take(job, stream, mesh.origin, mesh.positions, mesh.vertex_count, mesh.triangles,
-                        mesh.triangle_count, error)) {
+    const bool as_columns = job->mesh_use == MESH_AS_COLUMNS;
+    HeightfieldMesh made;
+    if (!heightfield_assemble(field, stream, as_columns, &made, error) ||
+        !job_give(job, stream, "vertices",
+                  DEVICE_ARRAY(made.vertices.at, DTYPE_FLOAT64, made.vertex_count, 3), error)) {
         return false;
     }
-    if (as_arrays) {
-        DVec3 *vertices = pool_alloc(job->pool, mesh.vertex_count, sizeof *vertices, error);
-        if (!vertices) {
-            return false;
-        }
-        DOWNLOAD(stream, vertices, mesh.vertices, mesh.vertex_count);
-        job->made_vertices = vertices;
+    if (job->mesh_use == MESH_DRAWN) {
+        flatten_if_steep(field, stream, &made);
     }
-    return result_number(&job->result, "max_error", as_arrays ? mesh.max_error : mesh.rounded_error, error);
+    const Mesh mesh = {made.origin, made.vertex_count, made.triangle_count, .up = UP_Z};
+    return job_give_mesh(job, stream, (DeviceMesh){&mesh, .positions = made.positions, made.triangles},
+                         error) &&
+           result_number(&job->result, "max_error", as_columns ? made.max_error : made.rounded_error, error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
-    Heightfield *field = &((HeightfieldJob *)job->state)->field;
+    HeightfieldJob *self = job->state;
+    Heightfield *field = &self->field;
+    field->spec.raster = self->heights;
     if (field->stage == HEIGHTFIELD_REFINED) {
         return deliver(job, stream, field, error);
     }
     const bool ok = heightfield_advance(field, stream, error);
     job->progress = field->progress;
     return ok ? STEP_AGAIN : STEP_FAILED;
-}
-
-static bool flatten_for_picture(Job *job, Error *error) {
-    (void)error;
-    const Heightfield *field = &((const HeightfieldJob *)job->state)->field;
-    const HeightfieldSpec *spec = &field->spec;
-    const double width = max_f64(spec->x.last - spec->x.first, spec->y.last - spec->y.first);
-    const double lowest = field->lowest - spec->base, relief = field->highest - lowest;
-    if (job->result.format == FORMAT_PNG && relief > STEEPEST_DRAWN * width) {
-        Mesh *mesh = &job->made_mesh;
-        for (uint32_t vertex = 0; vertex < mesh->vertex_count; vertex++) {
-            const double share = (mesh_world_position(mesh, vertex).z - lowest) / relief;
-            mesh->positions[vertex].z = (float)(share * FLATTENED_RELIEF * width);
-        }
-        mesh->origin.z = 0;
-    }
-    return true;
 }
 
 static const JobKind HEIGHTFIELD = {
@@ -274,12 +266,12 @@ static const JobKind HEIGHTFIELD = {
     .state_size = sizeof(HeightfieldJob),
     .params = PARAMS,
     .body = "heights",
+    .instead_of_body = "formula",
     .fields = FIELDS,
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ),
     .makes_mesh = true,
     .decode = decode,
     .step = step,
-    .encode = flatten_for_picture,
 };
 REGISTER_JOB_KIND(HEIGHTFIELD);

@@ -13,7 +13,7 @@ static const char *const MODES[] = {"closest", "any", "count", "all", NULL};
 typedef struct Intersect {
     RayRequest request; // first, so that its parameters' offsets hold here too
     Mode mode;
-    Columns columns;
+    uint32_t columns; // a bit for each that it gives
     TopLevel top_level;
     uint32_t slice; // in rays; 0 until the first step
     uint32_t rays_done;
@@ -21,7 +21,7 @@ typedef struct Intersect {
 } Intersect;
 
 static const Param PARAMS[] = {
-    {PARAM(RayRequest, rays, ARRAY), .shape = "N,6|N,8", .any_values = true,
+    {PARAM(RayRequest, rays, DEVICE_ARRAY), .shape = "N,6|N,8", .streamed = true, .any_values = true,
      .help = "Origin and direction, and perhaps the ray's own t_min and t_max."},
     {PARAM(RayRequest, camera, OBJECT), .members = CAMERA_PARAMS,
      .help = "In place of rays: one through each pixel's centre, whose t is depth along the view axis. By "
@@ -47,10 +47,10 @@ static const Field FIELDS[] = {
     [TRIANGLE] = {"triangle", DTYPE_INT32, "...", .help = "Its number in its mesh; -1 at a miss."},
     [INSTANCE] = {"instance", DTYPE_INT32, "...", .help = "-1 at a miss."},
     [LABEL] = {"label", DTYPE_INT32, "...", .on_request = true, .help = "The instance's; -1 at a miss."},
-    [UV] = {"uv", DTYPE_FLOAT32, "...,2", .on_request = true,
+    [UV] = {"uv", DTYPE_FLOAT32, "...,2", .width = 2, .on_request = true,
             .help = "The weights of the triangle's second and third corners; zero at a miss."},
-    [POINT] = {"point", DTYPE_FLOAT64, "...,3", .on_request = true, .help = "NaN at a miss."},
-    [NORMAL] = {"normal", DTYPE_FLOAT32, "...,3", .on_request = true,
+    [POINT] = {"point", DTYPE_FLOAT64, "...,3", .width = 3, .on_request = true, .help = "NaN at a miss."},
+    [NORMAL] = {"normal", DTYPE_FLOAT32, "...,3", .width = 3, .on_request = true,
                 .help =
                     "The triangle's own, outwards by its winding whichever face was hit; zero at a miss."},
     [HIT] = {"hit", DTYPE_BOOL, "...", .help = "In mode any."},
@@ -80,7 +80,7 @@ static bool choose_columns(Job *job, Intersect *self, Error *error) {
     if (as_cloud && !(offered >> POINT & 1)) {
         return FAIL(error, ERROR_INVALID, "format ply needs points, so mode must be closest or all");
     }
-    self->columns.chosen = as_cloud ? job->result.asked | 1U << POINT : columns_wanted(job, offered);
+    self->columns = as_cloud ? job->result.asked | 1U << POINT : columns_wanted(job, offered);
     return result_only(&job->result, OFFERS[self->mode].names, OFFERS[self->mode].when, error);
 }
 
@@ -92,7 +92,8 @@ static bool decode(Job *job, Error *error) {
     }
     job->device_estimate += job_slices_estimate(job, request->count);
     job->slow_encode = job->result.format == FORMAT_PLY;
-    return columns_reserve(&self->columns, job, self->mode == MODE_ALL ? 0 : request->count, error);
+    return self->mode == MODE_ALL ? columns_reserve(job, self->columns, 0, error)
+                                  : columns_declare(job, self->columns, request->rank, request->shape, error);
 }
 
 static HitColumns hit_columns(const ColumnSlice *slice) {
@@ -109,7 +110,7 @@ static HitColumns hit_columns(const ColumnSlice *slice) {
 
 static ColumnSlice cast_for_one_row(Job *job, Stream *stream, const RayBatch *batch) {
     const Intersect *self = job->state;
-    const ColumnSlice slice = columns_slice(&self->columns, job, stream, batch->source.count);
+    const ColumnSlice slice = columns_slice(job, stream, batch->source.count);
     if (self->mode == MODE_ANY) {
         intersect_any(stream, batch, (DeviceU8){slice.device[HIT]});
     } else if (self->mode == MODE_COUNT) {
@@ -127,11 +128,11 @@ static bool cast_for_all(Job *job, Stream *stream, RayBatch *batch, ColumnSlice 
     const uint32_t most = stream_slice(stream);
     CrossingPlan plan;
     if (!intersect_plan_all(stream, batch, most, &plan, error) ||
-        !columns_reserve(&self->columns, job, self->rows_done + plan.row_count, error)) {
+        !columns_reserve(job, self->columns, self->rows_done + plan.row_count, error)) {
         return false;
     }
     self->slice = min_u32(batch->source.count * (plan.row_count < most / 2 ? 2 : 1), most);
-    *slice = columns_slice(&self->columns, job, stream, plan.row_count);
+    *slice = columns_slice(job, stream, plan.row_count);
     const HitColumns hits = hit_columns(slice);
     return intersect_all(stream, batch, &plan, &hits, error);
 }
@@ -160,7 +161,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     } else if (!cast_for_all(job, stream, &batch, &slice, error)) {
         return STEP_FAILED;
     }
-    columns_download(&self->columns, job, stream, &slice, self->rows_done);
+    columns_append(job, stream, &slice);
     self->rows_done += slice.rows;
     self->rays_done += batch.source.count;
     job->progress = (double)self->rays_done / request->count;
@@ -174,9 +175,9 @@ static bool write_cloud(Job *job, const Intersect *self, Error *error) {
     PointProperty properties[COUNT_OF(ORDER)];
     size_t count = 0;
     for (const uint32_t *column = ORDER; column < ORDER + COUNT_OF(ORDER); column++) {
-        if (self->columns.chosen >> *column & 1) {
-            properties[count++] =
-                (PointProperty){PLY_NAMES[*column], FIELDS[*column].dtype, self->columns.host[*column]};
+        if (self->columns >> *column & 1) {
+            properties[count++] = (PointProperty){PLY_NAMES[*column], FIELDS[*column].dtype,
+                                                  job_column(job, *column).host.data};
         }
     }
     return point_cloud_write(properties, count, self->rows_done, &job->output, error);
@@ -184,12 +185,8 @@ static bool write_cloud(Job *job, const Intersect *self, Error *error) {
 
 static bool encode(Job *job, Error *error) {
     const Intersect *self = job->state;
-    if (job->result.format == FORMAT_PLY) {
-        return write_cloud(job, self, error);
-    }
-    return self->mode == MODE_ALL
-               ? columns_answer(&self->columns, job, 1, &self->rows_done, error)
-               : columns_answer(&self->columns, job, self->request.rank, self->request.shape, error);
+    return (self->mode != MODE_ALL || columns_declare(job, self->columns, 1, &self->rows_done, error)) &&
+           (job->result.format != FORMAT_PLY || write_cloud(job, self, error));
 }
 
 static const JobKind INTERSECT = {
@@ -204,6 +201,7 @@ static const JobKind INTERSECT = {
     .params = PARAMS,
     .body = "rays",
     .geometry = GEOMETRY_REQUIRED,
+    .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ) | FORMAT_BIT(FORMAT_PLY),

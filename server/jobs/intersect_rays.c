@@ -24,7 +24,8 @@ const Param LIDAR_PARAMS[] = {
     {0},
 };
 
-static bool check_row(const Array *rays, uint32_t row, Error *error) {
+// The stream is not needed if the rays are on the host.
+static bool check_row(Stream *stream, const DeviceArray *rays, uint32_t row, Error *error) {
     static const char *const FAULTS[] = {
         [RAY_BAD_ORIGIN] = "its origin must be finite, and within 1e30",
         [RAY_NO_DIRECTION] = "its direction is zero",
@@ -33,7 +34,7 @@ static bool check_row(const Array *rays, uint32_t row, Error *error) {
     };
     double ray[RANGED_RAY_COLUMNS] = {0};
     for (size_t column = 0; column < rays->shape[1]; column++) {
-        ray[column] = array_get(rays, row * rays->shape[1] + column);
+        ray[column] = device_array_get(stream, rays, row * rays->shape[1] + column);
     }
     const RayFault fault = ray_fault(&(Rows){.wide = {ray}, .length = RANGED_RAY_COLUMNS}, 0);
     return fault == RAY_SOUND ||
@@ -41,13 +42,17 @@ static bool check_row(const Array *rays, uint32_t row, Error *error) {
                 ray[1], ray[2], ray[3], ray[4], ray[5], FAULTS[fault]);
 }
 
+static bool is_checked_on_host(const DeviceArray *rays) {
+    return rays->host.data && rays->shape[0] <= MOST_CHECKED_ON_HOST;
+}
+
 static bool check_list(RayRequest *request, Error *error) {
     const size_t count = request->shape[0] = request->rays.shape[0];
     request->source.kind = SOURCE_LIST;
     request->rank = 1;
     bool ok = true;
-    for (uint32_t row = 0; ok && row < count && count <= MOST_CHECKED_ON_HOST; row++) {
-        ok = check_row(&request->rays, row, error);
+    for (uint32_t row = 0; ok && row < count && is_checked_on_host(&request->rays); row++) {
+        ok = check_row(NULL, &request->rays, row, error);
     }
     return ok;
 }
@@ -87,7 +92,7 @@ static bool check_lidar(RayRequest *request, Job *job, Error *error) {
 }
 
 static bool check_range(RayRequest *request, Error *error) {
-    if (request->rays.data && request->rays.shape[1] == RANGED_RAY_COLUMNS &&
+    if (request->rays.given && request->rays.shape[1] == RANGED_RAY_COLUMNS &&
         !(isnan(request->t_min) && isnan(request->t_max))) {
         return FAIL(error, ERROR_INVALID, "rays of N x 8 have their own t range; leave out t_min and t_max");
     }
@@ -100,7 +105,7 @@ static bool check_range(RayRequest *request, Error *error) {
 }
 
 bool ray_request_check(RayRequest *request, Job *job, Error *error) {
-    const bool listed = request->rays.data != NULL, scanned = request->lidar.given;
+    const bool listed = request->rays.given, scanned = request->lidar.given;
     const bool viewed =
         request->camera.given || request->width != ABSENT_INTEGER || request->height != ABSENT_INTEGER;
     if (listed + scanned + viewed > 1 || (listed + scanned + viewed == 0 && !job->scene_camera)) {
@@ -149,9 +154,10 @@ bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first
     if (slice->kind != SOURCE_LIST) {
         return true;
     }
-    slice->list = rows_upload(stream, &request->rays, first, slice->count);
-    const uint32_t row = request->count > MOST_CHECKED_ON_HOST
+    slice->list = rows_of(stream, &request->rays, first, slice->count);
+    const uint32_t row = !is_checked_on_host(&request->rays)
                              ? intersect_first_fault(stream, slice->list, slice->count)
                              : UINT32_MAX;
-    return stream_ok(stream, error) && (row == UINT32_MAX || check_row(&request->rays, first + row, error));
+    return stream_ok(stream, error) &&
+           (row == UINT32_MAX || check_row(stream, &request->rays, first + row, error));
 }

@@ -13,7 +13,7 @@ typedef struct LidarSpec {
 extern const Param LIDAR_PARAMS[];
 
 typedef struct RayRequest {
-    Array rays;
+    DeviceArray rays;
     CameraSpec camera;
     int64_t width, height;
     LidarSpec lidar;

@@ -8,7 +8,7 @@ enum { AXES_XYZ, AXES_ZYX };
 enum { INSIDE_BELOW, INSIDE_ABOVE };
 
 typedef struct IsosurfaceJob {
-    Array volume;
+    DeviceArray volume;
     DVec3 spacing, origin;
     int axes;
     const char *formula;
@@ -20,7 +20,7 @@ typedef struct IsosurfaceJob {
 } IsosurfaceJob;
 
 static const Param PARAMS[] = {
-    {PARAM(IsosurfaceJob, volume, ARRAY), .shape = "I,J,K", .element = AS_GIVEN, .any_values = true,
+    {PARAM(IsosurfaceJob, volume, DEVICE_ARRAY), .shape = "I,J,K", .element = AS_GIVEN, .any_values = true,
      .help = "Samples on a grid, at least 2 along each axis. A NaN is outside."},
     {PARAM(IsosurfaceJob, spacing, VECTOR), .spread = true, .positive = true,
      .help = "Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1."},
@@ -48,7 +48,7 @@ static bool read_volume(IsosurfaceJob *self, Pool *pool, IsosurfaceSpec *spec, E
     spec->zyx = self->axes == AXES_ZYX;
     spec->spacing = isnan(self->spacing.x) ? dvec3(1, 1, 1) : self->spacing;
     spec->origin = isnan(self->origin.x) ? dvec3(0, 0, 0) : self->origin;
-    return array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
+    return device_array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
 }
 
 static bool read_domain(const IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
@@ -94,7 +94,7 @@ static bool read_formula(const IsosurfaceJob *self, Formula *formula, Isosurface
 
 static bool decode(Job *job, Error *error) {
     IsosurfaceJob *self = job->state;
-    if (!self->volume.data == !self->formula) {
+    if (!self->volume.given == !self->formula) {
         return FAIL(error, ERROR_INVALID, "give either volume or formula%s",
                     self->formula ? ", not both" : "");
     }
@@ -121,8 +121,10 @@ static Step step(Job *job, Stream *stream, Error *error) {
         job->progress = isosurface_progress(surface);
         return STEP_AGAIN;
     }
-    return made_mesh_take(job, stream, surface->origin, surface->marching.positions, surface->vertex_count,
-                          surface->marching.triangles, (uint32_t)surface->triangle_count, error);
+    const Mesh mesh = {surface->origin, surface->vertex_count, (uint32_t)surface->triangle_count, .up = UP_Z};
+    return job_give_mesh(
+        job, stream,
+        (DeviceMesh){&mesh, .positions = surface->marching.positions, surface->marching.triangles}, error);
 }
 
 static const JobKind ISOSURFACE = {
@@ -133,6 +135,7 @@ static const JobKind ISOSURFACE = {
     .state_size = sizeof(IsosurfaceJob),
     .params = PARAMS,
     .body = "volume",
+    .instead_of_body = "formula",
     .fields = (const Field[]){{0}},
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ),

@@ -9,17 +9,21 @@
 //     encode                             host thread
 //     commit                             a session takes the job's draft, only when all has succeeded
 //
+// A job may be one of a chain, whose inputs other jobs make and whose result another takes. It need not know:
+// arrays come as PARAM_DEVICE_ARRAY and meshes through resident.h, and results leave through columns.h and
+// made_mesh.h. When decode runs, its inputs' types, shapes, counts and bounds are known, but their values may
+// be only on the device. So in a chain, decode and encode may run on the device's worker.
+//
 // A job may be run again from the start, from the bytes of its request, after a lack of device memory or a
 // restart. So nothing before `commit` changes anything outside the job.
 #pragma once
 
-#include "kernels/device/stream.h"
+#include "kernels/geometry/device_mesh.h"
 #include "kernels/geometry/geometry.h"
 #include "protocol/parameters/params.h"
 #include "protocol/results/result.h"
 
 typedef struct Job Job;
-typedef struct Derivation Derivation;
 
 typedef enum Step {
     STEP_FAILED, // false, so that FAIL(...) can be returned
@@ -55,6 +59,13 @@ typedef enum SessionUse {
     SESSION_PUT,      // the same, by PUT, and answered with the session's record
 } SessionUse;
 
+// What becomes of the mesh that a job makes.
+typedef enum MeshUse {
+    MESH_AS_COLUMNS, // `vertices` and `faces`, if those are wanted; and for a job that makes none
+    MESH_WHOLE,      // with its parts and looks: a file, a stored mesh, or another job's input
+    MESH_DRAWN,      // the same, for the picture that the job's own format asks for
+} MeshUse;
+
 typedef struct JobKind {
     const char *route; // after /v1/: "render", "worlds/{name}/step"
     const char *summary, *description;
@@ -64,14 +75,22 @@ typedef struct JobKind {
     size_t state_size;
     const Param *params;
     const char *body; // the array parameter that an npy or an image as the body stands for
+    // A parameter that it takes in place of `body`. In a chain, a job with neither gets the request's body.
+    const char *instead_of_body;
     GeometryUse geometry;
+    bool reads_meshes_on_host; // so a mesh that another job made is downloaded first
+    // decode looks at no mesh, so it can run, and refuse a chain, before other jobs have made them.
+    bool decode_ignores_meshes;
 
     const Field *fields;
     Format format;    // the default
     uint32_t formats; // FORMAT_BITs besides it
-    // The answer is job->made_mesh, beside any scalars. The server adds `store`, `ttl`, the columns
-    // `vertices` and `faces`, the mesh files, and the picture with the parameters of render.
+    // It calls job_give_mesh. The server adds the columns `vertices` and `faces`, the mesh files, and the
+    // picture with the parameters of render.
     bool makes_mesh;
+    // For a picture of other results, or of more than the mesh: render's parameters as JSON text, which the
+    // client's override. In them, {} is the job's mesh and {"field": NAME} one of its columns.
+    const char *drawn_with;
     bool cacheable; // also by GET, with an ETag
 
     const SessionKind *session;
@@ -80,6 +99,8 @@ typedef struct JobKind {
     // Otherwise the session's arena stays as it is.
     bool replaces_arena;
 
+    // Optional, and called only if decode has to wait for a mesh: those of its checks that need none.
+    bool (*check)(const Job *job, Error *error);
     bool (*decode)(Job *job, Error *error);
     // Does a slice of the work: about stream_slice's worth. Scratch memory is freed after each, and the
     // stream's error is looked at. What must last goes in job->arena.
@@ -90,14 +111,19 @@ typedef struct JobKind {
 #define REGISTER_JOB_KIND(kind) REGISTER(job_kinds, JobKind, kind)
 REGISTRY(job_kinds, JobKind);
 
+// One of the geometry's meshes, for resident.h.
+typedef struct JobMesh {
+    DeviceMesh device;
+    const char *cache_key; // NULL unless it is stored
+    const struct OwnDerived *derived;
+} JobMesh;
+
 struct Job {
     const JobKind *kind;
     void *state;
     Pool *pool;  // host memory, until the reply is sent
     Arena arena; // device memory, until the job ends
     const Limits *limits;
-    const void *(*derive)(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
-                          Error *error); // see job_derive
 
     bool has_geometry;
     Geometry geometry;
@@ -106,32 +132,26 @@ struct Job {
     Arena draft_arena;                     // see JobKind.replaces_arena
     uint64_t session_stamp;                // differs for every job on a session, also across restarts
 
-    // Set by decode: about the most device memory that the job will hold at once, its meshes aside. More than
+    // Set by decode: about the most device memory that the job will hold at once, its inputs aside. More than
     // the device has is a 422, and a job waits until this much is free of other jobs' claims.
     size_t device_estimate;
     bool slow_encode; // set by decode if encode takes over a millisecond, the size of `result` aside
     double progress;  // 0 to 1, kept up by step
 
-    // The answer. For FORMAT_JSON and FORMAT_NPZ, add columns to `result`. For a format of the kind's own,
-    // write to `output`, in a step or in encode.
+    // The answer. For FORMAT_JSON and FORMAT_NPZ, add columns through columns.h, or to `result` from the
+    // host. For a format of the kind's own, write to `output`, in a step or in encode.
     Result result;
     Output output;
-    const Spool *spool;         // for output_allow_spooling
-    Mesh made_mesh;             // in `pool`; the server calls mesh_finish, after encode
-    const DVec3 *made_vertices; // optional: its positions in full, for the column `vertices`
-    bool stores_mesh;           // known before decode: it will be kept, and answered with its record
-};
+    const Spool *spool; // for output_allow_spooling
+    MeshUse mesh_use;   // known before decode
+    Asset made;         // see job_give_mesh
 
-// Data that a device derives from a mesh, such as its tree. It is kept, least recently used out first.
-struct Derivation {
-    size_t size; // of the host struct that describes it
-    // Fills that struct, with all lasting device memory in `arena`. `pool` is for passing host memory.
-    bool (*build)(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *derived, Error *error);
+    // The rest is for columns.c, made_mesh.c, resident.c and the runner.
+    bool feeds_job; // its results stay on the device, for another job
+    struct JobColumn *columns[RESULT_MAX_FIELDS + 1];
+    DeviceMesh made_on_device;
+    Arena made_arena;
+    JobMesh *meshes;
+    struct Cache *resident; // the device's
+    Pool resident_holds;    // let go when the job ends
 };
-
-// What `derivation` makes of mesh number `mesh` of the job's geometry, built now if the device does not have
-// it. It stays until the job ends.
-static inline const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
-                                     Error *error) {
-    return job->derive(job, stream, derivation, mesh, error);
-}

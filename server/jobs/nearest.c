@@ -9,15 +9,14 @@
 enum { RAYS_PER_POINT = 8 };
 
 typedef struct NearestJob {
-    Array points;
+    DeviceArray points;
     bool is_signed;
-    Columns columns;
     TopLevel top_level;
     uint32_t points_done;
 } NearestJob;
 
 static const Param PARAMS[] = {
-    {PARAM(NearestJob, points, ARRAY), .shape = "N,3", .required = true,
+    {PARAM(NearestJob, points, DEVICE_ARRAY), .shape = "N,3", .streamed = true, .required = true,
      .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "Where to measure from."},
     {.name = "signed",
      .type = PARAM_BOOL,
@@ -33,7 +32,7 @@ enum { DISTANCE, POINT, TRIANGLE, INSTANCE, FIELD_COUNT };
 static const Field FIELDS[] = {
     [DISTANCE] = {"distance", DTYPE_FLOAT32, "N",
                   .help = "To the nearest surface; infinite in an empty scene."},
-    [POINT] = {"point", DTYPE_FLOAT64, "N,3", .help = "The nearest point of it."},
+    [POINT] = {"point", DTYPE_FLOAT64, "N,3", .width = 3, .help = "The nearest point of it."},
     [TRIANGLE] = {"triangle", DTYPE_INT32, "N",
                   .help = "Its number in its mesh; the lowest, where several are as near."},
     [INSTANCE] = {"instance", DTYPE_INT32, "N", .help = "The lowest, where several are as near."},
@@ -41,11 +40,9 @@ static const Field FIELDS[] = {
 };
 
 static bool decode(Job *job, Error *error) {
-    NearestJob *self = job->state;
-    self->columns.chosen = columns_wanted(job, (1U << FIELD_COUNT) - 1);
+    const NearestJob *self = job->state;
     job->device_estimate = job_slices_estimate(job, self->points.shape[0]);
-    return columns_reserve(&self->columns, job, self->points.shape[0], error) &&
-           columns_answer(&self->columns, job, 1, self->points.shape, error);
+    return columns_declare(job, columns_wanted(job, (1U << FIELD_COUNT) - 1), 1, self->points.shape, error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
@@ -58,17 +55,17 @@ static Step step(Job *job, Stream *stream, Error *error) {
         return STEP_FAILED;
     }
     const uint32_t count = min_u32(stream_slice(stream) / RAYS_PER_POINT, total - first);
-    const ColumnSlice slice = columns_slice(&self->columns, job, stream, count);
+    const ColumnSlice slice = columns_slice(job, stream, count);
     const Seeking seeking = {.top_level = self->top_level,
                              .meter = job_walk_meter(job, stream, (uint64_t)count * RAYS_PER_POINT),
-                             .points = rows_upload(stream, &self->points, first, count),
+                             .points = rows_of(stream, &self->points, first, count),
                              .one_solid = job->geometry.by_parts,
                              .distance = {slice.device[DISTANCE]},
                              .point = {slice.device[POINT]},
                              .triangle = {slice.device[TRIANGLE]},
                              .instance = {slice.device[INSTANCE]}};
     nearest_find(stream, seeking, count, self->is_signed);
-    columns_download(&self->columns, job, stream, &slice, first);
+    columns_append(job, stream, &slice);
     self->points_done += count;
     job->progress = (double)self->points_done / total;
     return !stream_check_work(stream, error) ? STEP_FAILED
@@ -85,6 +82,7 @@ static const JobKind NEAREST = {
     .params = PARAMS,
     .body = "points",
     .geometry = GEOMETRY_REQUIRED,
+    .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ),

@@ -5,6 +5,7 @@
 #include "kernels/tessellate/subdivision/mesh.h"
 #include "protocol/parameters/formula.h"
 #include "server/jobs/made_mesh.h"
+#include "server/jobs/resident.h"
 
 enum { ID_DIGITS = 64 };
 
@@ -50,7 +51,7 @@ static bool read_displacement(const ParamReader *reader, json_t *value, const ch
 
 static const ParamCustom DISPLACEMENT_PARAM = {
     .read = read_displacement,
-    .schema = "{\"type\": [\"string\", \"number\", \"array\"]}",
+    .schema = "{\"anyOf\": [{\"type\": \"number\"}, {\"$ref\": \"#/components/schemas/ArrayValue\"}]}",
 };
 
 static const Param PARAMS[] = {
@@ -141,10 +142,6 @@ static bool check_size(const Job *job, const SubdivisionSpec *spec, Error *error
                 spec->levels, triangles, limit);
 }
 
-static bool answers_with_looks(const Job *job) {
-    return job->stores_mesh || !(FORMAT_BIT(job->result.format) & COLUMN_FORMATS);
-}
-
 static bool decode(Job *job, Error *error) {
     SubdivisionJob *self = job->state;
     const Mesh *mesh = job->geometry.meshes[0];
@@ -169,7 +166,8 @@ static bool decode(Job *job, Error *error) {
     if (!check_size(job, spec, error) || !cage_check(&spec->cage, error) ||
         !read_creases(&self->creases, job->pool, &spec->cage, error) ||
         (image && !flatten_image(image, job->pool, error)) ||
-        ((image || answers_with_looks(job)) && !subdivision_take_looks(spec, mesh, job->pool, error))) {
+        ((image || job->mesh_use != MESH_AS_COLUMNS) &&
+         !subdivision_take_looks(spec, mesh, job->pool, error))) {
         return false;
     }
     job->device_estimate = subdivision_estimate(spec);
@@ -181,26 +179,32 @@ static bool decode(Job *job, Error *error) {
 static bool deliver(Job *job, Stream *stream, Error *error) {
     SubdivisionJob *self = job->state;
     const Subdivision *subdivision = &self->subdivision;
-    if (!subdivision_end(subdivision, stream, error) ||
-        !made_mesh_take(job, stream, job->geometry.meshes[0]->origin, subdivision->positions,
-                        subdivision->vertex_count, subdivision->triangles, subdivision->triangle_count,
-                        error)) {
+    const DeviceMesh *cage = self->spec.cage.mesh;
+    Mesh host = {.origin = cage->host->origin, subdivision->vertex_count, subdivision->triangle_count};
+    DeviceMesh mesh = {&host, cage->asset, .positions = subdivision->positions, subdivision->triangles};
+    if (!subdivision_end(subdivision, stream, error)) {
         return false;
     }
-    if (!answers_with_looks(job)) {
-        return true;
+    if (job->mesh_use != MESH_AS_COLUMNS) {
+        mesh.polygon_vertices = subdivision_list_quads(subdivision, &self->spec, stream, &host);
+        self->first_made =
+            subdivision_download_looks(subdivision, &self->spec, stream, job->pool, &host, error);
+        if (!self->first_made) {
+            return false;
+        }
     }
-    self->first_made =
-        subdivision_download_looks(subdivision, &self->spec, stream, job->pool, &job->made_mesh, error);
-    return self->first_made != NULL;
+    return job_give_mesh(job, stream, mesh, error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
     SubdivisionJob *self = job->state;
     Subdivision *subdivision = &self->subdivision;
-    if (subdivision->pass_count == 0 &&
-        !subdivision_begin(subdivision, &self->spec, stream, &job->arena, error)) {
-        return STEP_FAILED;
+    if (subdivision->pass_count == 0) {
+        self->spec.cage.mesh = job_mesh(job, stream, 0, error);
+        if (!self->spec.cage.mesh ||
+            !subdivision_begin(subdivision, &self->spec, stream, &job->arena, error)) {
+            return STEP_FAILED;
+        }
     }
     if (subdivision_advance(subdivision, stream)) {
         return deliver(job, stream, error);
@@ -212,7 +216,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
 static bool encode(Job *job, Error *error) {
     const SubdivisionJob *self = job->state;
     return !self->first_made || subdivision_dress_mesh(&self->spec, job->geometry.meshes[0], self->first_made,
-                                                       job->pool, &job->made_mesh, error);
+                                                       job->pool, &job->made.mesh, error);
 }
 
 static const JobKind SUBDIVISION = {

@@ -2,14 +2,14 @@
 
 enum { STEPS_FOR_A_WALK = 2 * WORK_QUANTUM, SMALL_SLICE = 1 << 12, ITEM_BYTES = 256 };
 
-static bool build_whole(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *tree,
+static bool build_whole(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
                         Error *error) {
-    return tree_build(stream, arena, pool, &asset->mesh, TREE_WHOLE, tree, error);
+    return tree_build(stream, arena, pool, mesh, TREE_WHOLE, tree, error);
 }
 
-static bool build_by_parts(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *tree,
+static bool build_by_parts(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
                            Error *error) {
-    return tree_build(stream, arena, pool, &asset->mesh, TREE_BY_PARTS, tree, error);
+    return tree_build(stream, arena, pool, mesh, TREE_BY_PARTS, tree, error);
 }
 
 static const Derivation WHOLE = {sizeof(Tree), build_whole}, BY_PARTS = {sizeof(Tree), build_by_parts};

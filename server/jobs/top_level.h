@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/bvh/top_level.h"
-#include "server/jobs/job.h"
+#include "server/jobs/resident.h"
 
 // Builds the trees that the device lacks, and the top level in job->arena. The top level lasts as long as the
 // job, so call this in the first step only. Add top_level_estimate to the job's own estimate.

@@ -1,6 +1,7 @@
 // POST /v1/visibility: how much each point sees of some directions or targets.
 #include "kernels/rays/visibility.h"
 
+#include "server/jobs/columns.h"
 #include "server/jobs/top_level.h"
 
 typedef struct VisibilityJob {
@@ -12,9 +13,9 @@ typedef struct VisibilityJob {
 #define HEAVIEST_WEIGHT 1e28 // so that a sum of them fits float32
 
 static const Param PARAMS[] = {
-    {PARAM(Visibility, points, ARRAY), .shape = "N,3", .required = true,
+    {PARAM(Visibility, points, DEVICE_ARRAY), .shape = "N,3", .streamed = true, .required = true,
      .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "Where to look from."},
-    {PARAM(Visibility, normals, ARRAY), .shape = "N,3",
+    {PARAM(Visibility, normals, DEVICE_ARRAY), .shape = "N,3", .streamed = true,
      .help = "One for each point, of any length but zero. Only what is in front of it then counts."},
     {PARAM(VisibilityJob, directions, ARRAY), .shape = "K,3", .element = AS_FLOAT64,
      .help = "Towards the sun or the sky, of any length but zero."},
@@ -37,19 +38,30 @@ static const Field FIELDS[] = {
 };
 
 static bool check_length(const char *name, const Array *array, size_t rows, const char *each, Error *error) {
-    return !array->data || array->shape[0] == rows ||
+    return array->rank == 0 || array->shape[0] == rows ||
            FAIL(error, ERROR_INVALID, "%s has %zu rows; it must have %zu, one for each %s", name,
                 array->shape[0], rows, each);
+}
+
+static bool refuse_zero(const char *name, size_t row, Error *error) {
+    return FAIL(error, ERROR_INVALID, "%s: row %zu is zero; it must point somewhere", name, row);
 }
 
 static bool check_none_zero(const char *name, const Array *vectors, Error *error) {
     for (size_t row = 0; vectors->data && row < vectors->shape[0]; row++) {
         if (array_get(vectors, 3 * row) == 0 && array_get(vectors, 3 * row + 1) == 0 &&
             array_get(vectors, 3 * row + 2) == 0) {
-            return FAIL(error, ERROR_INVALID, "%s: row %zu is zero; it must point somewhere", name, row);
+            return refuse_zero(name, row, error);
         }
     }
     return true;
+}
+
+// For normals that the host has not seen.
+static bool check_normals(Stream *stream, const DeviceArray *normals, Error *error) {
+    const uint32_t row =
+        normals->given && !normals->host.data ? device_array_first_zero_vector(stream, normals) : UINT32_MAX;
+    return stream_ok(stream, error) && (row == UINT32_MAX || refuse_zero("normals", row, error));
 }
 
 static bool decode(Job *job, Error *error) {
@@ -61,19 +73,18 @@ static bool decode(Job *job, Error *error) {
     work->to_targets = self->targets.data != NULL;
     const Array *aims = work->to_targets ? &self->targets : &self->directions;
     const size_t points = work->points.shape[0];
-    if (!check_length("normals", &work->normals, points, "point", error) ||
+    if (!check_length("normals", &work->normals.host, points, "point", error) ||
         !check_length("weights", &self->weights, aims->shape[0], work->to_targets ? "target" : "direction",
                       error) ||
-        !check_none_zero("normals", &work->normals, error) ||
+        !check_none_zero("normals", &work->normals.host, error) ||
         !check_none_zero("directions", &self->directions, error)) {
         return false;
     }
     work->aims = aims->data;
     work->aim_count = (uint32_t)aims->shape[0];
     work->weights = self->weights.data;
-    work->visible = RESULT_COLUMN(&job->result, "visible", error, points);
     job->device_estimate = job_slices_estimate(job, points + work->aim_count);
-    return work->visible != NULL;
+    return job_declare(job, "visible", ARRAY_LAYOUT(DTYPE_FLOAT32, points), error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
@@ -85,7 +96,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!self->started) {
         self->started = true;
         TopLevel top_level;
-        if (!job_top_level(job, stream, &top_level, error)) {
+        if (!check_normals(stream, &work->normals, error) || !job_top_level(job, stream, &top_level, error)) {
             return STEP_FAILED;
         }
         visibility_start(work, stream, &job->arena, &top_level);
@@ -95,6 +106,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!visibility_advance(work, stream, meter, job->pool, error) || !stream_check_work(stream, error)) {
         return STEP_FAILED;
     }
+    job_append(job, stream, "visible", work->visible.at, work->visible_count);
     job->progress = visibility_progress(work);
     return work->points_done < work->points.shape[0] ? STEP_AGAIN : STEP_DONE;
 }
@@ -109,6 +121,7 @@ static const JobKind VISIBILITY = {
     .params = PARAMS,
     .body = "points",
     .geometry = GEOMETRY_REQUIRED,
+    .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ),

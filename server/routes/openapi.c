@@ -14,6 +14,7 @@ static const char INTRODUCTION[] =
     "members and commas for lists), or both. "
     "The body may instead be the main input (a mesh file, an npy or an image) or an npz of parameters, and "
     "may be gzipped or multipart. "
+    "Wherever a job takes a mesh or an array, an object with `job` may stand for another job's result. "
     "Errors are RFC 9457 problem documents. Version 1 only adds, so ignore fields that you do not know.";
 
 // What no table says.
@@ -112,11 +113,22 @@ static json_t *json_reply_schema(json_t *schemas, const Route *route, unsigned s
         return schema_reference(kind->session->noun);
     }
     json_t *columns = add_schema(schemas, route, "result", schema_of_fields(route->form->fields));
+    if (!route->form->can_store || !route_takes_body(route)) {
+        return columns;
+    }
+    json_t *choices = json_array();
     if (status == 201) {
         json_decref(columns);
-        return schema_reference("Mesh");
+    } else {
+        json_array_append_new(choices, columns);
     }
-    return kind->makes_mesh ? json_pack("{s[oo]}", "anyOf", columns, schema_reference("Mesh")) : columns;
+    if (kind->makes_mesh) {
+        json_array_append_new(choices, schema_reference("Mesh"));
+    }
+    if (route->form->own_columns) {
+        json_array_append_new(choices, schema_reference("Array"));
+    }
+    return json_pack("{so}", "anyOf", choices);
 }
 
 static json_t *describe_reply(json_t *schemas, const Route *route, unsigned status) {
@@ -171,6 +183,28 @@ static void add_shared_schemas(json_t *schemas) {
     json_object_set_new(schemas, "Instance", schema_of_params((const Param *[]){INSTANCE_PARAMS}, 1));
 }
 
+// The route's parameters as they stand in another's, listed under MeshJob if it makes a mesh and under
+// ArrayJob.
+static void add_input_schema(json_t *schemas, const Route *route) {
+    const JobForm *form = route->form;
+    const Param *const tables[] = {form->as_input, form->tables[OWN_PARAMS], form->tables[GEOMETRY_PARAMS]};
+    json_t *schema = schema_of_params(tables, COUNT_OF(tables));
+    json_t *properties = json_object_get(schema, "properties"), *columns = json_array();
+    for (const Field *field = form->fields; field->name; field++) {
+        if (field_is_column(field)) {
+            json_array_append_new(columns, json_string(field->name));
+        }
+    }
+    json_object_set_new(json_object_get(properties, "job"), "const", json_string(form->name));
+    json_object_set_new(json_object_get(properties, "field"), "enum", columns);
+    json_object_set_new(schema, "required", json_pack("[s]", "job"));
+    json_t *reference = add_schema(schemas, route, "input", schema);
+    if (form->kind->makes_mesh) {
+        json_array_append(json_object_get(json_object_get(schemas, "MeshJob"), "anyOf"), reference);
+    }
+    json_array_append_new(json_object_get(json_object_get(schemas, "ArrayJob"), "anyOf"), reference);
+}
+
 static json_t *describe_paths(const Router *router, json_t *schemas) {
     json_t *paths = json_object();
     for (const Route *route = router->routes; route < router->routes + router->count; route++) {
@@ -182,6 +216,9 @@ static json_t *describe_paths(const Router *router, json_t *schemas) {
             method[letter] = (char)tolower(route->method[letter]);
         }
         json_object_set_new(json_object_get(paths, route->path), method, describe_operation(schemas, route));
+        if (route->form && route->form->as_input && route_takes_body(route)) {
+            add_input_schema(schemas, route);
+        }
         if (route->session) {
             add_session_schemas(schemas, route->session);
         }

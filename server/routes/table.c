@@ -9,9 +9,9 @@ static bool prepare_job(Request *request, Error *error) {
     return run_prepare(request, error) && submit_prepare(request, error);
 }
 
-static bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Error *error) {
-    const JobForm *form = form_create(kind, pool, error);
-    char *operation = form ? pool_format(pool, error, "get_%s", form->name) : NULL;
+static bool add_job_routes(Router *router, const JobForm *form, Pool *pool, Error *error) {
+    const JobKind *kind = form->kind;
+    char *operation = pool_format(pool, error, "get_%s", form->name);
     const char *path = pool_format(pool, error, "/v1/%s", kind->route);
     if (!operation || !path) {
         return false;
@@ -28,7 +28,7 @@ static bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Erro
                    kind->description,
                    EXECUTOR_LIGHT,
                    prepare_job,
-                   .statuses = {200, makes_session || kind->makes_mesh ? 201 : 0},
+                   .statuses = {200, makes_session || form->can_store ? 201 : 0},
                    .formats = form->format_bits & ~FORMAT_BIT(FORMAT_JSON),
                    .form = form};
     if (!router_add(router, &route, pool, error)) {
@@ -42,9 +42,10 @@ static bool add_job_routes(Router *router, const JobKind *kind, Pool *pool, Erro
 
 bool router_build(Router *router, Pool *pool, Error *error) {
     *router = (Router){0};
-    bool ok = true;
+    const JobForm *forms = forms_create(pool, error);
+    bool ok = forms != NULL;
     for (const JobKind *const *kind = job_kinds_begin; ok && kind < job_kinds_end; kind++) {
-        ok = add_job_routes(router, *kind, pool, error) &&
+        ok = add_job_routes(router, &forms[kind - job_kinds_begin], pool, error) &&
              (!(*kind)->session || add_session_routes(router, (*kind)->session, pool, error));
     }
     for (const RouteTable *const *table = route_tables_begin; table < route_tables_end; table++) {

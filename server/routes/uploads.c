@@ -132,7 +132,7 @@ static bool write_content(Request *request, const Item *item, Format format, Err
         return mesh_write(&item->asset, format, body, error);
     }
     Result result = {&request->pool, &request->service->settings->limits, MESH_FIELDS, .format = format};
-    return mesh_add_columns(&item->asset.mesh, NULL, &result, error) && result_write(&result, body, error);
+    return mesh_add_columns(&item->asset.mesh, &result, error) && result_write(&result, body, error);
 }
 
 static bool get(Request *request, Error *error) {

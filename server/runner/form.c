@@ -3,11 +3,17 @@
 #include "protocol/mesh/columns.h"
 #include "server/request/record.h"
 
-#define MESH_ROW                                                                                   \
-    {                                                                                              \
-        PARAM(GeometryParams, mesh, TEXT),                                                         \
-            .help = "The id of a stored mesh. Or send a mesh file as the body, which is not kept." \
+#define MESH_ROW                                                                                           \
+    {                                                                                                      \
+        PARAM(GeometryParams, mesh, MESH), .help = "The id of a stored mesh, or a job that makes one. Or " \
+                                                   "send a mesh file as the body, which is not kept."      \
     }
+
+static const Param AS_INPUT[] = {
+    {PARAM(CommonParams, job, TEXT), .required = true, .help = "Its route, after /v1/."},
+    {PARAM(CommonParams, field, TEXT), .help = "The column that stands for an array, if it gives several."},
+    {0},
+};
 
 static const Param ONE_MESH[] = {MESH_ROW, {0}};
 
@@ -30,8 +36,10 @@ static const Param ANY_GEOMETRY[] = {
 
 static void list_formats(JobForm *form) {
     const JobKind *kind = form->kind;
-    form->format_bits = FORMAT_BIT(kind->format) | kind->formats |
-                        (kind->makes_mesh ? COLUMN_FORMATS | MESH_FILE_FORMATS | FORMAT_BIT(FORMAT_PNG) : 0);
+    const uint32_t pictures = (FORMAT_BIT(render_kind.format) | render_kind.formats) & ~COLUMN_FORMATS;
+    form->picture_formats = kind->makes_mesh || kind->drawn_with ? pictures : 0;
+    form->format_bits = FORMAT_BIT(kind->format) | kind->formats | form->picture_formats |
+                        (kind->makes_mesh ? COLUMN_FORMATS | MESH_FILE_FORMATS : 0);
     size_t count = 0;
     form->formats[count++] = kind->format;
     for (Format format = 0; format < FORMAT_COUNT; format++) {
@@ -49,6 +57,7 @@ static void list_fields(JobForm *form) {
     size_t count = 0;
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (const Field *field = tables[table]; field && field->name && count < RESULT_MAX_FIELDS; field++) {
+            form->own_columns |= (uint32_t)(table == 0 && field_is_column(field)) << count;
             form->field_names[count] = field->name;
             form->fields[count++] = *field;
         }
@@ -63,9 +72,13 @@ static void list_common(JobForm *form, const char *default_format) {
         *row++ = (Param){PARAM(CommonParams, fields, CHOICES), .choices = form->field_names,
                          .help = "The columns to give, in place of the usual ones. Scalars always come."};
     }
-    if (form->kind->makes_mesh) {
+    if (form->can_store) {
         *row++ =
-            (Param){PARAM(CommonParams, store, BOOL), .help = "Keep the mesh, and answer with its record."};
+            (Param){PARAM(CommonParams, store, BOOL),
+                    .help = form->kind->makes_mesh
+                                ? "Keep the mesh, and answer with its record."
+                                : "Keep one column as an array, and answer with its record. If there are "
+                                  "several, `fields` names it."};
         *row++ = (Param)TTL_PARAM(CommonParams);
     }
     *row++ = (Param){PARAM(CommonParams, priority, INTEGER), .range = {0, PRIORITY_COUNT - 1},
@@ -81,12 +94,11 @@ static char *name_of(const char *route, Pool *pool, Error *error) {
                 : pool_format(pool, error, "%s", route);
 }
 
-JobForm *form_create(const JobKind *kind, Pool *pool, Error *error) {
-    JobForm *form = pool_zeroed(pool, 1, sizeof *form, error);
+static bool fill_form(JobForm *form, const JobKind *kind, Pool *pool, Error *error) {
     const char *name = name_of(kind->route, pool, error);
     const char *default_format = pool_format(pool, error, "\"%s\"", FORMAT_NAMES[kind->format]);
-    if (!form || !name || !default_format) {
-        return NULL;
+    if (!name || !default_format) {
+        return false;
     }
     form->kind = kind;
     form->name = name;
@@ -95,9 +107,50 @@ JobForm *form_create(const JobKind *kind, Pool *pool, Error *error) {
                                     : kind->geometry == GEOMETRY_ONE_MESH ? ONE_MESH
                                                                           : ANY_GEOMETRY;
     form->tables[COMMON_PARAMS] = form->common;
-    form->tables[PICTURE_PARAMS] = kind->makes_mesh ? render_kind.params : NULL;
     list_formats(form);
+    form->tables[PICTURE_PARAMS] = form->picture_formats ? render_kind.params : NULL;
     list_fields(form);
+    form->can_store = !kind->session && (kind->makes_mesh || form->own_columns);
+    form->as_input = form->can_store ? AS_INPUT : NULL;
     list_common(form, default_format);
-    return form;
+    return true;
+}
+
+const JobForm *forms_create(Pool *pool, Error *error) {
+    const size_t count = (size_t)(job_kinds_end - job_kinds_begin);
+    JobForm *forms = pool_zeroed(pool, count, sizeof *forms, error);
+    JobSignature *signatures = forms ? pool_zeroed(pool, count + 1, sizeof *signatures, error) : NULL;
+    if (!signatures) {
+        return NULL;
+    }
+    const JobForm *picture_form = forms;
+    while (job_kinds_begin[picture_form - forms] != &render_kind) {
+        picture_form++;
+    }
+    JobSignature *next = signatures;
+    for (JobForm *form = forms; form < forms + count; form++) {
+        const JobKind *kind = job_kinds_begin[form - forms];
+        *form = (JobForm){.forms = forms, .picture_form = picture_form, .signatures = signatures};
+        if (!fill_form(form, kind, pool, error)) {
+            return NULL;
+        }
+        if (form->as_input) {
+            *next = (JobSignature){
+                form->name,
+                {{.table = kind->params}, {.table = form->tables[GEOMETRY_PARAMS]}, {.table = AS_INPUT}},
+                kind->body,
+                kind->instead_of_body};
+            form->signature = next++;
+        }
+    }
+    return forms;
+}
+
+const JobForm *form_named(const JobForm *any, const json_t *object) {
+    const JobSignature *signature = signature_find(any->signatures, object);
+    const JobForm *form = any->forms;
+    while (signature && form->signature != signature) {
+        form++;
+    }
+    return signature ? form : NULL;
 }

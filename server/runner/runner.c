@@ -6,20 +6,27 @@
 #include "server/router/dispatch.h"
 #include "server/runner/run.h"
 
+typedef enum Phase { PHASE_DECODE, PHASE_COMPUTE, PHASE_ENCODE } Phase;
+
+typedef struct Run {
+    Attempt attempt;
+    const JobForm *form;
+    Phase phase;
+    const char *entity;   // its ETag, or NULL
+    double waiting_since; // by clock_now
+} Run;
+
 // Writing this many values takes about as long as handing a job to another thread; and about a millisecond.
 enum { INSTANT_JSON = 256, LIGHT_JSON = 16 << 10, BINARY_PER_JSON = 64 };
 
 // ---- Attempts.
 
-static void leave_device(Attempt *attempt) {
-    arena_clear(&attempt->job.arena);
-    pool_clear(&attempt->derived_holds);
-}
-
 // The draft too, unless its session has taken it.
 static void discard_device_work(Attempt *attempt) {
-    leave_device(attempt);
-    arena_clear(&attempt->job.draft_arena);
+    chain_leave_device(attempt);
+    if (attempt->root) {
+        arena_clear(&attempt->root->job.draft_arena);
+    }
 }
 
 static void clear_attempt(void *untyped) {
@@ -27,21 +34,15 @@ static void clear_attempt(void *untyped) {
     discard_device_work(attempt);
     attempt_let_go(attempt);
     pool_clear(&attempt->pool);
+    attempt->root = NULL;
+    attempt->link_count = 0;
 }
 
 static void start_attempt(Run *run, Request *request) {
     Attempt *attempt = &run->attempt;
-    const Settings *settings = request->service->settings;
     *attempt = (Attempt){
-        .job = {.kind = run->form->kind,
-                .pool = &attempt->pool,
-                .limits = &settings->limits,
-                .derive = attempt_derive,
-                .output = {.pool = &attempt->pool},
-                .spool = &request->service->spool},
         .request = request,
         .pool = {.heap = request->service->heap, .passing = true, .beside = pool_burden(&request->pool)},
-        .common = {.ttl = NAN},
     };
     request->reply = (Reply){.body = {.pool = &request->pool}};
     run->phase = PHASE_DECODE;
@@ -75,7 +76,7 @@ static bool is_known_to_client(const Run *run) {
     return run->entity && tags_include(run->attempt.request->if_none_match, run->entity, true);
 }
 
-static bool claim_device(const Attempt *attempt, Error *error) {
+static bool claim_device(const Attempt *attempt, size_t estimate, Error *error) {
     const Devices *devices = &attempt->request->service->devices;
     TaskTerms *terms = &attempt->request->task.terms;
     size_t most = 0;
@@ -84,25 +85,17 @@ static bool claim_device(const Attempt *attempt, Error *error) {
             most = max_u64(most, device_memory_limit(devices->devices[device]));
         }
     }
-    terms->claim = attempt->job.device_estimate;
-    return terms->claim <= most ||
-           FAIL(error, ERROR_MEMORY_LIMIT,
-                "the job needs about %zu bytes of device memory; the limit is %zu (device-memory)",
-                terms->claim, most);
+    terms->claim = estimate;
+    return estimate <= most || refuse_estimate(estimate, most, error);
 }
 
 static bool read_job(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
-    Job *job = &attempt->job;
     if (!attempt_read(attempt, run->form, error)) {
         return false;
     }
-    const CommonParams *common = &attempt->common;
-    set_terms(attempt->request, (double)common->priority, common->timeout);
-    job->result = (Result){job->pool, job->limits, run->form->fields, run->form->formats[common->format],
-                           .asked = common->fields};
-    job->stores_mesh = common->store;
-    return attempt_check_mesh_params(attempt, error);
+    set_terms(attempt->request, (double)attempt->root->common.priority, attempt->root->common.timeout);
+    return true;
 }
 
 // Each stage of decoding gives STEP_DONE if it has answered the request, and STEP_AGAIN to go on.
@@ -123,7 +116,7 @@ static Step read_unless_repeated(Run *run, Error *error) {
 
 static Step place_unless_cached(Run *run, Error *error) {
     Request *request = run->attempt.request;
-    if (!attempt_place(&run->attempt, error) ||
+    if (!chain_place(&run->attempt, error) ||
         (!route_takes_body(request->route) && !tag_entity(run, error))) {
         return STEP_FAILED;
     }
@@ -136,9 +129,10 @@ static Step place_unless_cached(Run *run, Error *error) {
 
 static Step plan(Run *run, Error *error) {
     Request *request = run->attempt.request;
-    Job *job = &run->attempt.job;
+    Job *job = &run->attempt.root->job;
+    size_t estimate;
     return (!request->session || session_lend(request->session, job, &request->task.terms.device, error)) &&
-                   job->kind->decode(job, error) && claim_device(&run->attempt, error)
+                   chain_plan(&run->attempt, &estimate, error) && claim_device(&run->attempt, estimate, error)
                ? STEP_AGAIN
                : STEP_FAILED;
 }
@@ -154,7 +148,7 @@ static Step hand_over_if_deferred(Run *run, Error *error) {
     for (size_t item = 0; uses.keys && item < uses.count; item++) {
         uses.keys[item] = attempt->items[item]->record.key;
     }
-    const CheckedJob job = {&attempt->input, uses, attempt->scene, !isnan(attempt->common.timeout),
+    const CheckedJob job = {&attempt->input, uses, attempt->scene, !isnan(attempt->root->common.timeout),
                             &attempt->pool};
     return uses.keys && request->deferral->submit(request, &job, error);
 }
@@ -175,23 +169,11 @@ static bool check_deadline(const Request *request, Error *error) {
            FAIL(error, ERROR_DEADLINE, "the job did not end within its timeout");
 }
 
-static bool write_answer(Job *job, Reply *reply, Error *error) {
-    const Format format = job->result.format;
-    if ((FORMAT_BIT(format) & COLUMN_FORMATS && !result_write(&job->result, &job->output, error)) ||
-        !output_ok(&job->output, error)) {
-        return false;
-    }
-    reply->status = 200;
-    reply->media_type = FORMAT_MEDIA_TYPES[format];
-    reply->body = job->output;
-    return true;
-}
-
 static bool commit(Attempt *attempt, Error *error) {
     Request *request = attempt->request;
-    const JobKind *kind = attempt->job.kind;
+    const JobKind *kind = attempt->root->job.kind;
     bool made;
-    if (!session_commit(request->session, &attempt->job, request->device, &made, error)) {
+    if (!session_commit(request->session, &attempt->root->job, request->device, &made, error)) {
         return false;
     }
     if (kind->session_use != SESSION_PUT) {
@@ -201,29 +183,23 @@ static bool commit(Attempt *attempt, Error *error) {
     return record && reply_json(&request->reply, made ? 201 : 200, record, error);
 }
 
-// STEP_AGAIN if there is a picture still to draw.
-static Step encode(Attempt *attempt, Error *error) {
-    Job *job = &attempt->job;
+static bool encode(Attempt *attempt, Error *error) {
+    Job *job = attempt_last_job(attempt);
     Request *request = attempt->request;
-    if (!check_deadline(request, error) || (job->kind->encode && !job->kind->encode(job, error))) {
-        return STEP_FAILED;
-    }
-    const Step answered = job->kind->makes_mesh ? attempt_answer_mesh(attempt, error) : STEP_DONE;
-    if (answered != STEP_DONE) {
-        return answered == STEP_AGAIN && claim_device(attempt, error) ? STEP_AGAIN : STEP_FAILED;
-    }
-    const bool answers_itself =
-        job->stores_mesh || (request->session && job->kind->session_use == SESSION_PUT);
-    return (answers_itself || write_answer(job, &request->reply, error)) &&
+    const bool answers_with_session = request->session && job->kind->session_use == SESSION_PUT;
+    return check_deadline(request, error) && (!job->kind->encode || job->kind->encode(job, error)) &&
+           (answers_with_session || attempt_answer(attempt, error)) &&
            (!request->session || commit(attempt, error));
 }
 
 // EXECUTOR_DEVICE if the worker should do it on the spot.
-static Executor executor_for_encoding(const Job *job) {
+static Executor executor_for_encoding(const Attempt *attempt) {
+    const Job *job = attempt_last_job(attempt);
     const uint64_t cost = job->result.value_count / (job->result.format == FORMAT_JSON ? 1 : BINARY_PER_JSON);
-    return job->slow_encode || job->kind->makes_mesh || cost > LIGHT_JSON ? EXECUTOR_BULK
-           : cost > INSTANT_JSON                                          ? EXECUTOR_LIGHT
-                                                                          : EXECUTOR_DEVICE;
+    return job->slow_encode || job->mesh_use == MESH_WHOLE || attempt->root->common.store || cost > LIGHT_JSON
+               ? EXECUTOR_BULK
+           : cost > INSTANT_JSON ? EXECUTOR_LIGHT
+                                 : EXECUTOR_DEVICE;
 }
 
 // ---- The task.
@@ -267,22 +243,20 @@ static Executor after_failure(Run *run, Error *error) {
 }
 
 static Executor run_on_device(Run *run, Stream *stream, Error *error) {
-    Job *job = &run->attempt.job;
     Request *request = run->attempt.request;
     request->device = request->task.terms.device;
-    const Step step = job->kind->step(job, stream, error);
-    const bool ok = stream_finish(stream, error) && step != STEP_FAILED;
+    const Step step = chain_step(&run->attempt, stream, error);
     charge(run, &request->timing.compute);
-    request->task.terms.progress = job->progress;
-    if (!ok) {
+    request->task.terms.progress = chain_progress(&run->attempt);
+    if (step == STEP_FAILED) {
         return after_failure(run, error);
     }
     if (step == STEP_AGAIN) {
         return EXECUTOR_DEVICE;
     }
-    leave_device(&run->attempt);
+    chain_leave_device(&run->attempt);
     run->phase = PHASE_ENCODE;
-    const Executor executor = executor_for_encoding(job);
+    const Executor executor = executor_for_encoding(&run->attempt);
     return executor == EXECUTOR_DEVICE ? run_on_host(run, error) : executor;
 }
 

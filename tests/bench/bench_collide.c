@@ -114,7 +114,8 @@ static bool run(Bench *bench) {
     Arena arena = {0};
     Tree tree;
     bool ok = bench_model(bench, &mesh, &model) &&
-              tree_build(bench->stream, &arena, &bench->pool, &mesh, TREE_WHOLE, &tree, &bench->error);
+              tree_build(bench->stream, &arena, &bench->pool, &(DeviceMesh){.host = &mesh}, TREE_WHOLE, &tree,
+                         &bench->error);
     for (size_t at = 0; ok && at < COUNT_OF(HEAPS); at++) {
         ok = !bench_wants(bench, HEAPS[at].name) || run_heap(bench, HEAPS[at], &mesh, model, &tree);
     }

@@ -35,7 +35,7 @@ static bool solve(Bench *bench, void *context) {
 static bool step(Bench *bench, void *context) {
     Subject *subject = context;
     subject->flow = flow_draft(&subject->flow, bench->stream);
-    flow_take_frame(&subject->flow, bench->stream, &subject->frame);
+    flow_take_frame(&subject->flow, bench->stream, &(DeviceArray){.host = subject->frame});
     for (int done = 0; done < STEPS; done++) {
         flow_step(&subject->flow, bench->stream);
     }

@@ -64,10 +64,7 @@ static bool time_workload(Bench *bench, const char *name, const IsosurfaceSpec *
         return true;
     }
     Workload workload = {0};
-    Arena resident = {0};
     bool ok = isosurface_prepare(&workload.start, spec, &bench->error);
-    while (ok && !isosurface_upload(&workload.start, bench->stream, &resident)) {
-    }
     const double seconds = ok ? bench_time(bench, march, &workload) : -1;
     ok = seconds >= 0 && check_area(bench, &workload.surface);
     if (ok) {
@@ -77,22 +74,29 @@ static bool time_workload(Bench *bench, const char *name, const IsosurfaceSpec *
         bench_report(bench, (BenchRow){name, seconds * 1e3, "ms", target, .note = note});
     }
     arena_clear(&workload.arena);
-    arena_clear(&resident);
     return ok;
 }
 
 static bool run(Bench *bench) {
     const uint32_t side = bench->quick ? 64 : 256;
     const double step = (double)PERIODS / (side - 1);
-    Array volume;
+    DeviceArray volume = {0};
+    Arena resident = {0};
     Formula formula;
     const IsosurfaceSpec of_volume = {.volume = &volume, .spacing = {step, step, step}};
     const IsosurfaceSpec of_formula = {
         .formula = &formula, .resolution = {side, side, side}, .spacing = {step, step, step}};
-    return make_gyroid(bench, side, &volume) && time_workload(bench, "Isosurface, gyroid", &of_volume, 1.5) &&
-           formula_parse("sin(2*pi*x) * cos(2*pi*y) + sin(2*pi*y) * cos(2*pi*z) + sin(2*pi*z) * cos(2*pi*x)",
-                         (const char *const[]){"x", "y", "z", NULL}, &formula, &bench->error) &&
-           time_workload(bench, "Isosurface, formula", &of_formula, 0);
+    if (!make_gyroid(bench, side, &volume.host)) {
+        return false;
+    }
+    volume.values = device_array_whole(bench->stream, &resident, &volume);
+    const bool ok =
+        time_workload(bench, "Isosurface, gyroid", &of_volume, 1.5) &&
+        formula_parse("sin(2*pi*x) * cos(2*pi*y) + sin(2*pi*y) * cos(2*pi*z) + sin(2*pi*z) * cos(2*pi*x)",
+                      (const char *const[]){"x", "y", "z", NULL}, &formula, &bench->error) &&
+        time_workload(bench, "Isosurface, formula", &of_formula, 0);
+    arena_clear(&resident);
+    return ok;
 }
 
 int main(int argc, char **argv) {

@@ -31,10 +31,12 @@ static bool place_model(Bench *bench, const Mesh *mesh, Subject *subject) {
     const Geometry geometry = {1, 1, &mesh, &(Instance){.transform = transform_identity()}, .up = UP_Y};
     Stream *stream = bench->stream;
     Tree tree;
-    return tree_build(stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
+    return tree_build(stream, &subject->arena, &bench->pool, &(DeviceMesh){.host = mesh}, TREE_WHOLE, &tree,
+                      &bench->error) &&
            top_level_build(stream, &subject->arena, &bench->pool, &geometry, &tree, &subject->top_level,
                            &bench->error) &&
-           corners_build(stream, &subject->arena, mesh, &subject->look.corners, &bench->error);
+           corners_build(stream, &subject->arena, &(DeviceMesh){.host = mesh}, &subject->look.corners,
+                         &bench->error);
 }
 
 static void draw(Stream *stream, const Style *style, Subject *subject) {

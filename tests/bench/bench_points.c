@@ -13,7 +13,7 @@ enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_POINTS = 100000 };
 
 typedef struct Trial {
     Subject subject;
-    Array points;
+    DeviceArray points;
     Vec3 *normals;
     float *answers;
     bool is_signed;
@@ -30,7 +30,7 @@ static bool make_points(Bench *bench, Trial *trial, uint32_t count, bool on_surf
     Vec3 *points = pool_alloc(&bench->pool, count, sizeof *points, &bench->error);
     trial->normals = pool_alloc(&bench->pool, count, sizeof(Vec3), &bench->error);
     trial->answers = pool_alloc(&bench->pool, count, sizeof(float), &bench->error);
-    trial->points = (Array){DTYPE_FLOAT32, 2, {count, 3}, points};
+    trial->points = device_array_of((Array){DTYPE_FLOAT32, 2, {count, 3}, points});
     if (!points || !trial->normals || !trial->answers) {
         return false;
     }
@@ -53,7 +53,7 @@ static bool find_nearest(Bench *bench, void *context) {
     const uint32_t count = (uint32_t)trial->points.shape[0];
     Seeking seeking = {.top_level = trial->subject.top_level,
                        .meter = stream_work_meter(stream, UINT64_MAX),
-                       .points = rows_upload(stream, &trial->points, 0, count)};
+                       .points = rows_of(stream, &trial->points, 0, count)};
     SCRATCH_NEW(stream, seeking.distance, count);
     nearest_find(stream, seeking, count, trial->is_signed);
     DOWNLOAD(stream, trial->answers, seeking.distance, count);
@@ -69,7 +69,7 @@ static bool race_embree(Bench *bench, const Trial *trial, const Embree *embree, 
     row->peer = "Embree";
     for (int run = 0; run < (bench->quick ? 1 : 3); run++) {
         const double start = clock_now();
-        embree_nearest(embree, trial->points.data, count, distances);
+        embree_nearest(embree, trial->points.host.data, count, distances);
         row->peer_value = max_f64(count / (clock_now() - start) / 1e6, row->peer_value);
     }
     for (uint32_t point = 0; point < count; point++) {
@@ -119,8 +119,11 @@ static bool look(Bench *bench, void *context) {
     bool ok = true;
     while (ok && visibility->points_done < trial->points.shape[0]) {
         ok = visibility_advance(visibility, bench->stream, stream_work_meter(bench->stream, UINT64_MAX),
-                                &bench->pool, &bench->error) &&
-             stream_check_work(bench->stream, &bench->error) && stream_finish(bench->stream, &bench->error);
+                                &bench->pool, &bench->error);
+        DOWNLOAD(bench->stream, trial->answers + visibility->points_done - visibility->visible_count,
+                 visibility->visible, visibility->visible_count);
+        ok = ok && stream_check_work(bench->stream, &bench->error) &&
+             stream_finish(bench->stream, &bench->error);
     }
     arena_clear(&arena);
     return ok;
@@ -154,15 +157,12 @@ static bool run_visibility(Bench *bench, Trial *trial) {
     for (uint32_t aim = 0; aim < count; aim++) {
         directions[aim] = vec3_widen(random_direction(7, aim));
     }
-    trial->visibility = (Visibility){.points = trial->points,
-                                     .aims = directions,
-                                     .aim_count = count,
-                                     .offset = NAN,
-                                     .visible = trial->answers};
+    trial->visibility =
+        (Visibility){.points = trial->points, .aims = directions, .aim_count = count, .offset = NAN};
     if (!time_visibility(bench, trial, "no normals")) {
         return false;
     }
-    trial->visibility.normals = (Array){DTYPE_FLOAT32, 2, {points, 3}, trial->normals};
+    trial->visibility.normals = device_array_of((Array){DTYPE_FLOAT32, 2, {points, 3}, trial->normals});
     return time_visibility(bench, trial, "with normals");
 }
 

@@ -22,7 +22,7 @@ typedef struct Trial {
     uint32_t halvings; // of the number of random rays, to keep the run short
     Embree *embree;
 
-    TreeSource source;
+    DeviceMesh source;
     Geometry scene;
     Arena top;
     RayBatch batch;
@@ -37,20 +37,17 @@ static bool build(Bench *bench, void *context) {
     const Trial *trial = context;
     Arena arena = {0};
     Tree tree;
-    const bool ok = tree_build_on_device(bench->stream, &arena, &trial->source, &tree, &bench->error) &&
-                    stream_wait(bench->stream, &bench->error);
+    const bool ok =
+        tree_build(bench->stream, &arena, &bench->pool, &trial->source, TREE_WHOLE, &tree, &bench->error) &&
+        stream_wait(bench->stream, &bench->error);
     arena_clear(&arena);
     return ok;
 }
 
 static bool time_build(Bench *bench, Trial *trial) {
     const Mesh *mesh = &trial->subject.mesh;
-    TreeSource *source = &trial->source;
-    *source = (TreeSource){.triangle_count = mesh->triangle_count, .bounds = mesh->bounds};
-    SCRATCH_NEW(bench->stream, source->positions, mesh->vertex_count);
-    SCRATCH_NEW(bench->stream, source->triangles, mesh->triangle_count);
-    UPLOAD(bench->stream, source->positions, mesh->positions, mesh->vertex_count);
-    UPLOAD(bench->stream, source->triangles, mesh->triangles, mesh->triangle_count);
+    trial->source =
+        device_mesh_upload(bench->stream, stream_scratch(bench->stream), &(DeviceMesh){.host = mesh});
     char work[TEXT_SIZE], note[TEXT_SIZE];
     snprintf(work, sizeof work, "Build, %s", trial->subject.name);
     snprintf(note, sizeof note, "%u triangles; %.1f bytes each stay on the device", mesh->triangle_count,
@@ -133,8 +130,9 @@ static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float 
 static bool time_list(Bench *bench, Trial *trial, const float *rays, uint32_t count, const char *kind,
                       double target) {
     const Array array = {DTYPE_FLOAT32, 2, {count, RAY_COLUMNS}, rays};
-    const RaySource source = {
-        .count = count, .t_max = INFINITY, .list = rows_upload(bench->stream, &array, 0, count)};
+    const RaySource source = {.count = count,
+                              .t_max = INFINITY,
+                              .list = rows_of(bench->stream, &(DeviceArray){.host = array}, 0, count)};
     return time_rays(bench, trial, source, rays, kind, target);
 }
 

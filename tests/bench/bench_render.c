@@ -23,7 +23,8 @@ static bool smooth(Bench *bench, void *context) {
     Sitter *sitter = context;
     Arena arena = {0};
     DeviceU32 corners;
-    const bool ok = corners_build(bench->stream, &arena, &sitter->mesh, &corners, &bench->error);
+    const bool ok =
+        corners_build(bench->stream, &arena, &(DeviceMesh){.host = &sitter->mesh}, &corners, &bench->error);
     const bool waited = stream_wait(bench->stream, &bench->error);
     arena_clear(&arena);
     return ok && waited;
@@ -68,10 +69,12 @@ static bool set_up(Bench *bench, Sitter *sitter) {
     sitter->shot =
         (Shot){camera_default_spec(), 16 * scale, 9 * scale, mesh_world_bounds(mesh), .up = mesh->up};
     Tree tree;
-    return tree_build(stream, &sitter->arena, &bench->pool, mesh, TREE_WHOLE, &tree, &bench->error) &&
+    return tree_build(stream, &sitter->arena, &bench->pool, &(DeviceMesh){.host = mesh}, TREE_WHOLE, &tree,
+                      &bench->error) &&
            top_level_build(stream, &sitter->arena, &bench->pool, &sitter->geometry, &tree, &sitter->top_level,
                            &bench->error) &&
-           corners_build(stream, &sitter->arena, mesh, &sitter->look.corners, &bench->error) &&
+           corners_build(stream, &sitter->arena, &(DeviceMesh){.host = mesh}, &sitter->look.corners,
+                         &bench->error) &&
            paint_build(stream, &sitter->arena, &bench->pool, &(Asset){.mesh = *mesh}, &sitter->look.paint,
                        &bench->error) &&
            fit(bench, sitter);

@@ -1,4 +1,4 @@
-"""Isosurfaces and subdivision from request to npz. The C benchmarks time the kernels alone."""
+"""Isosurfaces and subdivision from request to reply. The C benchmarks time the kernels alone."""
 
 import importlib
 import importlib.util
@@ -34,10 +34,14 @@ def scikit_image(volume: Any, ours: Reply) -> dict[str, Any]:
     return {"peer": "scikit-image", "peer_value": seconds * 1e3}
 
 
-def gyroid(bench: Bench, work: str) -> None:
+def gyroid_volume(bench: Bench) -> Any:
     turns = np.linspace(0, 8 * np.pi, 64 if bench.quick else 256)
     x, y, z = np.ix_(turns, turns, turns)
-    volume = (np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)).astype(np.float32)
+    return (np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)).astype(np.float32)
+
+
+def gyroid(bench: Bench, work: str) -> None:
+    volume = gyroid_volume(bench)
     body = npy(volume)
 
     def request() -> Reply:
@@ -45,6 +49,22 @@ def gyroid(bench: Bench, work: str) -> None:
 
     with_peer = bench.peers and importlib.util.find_spec("skimage")
     measure(bench, work, request, **(scikit_image(volume, request()) if with_peer else {}))
+
+
+def meshed_and_drawn(bench: Bench, work: str) -> None:
+    volume = bench.api.post("/v1/arrays", npy(gyroid_volume(bench))).json()["id"]
+    width, height = (160, 90) if bench.quick else (1920, 1080)
+
+    def request() -> Reply:
+        mesh = {"job": "tessellate/isosurface", "volume": volume}
+        return bench.api.post("/v1/render", mesh=mesh, width=width, height=height).ok()
+
+    milliseconds = median_ms(bench, request)
+    reply = request()
+    if bench.profile:
+        print(f"    {work}: {reply.timing()}", file=sys.stderr)
+    note = f"the gyroid with studio shading, {len(reply.body) / 1e6:.1f} MB back"
+    report(bench, work, milliseconds, "ms", target=25, note=note)
 
 
 def torus(bench: Bench, work: str) -> None:
@@ -65,6 +85,7 @@ def torus(bench: Bench, work: str) -> None:
 def run(bench: Bench) -> None:
     for work, workload in (
         ("Isosurface, gyroid, npy in and npz out", gyroid),
+        ("A stored 256^3 volume, meshed and drawn at 1080p in one request", meshed_and_drawn),
         ("Subdivision, stored torus, npz out", torus),
     ):
         if bench.wants(work):

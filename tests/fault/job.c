@@ -70,7 +70,8 @@ static Step step(Job *job, Stream *stream, Error *error) {
 
 static bool encode(Job *job, Error *error) {
     const FaultJob *self = job->state;
-    return result_number(&job->result, "device", CONTAINER_OF(job, Attempt, job)->request->device, error) &&
+    return result_number(&job->result, "device", CONTAINER_OF(job, Link, job)->attempt->request->device,
+                         error) &&
            result_number(&job->result, "company", self->company, error);
 }
 

@@ -64,8 +64,8 @@ static Audit audit_tree(Fixture *fixture, const Mesh *mesh, TreeKind kind) {
     Audit audit = {.mesh = mesh, .seen = fixture_alloc(fixture, mesh->triangle_count, sizeof(bool))};
     Arena *arena = shape_arena(fixture);
     const Tree *tree = &audit.tree;
-    ASSERT_OK(fixture,
-              tree_build(fixture->stream, arena, &fixture->pool, mesh, kind, &audit.tree, &fixture->error));
+    ASSERT_OK(fixture, tree_build(fixture->stream, arena, &fixture->pool, &(DeviceMesh){.host = mesh}, kind,
+                                  &audit.tree, &fixture->error));
     audit.bytes = arena->bytes;
     audit.nodes = fixture_alloc(fixture, tree->node_count, sizeof(Node));
     audit.leaves = fixture_alloc(fixture, tree->leaf_count, sizeof(Leaf));
@@ -163,7 +163,8 @@ static void geometry_out_of_range_is_refused(void **state) {
     Tree tree;
     const Mesh *mesh = shape_ball(fixture, 4, 1e30F, 0);
     ASSERT_FAILS(fixture,
-                 tree_build(fixture->stream, arena, &fixture->pool, mesh, TREE_WHOLE, &tree, &fixture->error),
+                 tree_build(fixture->stream, arena, &fixture->pool, &(DeviceMesh){.host = mesh}, TREE_WHOLE,
+                            &tree, &fixture->error),
                  ERROR_INVALID, "from its origin");
 
     mesh = shape_ball(fixture, 4, 1, 0);

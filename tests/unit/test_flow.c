@@ -103,11 +103,11 @@ static void a_draft_that_is_dropped_leaves_no_trace(void **state) {
         for (int call = 0; call < 4; call++) {
             Flow dropped = flow_draft(&flow, stream);
             for (int step = 0; disturbed && step <= call; step++) {
-                flow_take_frame(&dropped, stream, &black);
+                flow_take_frame(&dropped, stream, &(DeviceArray){.host = black});
                 flow_step(&dropped, stream);
             }
             flow = flow_draft(&flow, stream);
-            flow_take_frame(&flow, stream, &grey);
+            flow_take_frame(&flow, stream, &(DeviceArray){.host = grey});
             flow_step(&flow, stream);
         }
         motions[disturbed] = download(fixture, flow.state.motions.at, 500 * sizeof(Motion));

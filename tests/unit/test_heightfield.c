@@ -72,7 +72,7 @@ static HeightfieldSpec raster_spec(Fixture *fixture, uint32_t columns, uint32_t 
     return (HeightfieldSpec){
         .x = {.count = columns, .last = columns - 1, .step = 1},
         .y = {.count = rows, .last = rows - 1, .step = 1},
-        .raster = {DTYPE_FLOAT64, 2, {rows, columns}, heights},
+        .raster.host = {DTYPE_FLOAT64, 2, {rows, columns}, heights},
         .encoding = HEIGHTS_PLAIN,
         .nodata = NAN,
         .z_scale = 1,
@@ -94,7 +94,7 @@ static HeightfieldSpec random_spec(Fixture *fixture, uint64_t seed) {
 }
 
 static double sample_at(const HeightfieldSpec *spec, uint32_t x, uint32_t y) {
-    return array_get(&spec->raster, (size_t)(spec->y.count - 1 - y) * spec->x.count + x);
+    return array_get(&spec->raster.host, (size_t)(spec->y.count - 1 - y) * spec->x.count + x);
 }
 
 static bool is_whole(const HeightfieldSpec *spec, uint32_t x, uint32_t y) {
@@ -256,7 +256,7 @@ static void too_many_triangles_are_refused(void **state) {
 // Products of its coordinates pass 64 bits in the circle test.
 static void a_very_long_strip_is_meshed_exactly(void **state) {
     HeightfieldSpec spec = raster_spec(*state, 3000000, 3, CHECKERS, 0, 0);
-    double *heights = (double *)spec.raster.data;
+    double *heights = (double *)spec.raster.host.data;
     for (uint32_t at = 0; at < 9000000; at++) {
         heights[at] = at == 4400000 || at == 700000;
     }

@@ -132,7 +132,8 @@ static void noise_gives_closed_outward_surfaces(void **state) {
     const size_t shapes[][3] = {{20, 21, 31}, {9, 8, 32}, {8, 9, 33}, {7, 7, 34}, {6, 9, 65}, {40, 30, 3}};
     for (size_t at = 0; at < 2 * COUNT_OF(shapes); at++) {
         const Array volume = walled_noise(fixture, shapes[at / 2], NULL, 0);
-        const Mesh mesh = march(fixture, (IsosurfaceSpec){.volume = &volume, .zyx = at % 2});
+        const Mesh mesh =
+            march(fixture, (IsosurfaceSpec){.volume = &(DeviceArray){.host = volume}, .zyx = at % 2});
         assert_closed(fixture, &mesh);
         assert_true(mesh_measure(&mesh).volume > 0);
     }
@@ -143,7 +144,7 @@ static void samples_on_the_level_or_not_finite_leave_no_hole(void **state) {
     const float choices[] = {-1, 0, 1, -0.0F, -2, NAN, INFINITY, -INFINITY, -1e-40F, 3e38F, -3e38F};
     for (size_t count = 2; count <= COUNT_OF(choices); count += 3) {
         const Array volume = walled_noise(fixture, (size_t[]){12, 13, 40}, choices, count);
-        const Mesh mesh = march(fixture, (IsosurfaceSpec){.volume = &volume});
+        const Mesh mesh = march(fixture, (IsosurfaceSpec){.volume = &(DeviceArray){.host = volume}});
         assert_true(mesh.triangle_count > 1000);
         assert_closed(fixture, &mesh);
     }
@@ -178,7 +179,7 @@ static void an_ambiguous_face_follows_its_saddle(void **state) {
         const Array volume = walled_noise(fixture, (size_t[]){3, 4, 4}, (float[]){1}, 1);
         float *samples = (float *)volume.data;
         samples[16 + 5] = samples[16 + 10] = joined ? -1.1F : -0.9F;
-        const Mesh mesh = march(fixture, (IsosurfaceSpec){.volume = &volume});
+        const Mesh mesh = march(fixture, (IsosurfaceSpec){.volume = &(DeviceArray){.host = volume}});
         assert_closed(fixture, &mesh);
         assert_int_equal(mesh.vertex_count - mesh.triangle_count / 2,
                          joined ? 2 : 4); // Euler's characteristic
@@ -196,7 +197,7 @@ static void a_plane_is_exact_for_every_type_far_from_the_origin(void **state) {
     for (size_t at = 0; at < 2 * COUNT_OF(types); at++) {
         Array volume = {DTYPE_UINT8, 3, {5, 6, SIDE}, ramp};
         ASSERT_OK(fixture, array_convert(&volume, types[at / 2], &fixture->pool, &fixture->error));
-        const IsosurfaceSpec spec = {.volume = &volume,
+        const IsosurfaceSpec spec = {.volume = &(DeviceArray){.host = volume},
                                      .zyx = at % 2,
                                      .origin = {5e5, 4e6, 300},
                                      .spacing = {0.01, 0.02, 0.04},
@@ -222,7 +223,7 @@ static void slices_and_threads_change_nothing(void **state) {
         sparse[at] = (float)at;
     }
     const Array volume = walled_noise(fixture, (size_t[]){90, 100, 33}, sparse, COUNT_OF(sparse));
-    const IsosurfaceSpec spec = {.volume = &volume, .spacing = {0.1, 0.3, 0.7}};
+    const IsosurfaceSpec spec = {.volume = &(DeviceArray){.host = volume}, .spacing = {0.1, 0.3, 0.7}};
     Device *device = device_open_cpu(
         &(DeviceOptions){.memory_limit = 4 << 20, .threads = 3, .baseline = true}, &fixture->error);
     Stream *stream = device ? stream_open(device, &fixture->error) : NULL;

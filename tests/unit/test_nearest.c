@@ -12,10 +12,10 @@ typedef struct Found {
 
 static Found find(Fixture *fixture, TopLevel top_level, const DVec3 *points, uint32_t count, bool is_signed) {
     Stream *stream = fixture->stream;
-    Seeking seeking = {.top_level = top_level,
-                       .meter = stream_work_meter(stream, UINT64_MAX),
-                       .points =
-                           rows_upload(stream, &(Array){DTYPE_FLOAT64, 2, {count, 3}, points}, 0, count)};
+    Seeking seeking = {
+        .top_level = top_level,
+        .meter = stream_work_meter(stream, UINT64_MAX),
+        .points = rows_of(stream, &(DeviceArray){.host = {DTYPE_FLOAT64, 2, {count, 3}, points}}, 0, count)};
     SCRATCH_NEW(stream, seeking.distance, count);
     SCRATCH_NEW(stream, seeking.point, count);
     SCRATCH_NEW(stream, seeking.triangle, count);

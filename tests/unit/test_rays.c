@@ -56,7 +56,8 @@ static RayBatch batch_of(Fixture *fixture, const TopLevel *top_level, const Worl
     const Array array = {DTYPE_FLOAT64, 2, {count, RANGED_RAY_COLUMNS}, rays};
     return (RayBatch){.top_level = *top_level,
                       .meter = stream_work_meter(fixture->stream, work),
-                      .source = {.count = count, .list = rows_upload(fixture->stream, &array, 0, count)}};
+                      .source = {.count = count,
+                                 .list = rows_of(fixture->stream, &(DeviceArray){.host = array}, 0, count)}};
 }
 
 static void assert_modes_agree(const Answers *answers) {

@@ -18,7 +18,8 @@ static void srgb_follows_the_standard_and_keeps_every_byte(void **state) {
 static uint32_t *smooth(Fixture *fixture, const Mesh *mesh) {
     uint32_t *corners = fixture_alloc(fixture, mesh->triangle_count, 3 * sizeof *corners);
     DeviceU32 made;
-    ASSERT_OK(fixture, corners_build(fixture->stream, shape_arena(fixture), mesh, &made, &fixture->error));
+    ASSERT_OK(fixture, corners_build(fixture->stream, shape_arena(fixture), &(DeviceMesh){.host = mesh},
+                                     &made, &fixture->error));
     DOWNLOAD(fixture->stream, corners, made, 3 * mesh->triangle_count);
     return corners;
 }
@@ -141,8 +142,8 @@ static void pixels_do_not_depend_on_the_bands_or_the_tree(void **state) {
     const TopLevel top_level = shape_top_level(fixture, mesh, TREE_WHOLE, instances, 5);
     const TopLevel balanced = shape_top_level(fixture, mesh, TREE_BALANCED, instances, 5);
     Look look = {0};
-    ASSERT_OK(fixture,
-              corners_build(fixture->stream, shape_arena(fixture), mesh, &look.corners, &fixture->error));
+    ASSERT_OK(fixture, corners_build(fixture->stream, shape_arena(fixture), &(DeviceMesh){.host = mesh},
+                                     &look.corners, &fixture->error));
     const Style styles[] = {{SHADING_STUDIO, EDGES_NONE, .samples = 16, .display.gain = 1},
                             {SHADING_STUDIO, EDGES_WIREFRAME, .samples = 3, .display.gain = 1},
                             {SHADING_FLAT, EDGES_OUTLINE, .samples = 1, .display.gain = 1}};

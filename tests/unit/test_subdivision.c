@@ -34,10 +34,9 @@ static bool try_subdivide(Fixture *fixture, Stream *stream, SubdivisionSpec *spe
     if (ok) {
         *made =
             (Mesh){.vertex_count = subdivision.vertex_count, .triangle_count = subdivision.triangle_count};
-        made->positions = fixture_alloc(fixture, made->vertex_count, sizeof(Vec3));
-        made->triangles = fixture_alloc(fixture, made->triangle_count, sizeof(Triangle));
-        DOWNLOAD(stream, made->positions, subdivision.positions, made->vertex_count);
-        DOWNLOAD(stream, made->triangles, subdivision.triangles, made->triangle_count);
+        const DeviceMesh mesh = {made, .positions = subdivision.positions, subdivision.triangles,
+                                 subdivision_list_quads(&subdivision, spec, stream, made)};
+        ASSERT_OK(fixture, device_mesh_download(stream, &mesh, &fixture->pool, made, error));
         const uint32_t *firsts =
             subdivision_download_looks(&subdivision, spec, stream, &fixture->pool, made, error);
         ok = firsts && subdivision_end(&subdivision, stream, error) &&

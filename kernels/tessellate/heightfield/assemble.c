@@ -89,3 +89,12 @@ bool heightfield_assemble(const Heightfield *field, Stream *stream, bool with_ve
     mesh->triangles = assembly.triangles;
     return stream_ok(stream, error);
 }
+
+void heightfield_flatten(const Heightfield *field, Stream *stream, double share, double width,
+                         HeightfieldMesh *mesh) {
+    const double lowest = field->lowest - field->spec.base;
+    launch_heightfield_flatten_vertices(
+        stream, mesh->vertex_count,
+        &(Flattening){mesh->positions, mesh->origin.z, lowest, field->highest - lowest, share, width});
+    mesh->origin.z = 0;
+}

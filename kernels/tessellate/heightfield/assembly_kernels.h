@@ -152,3 +152,16 @@ PORTABLE void heightfield_write_triangles(const Assembly *assembly, uint32_t ind
         }
     }
 }
+
+// ---- Flattening a finished mesh for a picture.
+
+typedef struct Flattening {
+    DeviceVec3 positions;
+    double origin, lowest, relief; // of heights
+    double share, width;
+} Flattening;
+
+PORTABLE void heightfield_flatten_vertices(const Flattening *args, uint32_t vertex) {
+    float *height = &args->positions.at[vertex].z;
+    *height = (float)((args->origin + *height - args->lowest) / args->relief * args->share * args->width);
+}

@@ -7,7 +7,7 @@
 //     heightfield_assemble(&field, stream, true, &mesh, error);
 #pragma once
 
-#include "kernels/device/stream.h"
+#include "kernels/arrays/device_array.h"
 #include "kernels/tessellate/heightfield/faces.h"
 #include "kernels/tessellate/heightfield/sample_kernels.h"
 
@@ -15,7 +15,7 @@ typedef struct HeightfieldSpec {
     GridAxis x, y;
 
     const Formula *formula; // in x and y; or NULL, and then:
-    Array raster;           // rows x columns, perhaps x channels, of a raster_dtype
+    DeviceArray raster;     // rows x columns, perhaps x channels, of a raster_dtype
     HeightEncoding encoding;
     double nodata; // NaN for none
     double z_scale;
@@ -67,8 +67,15 @@ typedef struct HeightfieldMesh {
 // About the most device memory that it will take.
 size_t heightfield_estimate(const HeightfieldSpec *spec);
 
+// Always false, with the error for a raster that has colours and no encoding.
+bool heightfield_refuse_colors(Error *error);
+
 // Does a slice of the work.
 bool heightfield_advance(Heightfield *field, Stream *stream, Error *error);
+
+// For a picture: moves the mesh's heights to run from 0 up to `share` of `width`.
+void heightfield_flatten(const Heightfield *field, Stream *stream, double share, double width,
+                         HeightfieldMesh *mesh);
 
 bool heightfield_assemble(const Heightfield *field, Stream *stream, bool with_vertices, HeightfieldMesh *mesh,
                           Error *error);

@@ -5,9 +5,13 @@
 // it is only there to keep triangles from being spent on rounding noise.
 static const double DEFAULT_TOLERANCE = 1e-3, DEFAULT_TOLERANCE_WITH_BUDGET = 1e-6;
 
-static void read_raster(const Heightfield *field, Stream *stream, uint32_t count) {
+bool heightfield_refuse_colors(Error *error) {
+    return FAIL(error, ERROR_INVALID, "heights: a colour image needs an encoding: terrain-rgb or terrarium");
+}
+
+static bool read_raster(const Heightfield *field, Stream *stream, uint32_t count, Error *error) {
     const HeightfieldSpec *spec = &field->spec;
-    const Array *raster = &spec->raster;
+    const DeviceArray *raster = &spec->raster;
     RasterRun run = {
         .grid = field->grid,
         .first = field->sampled,
@@ -18,10 +22,14 @@ static void read_raster(const Heightfield *field, Stream *stream, uint32_t count
         .nodata = raster->dtype == DTYPE_FLOAT32 ? (float)spec->nodata : spec->nodata,
         .z_scale = spec->z_scale,
     };
-    const size_t pixel_size = run.channels * dtype_size(run.dtype);
-    SCRATCH_NEW(stream, run.pixels, count * pixel_size);
-    UPLOAD(stream, run.pixels, (const uint8_t *)raster->data + run.first * pixel_size, count * pixel_size);
+    run.pixels.at = (uint8_t *)device_array_part(stream, raster, (size_t)run.first * run.channels,
+                                                 (size_t)count * run.channels);
+    if (run.channels >= 3 && run.encoding == HEIGHTS_PLAIN) {
+        SCRATCH_NEW(stream, run.colored, 1);
+        DEVICE_FILL(stream, run.colored, 0, 1);
+    }
     launch_heightfield_read_raster(stream, count, &run);
+    return !run.colored.at || !stream_read_u32(stream, run.colored, 0) || heightfield_refuse_colors(error);
 }
 
 static bool fail_too_large(const Heightfield *field, uint32_t sample, Error *error) {
@@ -109,8 +117,8 @@ bool heightfield_sample(Heightfield *field, Stream *stream, Error *error) {
     if (spec->formula) {
         launch_heightfield_read_formula(
             stream, count, &(FormulaRun){field->grid, field->sampled, spec->z_scale, *spec->formula});
-    } else {
-        read_raster(field, stream, count);
+    } else if (!read_raster(field, stream, count, error)) {
+        return false;
     }
     field->sampled += count;
     return field->sampled < total ? stream_ok(stream, error) : complete_grid(field, stream, error);

@@ -30,6 +30,7 @@ typedef struct RasterRun {
     uint32_t channels; // with 2 or 4, the last is alpha
     HeightEncoding encoding;
     double nodata, z_scale;
+    DeviceU32 colored; // set if a pixel is not grey; or NULL
 } RasterRun;
 
 // The type to which a raster must be converted, which for the usual ones is their own.
@@ -57,6 +58,10 @@ PORTABLE double raster_element(const RasterRun *run, uint32_t pixel, uint32_t ch
 
 PORTABLE void heightfield_read_raster(const RasterRun *run, uint32_t index) {
     double value = raster_element(run, index, 0);
+    if (run->colored.at &&
+        (raster_element(run, index, 1) != value || raster_element(run, index, 2) != value)) {
+        atomic_max_u32(run->colored.at, 1);
+    }
     if (run->encoding != HEIGHTS_PLAIN) {
         const double code =
             value * 65536 + raster_element(run, index, 1) * 256 + raster_element(run, index, 2);

@@ -5,10 +5,7 @@
 
 #include "kernels/tessellate/isosurface/list.h"
 
-enum {
-    MAX_STRIPS = 1 << 28, // 2048^3 samples
-    BYTES_PER_RAY = 16,   // an upload of this many takes about as long
-};
+enum { MAX_STRIPS = 1 << 28 }; // 2048^3 samples
 
 // Of the largest coordinate: 8 to 16 steps of a float32 there.
 static const double MARGIN = 0x1p-20;
@@ -95,7 +92,6 @@ bool isosurface_prepare(Isosurface *surface, const IsosurfaceSpec *spec, Error *
     *surface = (Isosurface){
         .marching = {.field = field_of(spec)},
         .volume = spec->volume,
-        .stage = spec->volume ? ISOSURFACE_UPLOADING : ISOSURFACE_CLASSIFYING,
     };
     return divide_into_strips(surface, error) && place_grid(surface, error);
 }
@@ -106,7 +102,7 @@ size_t isosurface_estimate(const Isosurface *surface) {
     // As much surface as the walls of the grid have, twice over.
     const size_t cells = 4 * ((size_t)size.column * size.row + (size_t)size.row * size.layer +
                               (size_t)size.layer * size.column);
-    return (surface->volume ? array_bytes(surface->volume) : 0) + surface->strip_count * per_strip +
+    return surface->strip_count * per_strip +
            min_u64(cells, (size_t)size.column * size.row * size.layer / 4) *
                (sizeof(Vec3) + 2 * sizeof(Triangle)) +
            sizeof(CaseTable);
@@ -121,21 +117,6 @@ static bool advance(Isosurface *surface, size_t count, size_t total) {
     surface->done = 0;
     surface->stage++;
     return true;
-}
-
-bool isosurface_upload(Isosurface *surface, Stream *stream, Arena *arena) {
-    if (!surface->volume || surface->stage > ISOSURFACE_UPLOADING) {
-        return true;
-    }
-    DeviceU8 *samples = &surface->marching.field.samples;
-    const size_t total = array_bytes(surface->volume);
-    const size_t count = min_u64(total - surface->done, (size_t)stream_slice(stream) * BYTES_PER_RAY);
-    if (!samples->at) {
-        ARENA_NEW(stream, arena, *samples, total);
-    }
-    UPLOAD(stream, DEVICE_OFFSET(*samples, surface->done),
-           (const uint8_t *)surface->volume->data + surface->done, count);
-    return advance(surface, count, total);
 }
 
 // Runs a slice of the stage, if it is the current one. A strip costs about `rays` rays.
@@ -172,10 +153,11 @@ bool isosurface_count(Isosurface *surface, Stream *stream, Arena *arena) {
     const uint32_t strips = surface->strip_count;
     if (!marching->table.at) {
         allocate_strips(marching, strips, stream, arena);
+        marching->field.samples.at =
+            surface->volume ? device_array_whole(stream, arena, surface->volume) : NULL;
     }
     const Kernel *classify = surface->volume ? &kernel_classify_volume : &kernel_classify_formula;
-    if (!isosurface_upload(surface, stream, arena) ||
-        !run_stage(surface, stream, ISOSURFACE_CLASSIFYING, classify,
+    if (!run_stage(surface, stream, ISOSURFACE_CLASSIFYING, classify,
                    cost_of_values(surface, STRIP_LENGTH)) ||
         !run_stage(surface, stream, ISOSURFACE_COUNTING, &kernel_count_strips, cost_of_values(surface, 4))) {
         return false;
@@ -204,9 +186,7 @@ bool isosurface_build(Isosurface *surface, Stream *stream, Arena *arena) {
 
 double isosurface_progress(const Isosurface *surface) {
     // Nearly all of a formula's work is in classifying.
-    static const double BEFORE[] = {0, 0.05, 0.7, 0.8, 0.8, 0.9, 1, 1};
-    const size_t total =
-        surface->stage == ISOSURFACE_UPLOADING ? array_bytes(surface->volume) : surface->strip_count;
+    static const double BEFORE[] = {0, 0.7, 0.8, 0.8, 0.9, 1, 1};
     const double *before = &BEFORE[surface->stage];
-    return before[0] + (before[1] - before[0]) * (double)surface->done / (double)total;
+    return before[0] + (before[1] - before[0]) * (double)surface->done / surface->strip_count;
 }

@@ -4,14 +4,15 @@
 // return whether it is finished. They leave any error in the stream.
 #pragma once
 
-#include "kernels/device/stream.h"
+#include "kernels/arrays/device_array.h"
 #include "kernels/tessellate/isosurface/march.h"
 
 BEGIN_C
 
 typedef struct IsosurfaceSpec {
-    // A volume of a type that isosurface_dtype gives, or a formula in x, y and z. Either must last.
-    const Array *volume;
+    // A volume of a type that isosurface_dtype gives, or a formula in x, y and z. The volume must last,
+    // and is uploaded at once if it is not on the device when counting begins.
+    const DeviceArray *volume;
     const Formula *formula;
     uint32_t resolution[3]; // of a formula: samples along x, y and z
     bool zyx;               // of a volume: its first index is z, not x
@@ -22,7 +23,6 @@ typedef struct IsosurfaceSpec {
 } IsosurfaceSpec;
 
 typedef enum IsosurfaceStage {
-    ISOSURFACE_UPLOADING,
     ISOSURFACE_CLASSIFYING,
     ISOSURFACE_COUNTING,
     ISOSURFACE_SUMMING,
@@ -37,10 +37,10 @@ typedef struct Isosurface {
     uint32_t vertex_count;
     Marching marching; // its positions and triangles, once built
 
-    const Array *volume;
+    const DeviceArray *volume;
     uint32_t strip_count;
     IsosurfaceStage stage;
-    size_t done; // bytes or strips of this stage
+    size_t done; // strips of this stage
 } Isosurface;
 
 // The narrowest type that the kernels read and that holds the values of this one.
@@ -49,11 +49,9 @@ DType isosurface_dtype(DType dtype);
 // Checks the grid. It takes no memory.
 bool isosurface_prepare(Isosurface *surface, const IsosurfaceSpec *spec, Error *error);
 
-// About the device memory that it will take, if the surface is not unusually intricate.
+// About the device memory that it will take besides the volume, if the surface is not unusually intricate.
 size_t isosurface_estimate(const Isosurface *surface);
 
-// Takes the volume to the device ahead of counting, which otherwise does so itself.
-bool isosurface_upload(Isosurface *surface, Stream *stream, Arena *arena);
 bool isosurface_count(Isosurface *surface, Stream *stream, Arena *arena);
 bool isosurface_build(Isosurface *surface, Stream *stream, Arena *arena);
 

@@ -25,8 +25,17 @@ static void upload_given(Caging *caging, const CageSpec *spec, Stream *stream) {
     *given = (Level){.vertex_count = spec->vertex_count,
                      .face_count = spec->face_count,
                      .face_size = spec->face_starts ? 0 : 3};
-    UPLOAD_NEW(stream, scratch, given->positions, spec->positions, spec->vertex_count);
-    UPLOAD_NEW(stream, scratch, caging->corners, spec->corners, corners);
+    if (spec->mesh) {
+        given->positions = spec->mesh->positions;
+        caging->corners.at =
+            spec->face_starts ? spec->mesh->polygon_vertices.at : (uint32_t *)spec->mesh->triangles.at;
+    }
+    if (!given->positions.at) {
+        UPLOAD_NEW(stream, scratch, given->positions, spec->positions, spec->vertex_count);
+    }
+    if (!caging->corners.at) {
+        UPLOAD_NEW(stream, scratch, caging->corners, spec->corners, corners);
+    }
     UPLOAD_NEW(stream, scratch, caging->creases, spec->creases, spec->crease_count);
     UPLOAD_NEW(stream, scratch, given->face_starts, spec->face_starts, spec->face_count + 1);
     UPLOAD_NEW(stream, scratch, given->colors, spec->colors, spec->vertex_count);

@@ -1,7 +1,7 @@
 // The cage: a mesh's faces, welded and linked, as the first level of a subdivision surface.
 #pragma once
 
-#include "kernels/device/stream.h"
+#include "kernels/geometry/device_mesh.h"
 #include "kernels/tessellate/subdivision/cage_kernels.h"
 
 BEGIN_C
@@ -19,6 +19,10 @@ typedef struct CageSpec {
     uint32_t crease_count;
     const Crease *creases; // between vertices that exist, from 0 to INFINITELY_SHARP
     bool weld;
+
+    // Or NULL. What it has on the device is used in place of `positions` and `corners`, which may then be
+    // NULL.
+    const DeviceMesh *mesh;
 } CageSpec;
 
 typedef struct Cage {

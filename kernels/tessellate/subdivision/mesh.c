@@ -1,5 +1,7 @@
 #include "kernels/tessellate/subdivision/mesh.h"
 
+#include "kernels/tessellate/subdivision/list.h"
+
 // Which of the original's triangles a given face starts with.
 static uint32_t first_triangle(const CageSpec *cage, uint32_t face) {
     return cage->face_starts ? cage->face_starts[face] - 2 * face : face;
@@ -53,6 +55,17 @@ bool subdivision_take_looks(SubdivisionSpec *spec, const Mesh *mesh, Pool *pool,
 
 // ---- The result
 
+DeviceU32 subdivision_list_quads(const Subdivision *subdivision, const SubdivisionSpec *spec, Stream *stream,
+                                 Mesh *made) {
+    QuadListing listing = {.triangles = subdivision->triangles};
+    if (spec->scheme != SCHEME_LOOP) {
+        made->polygon_count = subdivision->triangle_count / 2;
+        SCRATCH_NEW(stream, listing.corners, 4 * (size_t)made->polygon_count);
+        launch_list_quad_corners(stream, 4 * made->polygon_count, &listing);
+    }
+    return listing.corners;
+}
+
 static bool download_looks(const Subdivision *subdivision, Stream *stream, Pool *pool, Mesh *made,
                            Error *error) {
     if (subdivision->colors.at) {
@@ -97,22 +110,12 @@ typedef struct Dressing {
 
 static bool add_quads(const Dressing *dressing) {
     Mesh *made = dressing->made;
-    const uint32_t count = made->polygon_count = made->triangle_count / 2;
-    uint32_t *starts = pool_alloc(dressing->pool, count + 1, sizeof *starts, dressing->error);
-    uint32_t *vertices =
-        starts ? pool_alloc(dressing->pool, count, 4 * sizeof *vertices, dressing->error) : NULL;
-    if (!vertices) {
-        return false;
+    made->polygon_starts =
+        pool_alloc(dressing->pool, made->polygon_count + 1, sizeof(uint32_t), dressing->error);
+    for (uint32_t quad = 0; made->polygon_starts && quad <= made->polygon_count; quad++) {
+        made->polygon_starts[quad] = 4 * quad;
     }
-    for (size_t quad = 0; quad < count; quad++) {
-        starts[quad] = 4 * quad;
-        memcpy(&vertices[4 * quad], &made->triangles[2 * quad], sizeof(Triangle));
-        vertices[4 * quad + 3] = made->triangles[2 * quad + 1].corners[2];
-    }
-    starts[count] = 4 * count;
-    made->polygon_starts = starts;
-    made->polygon_vertices = vertices;
-    return true;
+    return made->polygon_starts != NULL;
 }
 
 // A part whose faces were all left out goes too.
@@ -166,6 +169,6 @@ bool subdivision_dress_mesh(const SubdivisionSpec *spec, const Mesh *original, c
                             Pool *pool, Mesh *made, Error *error) {
     const Dressing dressing = {&spec->cage, original, first_made, pool, made, error};
     made->up = original->up;
-    return (spec->scheme == SCHEME_LOOP || add_quads(&dressing)) && add_parts(&dressing) &&
+    return (made->polygon_count == 0 || add_quads(&dressing)) && add_parts(&dressing) &&
            add_face_looks(&dressing);
 }

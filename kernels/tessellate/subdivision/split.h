@@ -171,3 +171,13 @@ PORTABLE void spread_quad_uvs(const Refining *args, uint32_t index) {
                                                                 : place == 3 ? 0
                                                                              : place - 2)];
 }
+
+typedef struct QuadListing {
+    DeviceTriangles triangles;
+    DeviceU32 corners; // four for each quad
+} QuadListing;
+
+PORTABLE void list_quad_corners(const QuadListing *args, uint32_t index) {
+    const uint32_t place = index % 4;
+    args->corners.at[index] = args->triangles.at[index / 4 * 2 + place / 3].corners[min_u32(place, 2)];
+}

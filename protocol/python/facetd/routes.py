@@ -21,8 +21,8 @@ class Jobs(Generic[Outcome]):
             margin: float | None = None, mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
             transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
             transforms: Array = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['count', 'pairs']] | None = None, priority: int | None = None,
-            timeout: float | None = None) -> Outcome:
+            fields: Sequence[Literal['count', 'pairs']] | None = None, store: bool | None = None, ttl: float | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the boxes that overlap. Every pair of axis-aligned boxes that overlap or touch, exactly, for any mix of sizes. More
         than max-pairs is a 422, never a shortened list.
 
@@ -34,7 +34,7 @@ class Jobs(Generic[Outcome]):
         margin: Added to every side of every box, so boxes pair across a gap of twice this. Default 0.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
         Returns:
             count (int32): How many pairs overlap.
             pairs (int32): M x 2. Their ids, the smaller first, in ascending order.
@@ -44,15 +44,15 @@ class Jobs(Generic[Outcome]):
     def collide(self, *, clearance: float | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['count', 'pairs', 'triangles', 'point']] | None = None, priority: int | None = None,
-            timeout: float | None = None) -> Outcome:
+            fields: Sequence[Literal['count', 'pairs', 'triangles', 'point']] | None = None, store: bool | None = None,
+            ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the instances that meet. The pairs of instances whose surfaces cross, touch or come within a clearance, triangle
         against triangle, with one witness each. For the parts of one mesh, give split=parts.
 
         clearance: Surfaces this near, or nearer, count as meeting. Default 0.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
         Returns:
             count (int32): How many pairs of instances collide.
             pairs (int32): M x 2. Their numbers, the smaller first, in ascending order.
@@ -67,7 +67,8 @@ class Jobs(Generic[Outcome]):
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz', 'ply'] | None = None,
             fields: Sequence[Literal['ray', 't', 'triangle', 'instance', 'label', 'uv', 'point', 'normal', 'hit', 'count']] | None = None,
-            priority: int | None = None, timeout: float | None = None) -> Outcome:
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
         """Cast rays at the geometry. Both faces of a triangle are hit, and a crossing through a shared edge or vertex counts once.
         Columns are shaped [ray], [height, width] or [pose, beam, step]; in mode all they have a row for each crossing, by ray and
         then t. Format ply is a point cloud of the hits, with any further properties that `fields` names.
@@ -84,7 +85,7 @@ class Jobs(Generic[Outcome]):
         mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
         Returns:
             ray (int32): M. In mode all: the ray's number, counted in C order.
             t (float32): .... In lengths of the direction; infinite at a miss.
@@ -103,8 +104,8 @@ class Jobs(Generic[Outcome]):
     def nearest(self, *, points: Array, signed: bool | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance']] | None = None, priority: int | None = None,
-            timeout: float | None = None) -> Outcome:
+            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance']] | None = None, store: bool | None = None,
+            ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the nearest point of the geometry. Distances are true ones in world space under any transform. The sign is right on
         closed meshes, however they are wound, and small holes rarely mislead it.
 
@@ -112,7 +113,7 @@ class Jobs(Generic[Outcome]):
         signed: Make the distance negative inside the geometry: inside any one of its instances. Default False.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
         Returns:
             distance (float32): N. To the nearest surface; infinite in an empty scene.
             point (float64): N x 3. The nearest point of it.
@@ -133,7 +134,8 @@ class Jobs(Generic[Outcome]):
             split: Literal['parts'] | None = None, transforms: Array = None,
             format: Literal['png', 'json', 'npz', 'zip'] | None = None,
             fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'pose', 'intrinsics']] | None = None,
-            priority: int | None = None, timeout: float | None = None) -> Outcome:
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
         """Draw a picture of the geometry. Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several
         passes as columns of height x width with the camera that was used.
 
@@ -155,7 +157,7 @@ class Jobs(Generic[Outcome]):
         frames: Pictures in a full turn of azimuth, up to max-frames: an animated PNG, or a zip of PNGs. Default 1.
         fps: Of an animated PNG. Default 24.
         compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
-        mesh: The id of a stored mesh. Or send a mesh file as the body, which is not kept.
+        mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
         scene: The name of a stored scene, as it is when the job is accepted.
         instances: A scene for this job alone. Keys: mesh, transform, color, label.
         transform: Places a single mesh. It comes before `transforms`. Keys: scale, rotate, translate, matrix.
@@ -165,6 +167,8 @@ class Jobs(Generic[Outcome]):
                 times.
         format: Of the reply. Default 'png'.
         fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep one column as an array, and answer with its record. If there are several, `fields` names it.
+        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
         priority: Higher goes first. Default 5.
         timeout: Seconds from arrival, waiting included, after which the job fails with 504. By default job-timeout, or none if it
                 is asynchronous.
@@ -185,7 +189,7 @@ class Jobs(Generic[Outcome]):
             domain: Array = None, resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
             error: Literal['absolute', 'relative'] | None = None, max_triangles: int | None = None,
             lock_border: bool | None = None, base: float | None = None,
-            format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
             fields: Sequence[Literal['max_error', 'vertices', 'faces']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
             width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat'] | None = None,
@@ -216,9 +220,8 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
-        As for `render`: priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges, passes,
-                depth_scale, frames, fps, compression.
+        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
+                passes, depth_scale, frames, fps, compression.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -230,7 +233,7 @@ class Jobs(Generic[Outcome]):
     def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
             axes: Literal['xyz', 'zyx'] | None = None, formula: str | None = None, domain: Array = None, resolution: Array = None,
             level: float | None = None, inside: Literal['below', 'above'] | None = None,
-            format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
             height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
@@ -255,9 +258,8 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
-        As for `render`: priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges, passes,
-                depth_scale, frames, fps, compression.
+        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
+                passes, depth_scale, frames, fps, compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -266,8 +268,8 @@ class Jobs(Generic[Outcome]):
 
     def tessellate_subdivision(self, *, scheme: Literal['catmull-clark', 'loop', 'bilinear'] | None = None,
             levels: int | None = None, creases: Array = None, limit: bool | None = None, weld: bool | None = None,
-            displacement: Any = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
-            mesh: Mesh = None, format: Literal['json', 'npz', 'png', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            displacement: Array = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
+            mesh: Mesh = None, format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
             height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
@@ -294,8 +296,7 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
-        As for `render`: mesh, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
+        As for `render`: mesh, ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
                 passes, depth_scale, frames, fps, compression.
         Returns:
             vertices (float64): V x 3. The positions.
@@ -307,8 +308,8 @@ class Jobs(Generic[Outcome]):
             weights: Array = None, offset: float | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['visible']] | None = None, priority: int | None = None,
-            timeout: float | None = None) -> Outcome:
+            fields: Sequence[Literal['visible']] | None = None, store: bool | None = None, ttl: float | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Sum what each point can see. Every point against every direction or target, for sun hours, sky view and viewsheds. The
         rays are made and summed on the device.
 
@@ -321,7 +322,7 @@ class Jobs(Generic[Outcome]):
                 or a target lies on never blocks, so it is needed only for points that lie roughly on one.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
         Returns:
             visible (float32): N. For each point, the sum of the weights of what it sees.
         """
@@ -348,7 +349,7 @@ class Routes:
         """Upload an array. Its id then stands for it in any array parameter. Ids and expiry are as for meshes.
 
         array: Required. Usually the body itself: an npy, a PNG, a JPEG or a JSON list.
-        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        As for `render`: ttl.
         """
         return self._route('POST', '/v1/arrays', None, locals())
 
@@ -469,7 +470,7 @@ class Routes:
 
         vertices: N x 3. With `faces`, in place of a mesh file.
         faces: M x K. Polygons, each of three or more vertex numbers.
-        ttl: Seconds until it is dropped, once nothing uses it. Without it, it is kept until it is deleted.
+        As for `render`: ttl.
         """
         return self._route('POST', '/v1/meshes', None, locals())
 

@@ -1,4 +1,5 @@
 // Passes as columns, with the camera that was used.
+#include "server/jobs/columns.h"
 #include "server/jobs/render/answer.h"
 
 static bool open_columns(Answer *answer, Error *error) {
@@ -6,28 +7,21 @@ static bool open_columns(Answer *answer, Error *error) {
     if (answer->views->count > 1) {
         return FAIL(error, ERROR_INVALID, "frames needs format png or zip");
     }
-    void **columns = answer->state = pool_zeroed(answer->job->pool, PASS_COUNT, sizeof(void *), error);
-    bool ok = columns != NULL;
+    bool ok = true;
     for (Pass pass = 0; ok && pass < PASS_COUNT; pass++) {
-        const size_t shape[] = {spec->height, spec->width, PASS_LAYOUTS[pass].channels};
-        if (spec->passes & PASS_BIT(pass)) {
-            columns[pass] =
-                result_column(&answer->job->result, PASS_NAMES[pass], shape[2] > 1 ? 3 : 2, shape, error);
-            ok = columns[pass] != NULL;
-        }
+        Array layout =
+            ARRAY_LAYOUT(PASS_LAYOUTS[pass].dtype, spec->height, spec->width, PASS_LAYOUTS[pass].channels);
+        layout.rank -= layout.shape[2] == 1;
+        ok = !(spec->passes & PASS_BIT(pass)) || job_declare(answer->job, PASS_NAMES[pass], layout, error);
     }
     return ok;
 }
 
 static bool take_rows(Answer *answer, Stream *stream, uint32_t view, const Film *film, Error *error) {
-    void **columns = answer->state;
-    const size_t first_row = (size_t)view * answer->spec->height + film->top;
+    (void)view;
     for (Pass pass = 0; pass < PASS_COUNT; pass++) {
-        const size_t row_size = film->width * passes_pixel_size(PASS_BIT(pass));
-        if (columns[pass]) {
-            stream_download(stream, (uint8_t *)columns[pass] + first_row * row_size, film->passes[pass],
-                            film->rows * row_size);
-        }
+        job_append(answer->job, stream, PASS_NAMES[pass], film->passes[pass],
+                   (size_t)film->rows * film->width * PASS_LAYOUTS[pass].channels);
     }
     return stream_ok(stream, error);
 }

@@ -1,14 +1,17 @@
 #include "server/jobs/render/looks.h"
 
-static bool build_corners(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *corners,
+#include "server/jobs/resident.h"
+
+static bool build_corners(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *corners,
                           Error *error) {
     (void)pool;
-    return corners_build(stream, arena, &asset->mesh, corners, error);
+    return corners_build(stream, arena, mesh, corners, error);
 }
 
-static bool build_paint(Stream *stream, Arena *arena, Pool *pool, const Asset *asset, void *paint,
+static bool build_paint(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *paint,
                         Error *error) {
-    return paint_build(stream, arena, pool, asset, paint, error);
+    const Asset asset = asset_of_mesh(mesh->host, mesh->asset);
+    return paint_build(stream, arena, pool, &asset, paint, error);
 }
 
 // Copies what is derived into `target`.

@@ -1,5 +1,6 @@
 // POST /v1/render: pictures, passes and turntables. The job takes each of its views (views.h) through the
 // renderer a slice at a time, and hands the films that come out to its answer (answer.h).
+#include "protocol/parameters/camera.h"
 #include "server/jobs/render/answer.h"
 #include "server/jobs/render/looks.h"
 #include "server/jobs/top_level.h"
@@ -33,6 +34,11 @@ static const Field FIELDS[] = {
     {"intrinsics", DTYPE_FLOAT32, "3,3", .help = "The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."},
     {0},
 };
+
+static bool check(const Job *job, Error *error) {
+    const RenderParams *params = job->state;
+    return render_params_settle(params, job, &(RenderSpec){0}, error) && camera_check(&params->camera, error);
+}
 
 static bool decode(Job *job, Error *error) {
     Render *render = job->state;
@@ -108,6 +114,7 @@ const JobKind render_kind = {
     .format = FORMAT_PNG,
     .formats = FORMAT_BIT(FORMAT_ZIP) | COLUMN_FORMATS,
     .cacheable = true,
+    .check = check,
     .decode = decode,
     .step = step,
     .encode = encode,

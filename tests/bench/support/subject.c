@@ -16,8 +16,8 @@ bool subject_top_level(Bench *bench, Subject *subject) {
                                .meshes = &mesh,
                                .instances = &(Instance){.transform = transform_identity()}};
     return pool_defer(&bench->pool, clear_arena, &subject->arena, &bench->error) &&
-           tree_build(bench->stream, &subject->arena, &bench->pool, mesh, TREE_WHOLE, &subject->tree,
-                      &bench->error) &&
+           tree_build(bench->stream, &subject->arena, &bench->pool, &(DeviceMesh){.host = mesh}, TREE_WHOLE,
+                      &subject->tree, &bench->error) &&
            top_level_build(bench->stream, &subject->arena, &bench->pool, &geometry, &subject->tree,
                            &subject->top_level, &bench->error);
 }

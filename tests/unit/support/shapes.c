@@ -86,8 +86,8 @@ TopLevel shape_top_level(Fixture *fixture, const Mesh *mesh, TreeKind kind, cons
     Arena *arena = shape_arena(fixture);
     Tree tree;
     TopLevel top_level;
-    ASSERT_OK(fixture,
-              tree_build(fixture->stream, arena, &fixture->pool, mesh, kind, &tree, &fixture->error));
+    ASSERT_OK(fixture, tree_build(fixture->stream, arena, &fixture->pool, &(DeviceMesh){.host = mesh}, kind,
+                                  &tree, &fixture->error));
     ASSERT_OK(fixture, top_level_build(fixture->stream, arena, &fixture->pool, &geometry, &tree, &top_level,
                                        &fixture->error));
     return top_level;

@@ -1,0 +1,41 @@
+// Kernels that measure a mesh on the device, and place its vertices in the world.
+#pragma once
+
+#include "kernels/device/atomics.h"
+#include "kernels/device/memory.h"
+#include "kernels/maths/maths.h"
+
+// An item looks at every `stride`th corner, so that neighbouring items read neighbouring memory.
+typedef struct MeshBounding {
+    DeviceVec3 positions;
+    DeviceTriangles triangles; // NULL for a point cloud, all of whose vertices count
+    uint32_t count, stride;    // of triangles, or of points
+    DeviceU32 keys;            // the greatest -x, -y, -z, x, y and z
+} MeshBounding;
+
+PORTABLE void bound_mesh(const MeshBounding *args, uint32_t index) {
+    Box bounds = box_empty();
+    for (size_t at = index; at < args->count; at += args->stride) {
+        for (int corner = 0; corner < (args->triangles.at ? 3 : 1); corner++) {
+            const Vec3 point =
+                args->positions.at[args->triangles.at ? args->triangles.at[at].corners[corner] : at];
+            bounds.min = vec3_min(bounds.min, point);
+            bounds.max = vec3_max(bounds.max, point);
+        }
+    }
+    const float sides[6] = {-bounds.min.x, -bounds.min.y, -bounds.min.z,
+                            bounds.max.x,  bounds.max.y,  bounds.max.z};
+    for (int side = 0; side < 6; side++) {
+        atomic_max_u32(&args->keys.at[side], key_of_f32(sides[side]));
+    }
+}
+
+typedef struct VertexPlacing {
+    DVec3 origin;
+    DeviceVec3 positions;
+    DeviceDVec3 placed;
+} VertexPlacing;
+
+PORTABLE void add_mesh_origin(const VertexPlacing *args, uint32_t vertex) {
+    args->placed.at[vertex] = dvec3_add(args->origin, vec3_widen(args->positions.at[vertex]));
+}

@@ -1,0 +1,32 @@
+#include "server/selftest/case.h"
+
+#define BLOB                                                                                   \
+    "{\"job\": \"tessellate/isosurface\", \"formula\": \"x^2 + y^2 + z^2 + sin(5*x)/4 - 1\", " \
+    "\"domain\": [-2, -2, -2, 2, 2, 2], \"resolution\": 14}"
+#define SMOOTHED "{\"job\": \"tessellate/subdivision\", \"mesh\": " BLOB "}"
+#define VIEW_OF_BLOB(field) \
+    "{\"job\": \"render\", \"width\": 48, \"height\": 40, \"field\": \"" field "\", \"mesh\": " BLOB "}"
+#define OF_GRID(field)                                                                                       \
+    "{\"job\": \"tessellate/heightfield\", \"heights\": [[1, 2, 1], [2, 4, 2], [1, 3, 1]], \"origin\": [1, " \
+    "1], "                                                                                                   \
+    "\"field\": \"" field "\"}"
+
+static const SelftestRequest REQUESTS[] = {
+    // Meshes, with quads from one subdivision to the next.
+    {.target = "/v1/render?width=64&height=48&edges=wireframe",
+     .text = "{\"mesh\": {\"job\": \"tessellate/subdivision\", \"mesh\": " SMOOTHED "}}"},
+    // An array that is used as it is, and one that is converted.
+    {.target = "/v1/tessellate/heightfield?format=npz&tolerance=0.01",
+     .text = "{\"heights\": " VIEW_OF_BLOB("depth") "}"},
+    {.target = "/v1/tessellate/heightfield?format=stl&nodata=-1",
+     .text = "{\"heights\": " VIEW_OF_BLOB("triangle") "}"},
+    // Arrays whose values are checked.
+    {.target = "/v1/visibility?format=npz&directions=[[0,0,1],[1,1,1],[-1,-1,-1]]",
+     .text =
+         "{\"mesh\": " BLOB ", \"points\": " OF_GRID("vertices") ", \"normals\": " OF_GRID("vertices") "}"},
+    // A relief so steep that its picture is flattened.
+    {.target = "/v1/tessellate/heightfield?format=png&width=64&height=48&heights=[[0,900],[50,300]]"},
+    {0},
+};
+static const SelftestCase CHAINS = {"chain", REQUESTS};
+REGISTER_SELFTEST(CHAINS);
