@@ -9,7 +9,7 @@ import pytest
 
 from support.client import npy
 from support.daemon import BUILD
-from support.jobs import DOWN, ENDLESS, queue, submit, upload_square
+from support.jobs import DOWN, ENDLESS, queue, start_endless, submit, upload_square
 from support.watching import eventually
 from support.worst import UNLIMITED, WALKS, Ask, Inputs, tangled_polygon
 
@@ -117,6 +117,19 @@ def check_control(api, job):
     for path in ("/v1/scenes/s", f"/v1/meshes/{mesh}", f"/v1/arrays/{array}", job):
         assert asked(api, "DELETE", path).status == 204
     asked(api, "GET", f"{job}/result").problem(409, "cancelled")
+
+
+def test_control_answers_under_a_full_queue(start_daemon):
+    api = start_daemon(max_queue=1, drain_timeout=0).api
+    mesh = upload_square(api)
+    job = submit(api, "/v1/render", mesh=mesh, **ENDLESS)
+    eventually(lambda: busy_workers(api))
+    long_job = start_endless(api, mesh)
+    eventually(lambda: queue(api)["running"] + queue(api)["waiting"] == 2)
+    api.post("/v1/intersect", mesh=mesh, rays=DOWN).problem(429, "max-queue")
+    api.get(f"/v1/meshes/{mesh}", format="obj").problem(429, "max-queue")
+    check_control(api, job)
+    long_job.close()
 
 
 def test_stuck_importers_hold_up_nothing_and_can_be_ended(start_daemon, tmp_path):
