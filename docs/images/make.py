@@ -137,6 +137,18 @@ def refinement(api: Client) -> Image.Image:
 
 
 @picture
+def chain(api: Client) -> Image.Image:
+    frame = {
+        "job": "tessellate/isosurface",
+        "formula": "x^4 + y^4 + z^4 - x^2 - y^2 - z^2 + 0.4",
+        "domain": [-1.5, -1.5, -1.5, 1.5, 1.5, 1.5],
+        "resolution": 16,
+    }
+    mesh = {"job": "tessellate/subdivision", "mesh": frame}
+    return draw(api, mesh=mesh, edges="wireframe", width=440, height=400)
+
+
+@picture
 def isosurface(api: Client) -> Image.Image:
     gyroid = "(sin(x)*cos(y) + sin(y)*cos(z) + sin(z)*cos(x))^2 + ((x^2+y^2+z^2) / 56)^8 - 0.2"
     view = {"edges": "none", "width": 440, "height": 400}
