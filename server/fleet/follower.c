@@ -5,7 +5,10 @@
 #include "kernels/base/clock.h"
 #include "server/base/log.h"
 
-static const double CHECK_INTERVAL = 0.2; // seconds
+// Seconds. News moves the anchor, after which a rollback before it could no longer be seen. So news is checked
+// unless it follows other news too closely for a stream to have been replaced and have grown again. That spares a
+// busy fleet the round trips.
+static const double CHECK_INTERVAL = 0.2, TOO_SOON_FOR_A_ROLLBACK = 0.01;
 
 static int64_t sequence_of(const json_t *message) {
     return json_integer_value(json_object_get(message, "seq"));
@@ -133,8 +136,7 @@ static bool reload(Follower *follower, double *asked, Error *error) {
 static bool follow(Follower *follower, Error *error) {
     const double started = clock_now();
     const uint64_t connection = bus_connection(follower->streams->bus);
-    const bool checks = atomic_exchange(&follower->doubted, false) || connection != follower->connection ||
-                        started - follower->checked_at > CHECK_INTERVAL;
+    const bool doubted = atomic_exchange(&follower->doubted, false) || connection != follower->connection;
     follower->connection = connection;
     // A copy that has not been current for long may have missed tombstones that are gone by now.
     const bool was_away =
@@ -142,7 +144,13 @@ static bool follow(Follower *follower, Error *error) {
         started - follower->current_as_of > (double)follower->streams->settings->fleet_grace / 2;
     double asked;
     Verdict verdict = VERDICT_SAME;
-    bool ok = read_news(follower, &asked, error) && (!checks || check(follower, was_away, &verdict, error));
+    bool ok = read_news(follower, &asked, error);
+    // By the time after reading, since the process may have been held up in the middle of it.
+    const double now = clock_now();
+    const bool has_news = follower->position != follower->anchor;
+    const bool checks = doubted || now - follower->checked_at > CHECK_INTERVAL ||
+                        (has_news && now - follower->news_at > TOO_SOON_FOR_A_ROLLBACK);
+    ok = ok && (!checks || check(follower, was_away, &verdict, error));
     if (ok && verdict == VERDICT_WENT_BACK) {
         follower->rollbacks++;
         log_line(LOG_LEVEL_ERROR,
@@ -162,7 +170,8 @@ static bool follow(Follower *follower, Error *error) {
     }
     follower->anchor = follower->position;
     follower->current_as_of = asked;
-    follower->checked_at = checks ? started : follower->checked_at;
+    follower->news_at = has_news ? asked : follower->news_at;
+    follower->checked_at = checks ? asked : follower->checked_at;
     return true;
 }
 

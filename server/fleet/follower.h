@@ -3,7 +3,7 @@
 // A stream can go back: NATS syncs its disk only now and then, and may be restored from a backup. It may even
 // have grown past our position by the time that we look, so its length proves nothing. The follower therefore
 // checks that the newest message it knew is still the same message. It does so after each new connection,
-// when it is told to doubt, and a few times a second. If the check fails, it reads the whole ledger again.
+// when it is told to doubt, when news comes after a pause, and a few times a second. If the check fails, it reads the whole ledger again.
 #pragma once
 
 #include "server/fleet/contact.h"
@@ -24,7 +24,7 @@ typedef struct Follower {
     int64_t anchor;     // the position when the copy was last current
     int64_t unreadable; // the last message that had to be left out
     uint64_t connection;
-    double current_as_of, checked_at; // by clock_now; the first is 0 while the copy is half made
+    double current_as_of, checked_at, news_at; // by clock_now; the first is 0 while the copy is half made
 } Follower;
 
 // As Keeper.catch_up. A failure loses the contact.

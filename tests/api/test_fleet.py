@@ -2,10 +2,13 @@
 
 import itertools
 import re
+import select
 import signal
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPException
 
 import pytest
@@ -63,7 +66,7 @@ def test_what_one_node_stores_all_have_at_once(fleet):
 
 
 def test_writes_that_race_all_last(fleet):
-    count = 60
+    count = 120
     fleet.api.put("/v1/scenes/s", json={"instances": [{"mesh": upload_square(fleet.api)}] * count}).ok()
 
     def move(node):
@@ -74,6 +77,32 @@ def test_writes_that_race_all_last(fleet):
         list(pool.map(move, range(3)))
     instances = fleet.api.get("/v1/scenes/s").json()["instances"]
     assert [instance["transform"]["scale"] for instance in instances] == list(range(1, count + 1))
+
+
+def relay(listener, port, old, new):
+    """One connection to NATS, in whose answers `old` becomes `new`. Gives how often it did."""
+    count = 0
+    with listener.accept()[0] as node, socket.create_connection(("127.0.0.1", port)) as server, suppress(ConnectionError):
+        while data := (source := select.select([node, server], [], [])[0][0]).recv(1 << 20):
+            count += data.count(old)
+            (server if source is node else node).sendall(data.replace(old, new))
+    return count
+
+
+@pytest.mark.parametrize("code", [10158, 10164])
+def test_the_codes_of_nats_2_11_for_a_lost_race(lone_nats, start_daemon, tmp_path, code):
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(9) as pool:
+        listener.settimeout(60)
+        rewritten = pool.submit(relay, listener, lone_nats.port, b'"err_code":10071', b'"err_code":%d' % code)
+        settings = lone_nats.settings(tmp_path / "shared") | {"nats": f"nats://127.0.0.1:{listener.getsockname()[1]}"}
+        with start_daemon(host_threads=4, **settings) as daemon:
+
+            def post(number):  # eight clients race to store each array
+                return daemon.api.another().post("/v1/arrays", json=[number // 8]).status
+
+            assert sorted(pool.map(post, range(160))) == [200] * 140 + [201] * 20
+        if rewritten.result() == 0:
+            pytest.skip("no two writes met")
 
 
 def test_a_message_id_that_an_election_lost_does_not_block_its_write(lone_nats, start_daemon, tmp_path):
