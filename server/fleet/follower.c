@@ -5,9 +5,9 @@
 #include "kernels/base/clock.h"
 #include "server/base/log.h"
 
-// Seconds. News moves the anchor, after which a rollback before it could no longer be seen. So news is checked
-// unless it follows other news too closely for a stream to have been replaced and have grown again. That spares a
-// busy fleet the round trips.
+// Seconds. News moves the anchor, after which a rollback before it could no longer be seen. So news is
+// checked unless it follows other news too closely for a stream to have been replaced and have grown again.
+// That spares a busy fleet the round trips.
 static const double CHECK_INTERVAL = 0.2, TOO_SOON_FOR_A_ROLLBACK = 0.01;
 
 static int64_t sequence_of(const json_t *message) {

@@ -3,7 +3,8 @@
 // A stream can go back: NATS syncs its disk only now and then, and may be restored from a backup. It may even
 // have grown past our position by the time that we look, so its length proves nothing. The follower therefore
 // checks that the newest message it knew is still the same message. It does so after each new connection,
-// when it is told to doubt, when news comes after a pause, and a few times a second. If the check fails, it reads the whole ledger again.
+// when it is told to doubt, when news comes after a pause, and a few times a second. If the check fails, it
+// reads the whole ledger again.
 #pragma once
 
 #include "server/fleet/contact.h"

@@ -82,7 +82,11 @@ def test_writes_that_race_all_last(fleet):
 def relay(listener, port, old, new):
     """One connection to NATS, in whose answers `old` becomes `new`. Gives how often it did."""
     count = 0
-    with listener.accept()[0] as node, socket.create_connection(("127.0.0.1", port)) as server, suppress(ConnectionError):
+    with (
+        listener.accept()[0] as node,
+        socket.create_connection(("127.0.0.1", port)) as server,
+        suppress(ConnectionError),
+    ):
         while data := (source := select.select([node, server], [], [])[0][0]).recv(1 << 20):
             count += data.count(old)
             (server if source is node else node).sendall(data.replace(old, new))
@@ -94,7 +98,9 @@ def test_the_codes_of_nats_2_11_for_a_lost_race(lone_nats, start_daemon, tmp_pat
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(9) as pool:
         listener.settimeout(60)
         rewritten = pool.submit(relay, listener, lone_nats.port, b'"err_code":10071', b'"err_code":%d' % code)
-        settings = lone_nats.settings(tmp_path / "shared") | {"nats": f"nats://127.0.0.1:{listener.getsockname()[1]}"}
+        settings = lone_nats.settings(tmp_path / "shared") | {
+            "nats": f"nats://127.0.0.1:{listener.getsockname()[1]}"
+        }
         with start_daemon(host_threads=4, **settings) as daemon:
 
             def post(number):  # eight clients race to store each array
