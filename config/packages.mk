@@ -2,6 +2,8 @@
 BUILD_PACKAGES := build-essential pkg-config libmicrohttpd-dev libgnutls28-dev nettle-dev libjansson-dev \
 	libpng-dev libjpeg-dev libdeflate-dev zlib1g-dev libzip-dev libexpat1-dev libsqlite3-dev libsystemd-dev \
 	libinih-dev libassimp-dev libseccomp-dev libnats-dev
+# For the STEP importer, which is optional and has a package of its own.
+STEP_PACKAGES := libocct-data-exchange-dev libocct-ocaf-dev libocct-modeling-algorithms-dev
 DEMO_PACKAGES := curl python3
 TEST_PACKAGES := libcmocka-dev libembree-dev libbullet-dev libosd-dev python3-venv curl openssl
 # Tests that need one of these skip without it. `make test` leaves them alone, since apt starts some as servers.

@@ -7,6 +7,8 @@ UNITS := facetd.service facetd-gpu.service
 DEB_ARCHITECTURE := $(shell dpkg --print-architecture 2>/dev/null)
 DEB := $(BUILD)/facetd_$(VERSION)_$(DEB_ARCHITECTURE).deb
 DEB_ROOT := $(BUILD)/package/debian/facetd
+STEP_DEB := $(if $(STEP_IMPORTER),$(BUILD)/facetd-step_$(VERSION)_$(DEB_ARCHITECTURE).deb)
+STEP_DEB_ROOT := $(BUILD)/step-package/debian/facetd-step
 ROOTED = $(DESTDIR)$(PREFIX)
 
 FILL_IN = sed -e 's|@BINDIR@|$(PREFIX)/bin|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@DOCDIR@|$(DOCDIR)|g; s|@VERSION@|$(VERSION)|g'
@@ -16,6 +18,7 @@ INSTALL_DATA := install -D -m 644
 install: all
 	install -D $(INSTALL_FLAGS) $(BUILD)/facetd $(ROOTED)/bin/facetd
 	install -D $(INSTALL_FLAGS) $(BUILD)/facetd-import $(ROOTED)/libexec/facetd/facetd-import
+	$(if $(STEP_IMPORTER),install -D $(INSTALL_FLAGS) $(STEP_IMPORTER) $(ROOTED)/libexec/facetd/facetd-import-step)
 	test -e $(DESTDIR)$(SYSCONFDIR)/facetd/facetd.conf || \
 		$(INSTALL_DATA) config/facetd.conf $(DESTDIR)$(SYSCONFDIR)/facetd/facetd.conf
 	@for unit in $(UNITS); do \
@@ -38,14 +41,14 @@ uninstall:
 		$(DESTDIR)$(DOCDIR)
 
 deb: setup
-	@$(MAKE) $(IN_PARALLEL) $(DEB)
-	@echo "Install it with: sudo apt install $(abspath $(DEB))"
+	@$(MAKE) $(IN_PARALLEL) $(DEB) $(STEP_DEB)
+	@echo "Install it with: sudo apt install $(abspath $(DEB) $(STEP_DEB))"
 
 # dpkg-shlibdeps wants to stand in a source package, though an empty one will do.
 $(DEB): $(BUILD)/facetd $(BUILD)/facetd-import $(shell find systemd config docs -type f -not -name '*.pyc')
 	$(call step,DEB)
 	@rm -rf $(BUILD)/package
-	@$(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr SYSCONFDIR=/etc INSTALL_FLAGS=-s >/dev/null
+	@$(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr SYSCONFDIR=/etc INSTALL_FLAGS=-s STEP_IMPORTER= >/dev/null
 	@$(INSTALL_DATA) -t $(DEB_ROOT)/DEBIAN systemd/debian/conffiles
 	@install -t $(DEB_ROOT)/DEBIAN $(addprefix systemd/debian/,postinst prerm postrm)
 	@depends=$$(cd $(BUILD)/package && touch debian/control && \
@@ -55,6 +58,17 @@ $(DEB): $(BUILD)/facetd $(BUILD)/facetd-import $(shell find systemd config docs 
 		systemd/debian/control.in >$(DEB_ROOT)/DEBIAN/control
 	@dpkg-deb --root-owner-group -z1 --build $(DEB_ROOT) $@ >/dev/null
 
-api-test: $(DEB)
+$(BUILD)/facetd-step_%.deb: $(BUILD)/facetd-import-step systemd/debian/control-step.in
+	$(call step,DEB)
+	@rm -rf $(BUILD)/step-package && mkdir -p $(STEP_DEB_ROOT)/DEBIAN
+	@install -D -s $< $(STEP_DEB_ROOT)/usr/libexec/facetd/facetd-import-step
+	@depends=$$(cd $(BUILD)/step-package && touch debian/control && \
+		dpkg-shlibdeps -O debian/facetd-step/usr/libexec/facetd/facetd-import-step) && \
+		$(FILL_IN) -e "s#@DEPENDS@#$${depends#*=}#; s#@SIZE@#$$(du -sk $(STEP_DEB_ROOT) | cut -f1)#" \
+		-e 's#@ARCHITECTURE@#$(DEB_ARCHITECTURE)#; s#@MAINTAINER@#$(DEB_MAINTAINER)#' \
+		systemd/debian/control-step.in >$(STEP_DEB_ROOT)/DEBIAN/control
+	@dpkg-deb --root-owner-group -z1 --build $(STEP_DEB_ROOT) $@ >/dev/null
+
+api-test: $(DEB) $(STEP_DEB)
 
 .PHONY: install uninstall deb

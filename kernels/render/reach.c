@@ -22,8 +22,9 @@ static uint64_t list_spans(const Geometry *geometry, LeafSpan *spans) {
     return total;
 }
 
-bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
-                             const ReachProbe *probe, Reach *reach, Error *error) {
+bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
+                            const ReachProbe *probe, Reach *reach, bool *passed_over, Error *error) {
+    *passed_over = false;
     LeafSpan *spans = pool_alloc(pool, geometry->instance_count, sizeof *spans, error);
     if (!spans) {
         return false;
@@ -44,13 +45,18 @@ bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_lev
         SCRATCH_NEW(stream, args.spans, top_level->instance_count);
         UPLOAD(stream, args.spans, spans, top_level->instance_count);
     }
-    SCRATCH_NEW(stream, args.keys, REACH_COUNT);
-    DEVICE_FILL(stream, args.keys, 0, REACH_COUNT);
+    SCRATCH_NEW(stream, args.keys, REACH_COUNT + 1);
+    DEVICE_FILL(stream, args.keys, 0, REACH_COUNT + 1);
     launch_measure_reach(stream, args.stride, &args);
-    uint32_t keys[REACH_COUNT];
-    DOWNLOAD(stream, keys, args.keys, REACH_COUNT);
+    uint32_t keys[REACH_COUNT + 1];
+    DOWNLOAD(stream, keys, args.keys, REACH_COUNT + 1);
     for (int side = 0; side < REACH_COUNT; side++) {
         reach->sides[side] = f32_of_key(keys[side]);
+    }
+    *passed_over = keys[REACH_COUNT];
+    if (reach->sides[0] == -INFINITY) { // no triangle has any area
+        reach_include_box(reach, &args.probe,
+                          (DBox){vec3_widen(top_level->bounds.min), vec3_widen(top_level->bounds.max)});
     }
     return stream_ok(stream, error);
 }

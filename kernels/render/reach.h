@@ -19,7 +19,7 @@ typedef struct Reaching {
     uint32_t item_count, stride;
     LeafSpan lone_span;
     DeviceLeafSpans spans; // if the top level has a top
-    DeviceU32 keys;        // of the greatest reach on each side
+    DeviceU32 keys;        // of the greatest reach on each side, and then 1 if a triangle was passed over
 } Reaching;
 
 PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
@@ -33,6 +33,13 @@ PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_
     const LeafSpan span = args->spans.at ? args->spans.at[instance] : args->lone_span;
     const Placement *placement = top_level_placement(&args->top_level, instance);
     const Corners corners = leaf_corners(&placement->leaves.at[span.first_leaf + item - span.first_item]);
+    // One that has no area cannot be seen, and exporters leave such triangles at zero, far from the model.
+    if (vec3_largest(vec3_sub(corners.b, corners.a)) == 0 ||
+        vec3_largest(vec3_sub(corners.c, corners.b)) == 0 ||
+        vec3_largest(vec3_sub(corners.a, corners.c)) == 0) {
+        atomic_max_u32(&args->keys.at[REACH_COUNT], 1);
+        return;
+    }
     reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.a));
     reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.b));
     reach_include(reach, &args->probe, placement_point_to_top_level(placement, corners.c));
@@ -56,9 +63,16 @@ PORTABLE void measure_reach(const Reaching *args, uint32_t index) {
 
 BEGIN_C
 
-// The probe is in world space. Waits for the stream.
-bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
-                             const ReachProbe *probe, Reach *reach, Error *error);
+// The probe is in world space. Triangles that have no area are `passed_over`. Waits for the stream.
+bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_level, const Geometry *geometry,
+                            const ReachProbe *probe, Reach *reach, bool *passed_over, Error *error);
+
+static inline bool top_level_measure_reach(Stream *stream, Pool *pool, const TopLevel *top_level,
+                                           const Geometry *geometry, const ReachProbe *probe, Reach *reach,
+                                           Error *error) {
+    bool passed_over;
+    return top_level_measure_seen(stream, pool, top_level, geometry, probe, reach, &passed_over, error);
+}
 
 // In top-level space, for rays that keep the top level's detail from any distance.
 View top_level_view(const TopLevel *top_level, const Camera *camera);

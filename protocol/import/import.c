@@ -29,20 +29,32 @@ typedef struct Child {
     bool late, silent; // why a reply stopped short
 } Child;
 
-const char *import_find_program(Pool *pool, Error *error) {
+// Leaves `error` alone if there is none.
+static const char *find_program(const char *name, Pool *pool, Error *error) {
     static const char *const FOLDERS[] = {".", "..", "../libexec/facetd"};
     char own[PATH_MAX];
     const ssize_t length = readlink("/proc/self/exe", own, sizeof own);
     const char *slash = length > 0 ? memrchr(own, '/', length) : NULL;
     for (size_t index = 0; slash && index < COUNT_OF(FOLDERS); index++) {
         const char *path =
-            pool_format(pool, error, "%.*s/%s/facetd-import", (int)(slash - own), own, FOLDERS[index]);
+            pool_format(pool, error, "%.*s/%s/%s", (int)(slash - own), own, FOLDERS[index], name);
         if (!path || access(path, X_OK) == 0) {
             return path;
         }
     }
-    error_set(error, ERROR_INTERNAL, "facetd-import is not installed beside facetd or in ../libexec/facetd");
     return NULL;
+}
+
+const char *import_find_program(Pool *pool, Error *error) {
+    error_set(error, ERROR_INTERNAL, "facetd-import is not installed beside facetd or in ../libexec/facetd");
+    return find_program("facetd-import", pool, error);
+}
+
+const char *import_find_step_program(Pool *pool, Error *error) {
+    error_set(error, ERROR_UNSUPPORTED,
+              "this server cannot read STEP; install the package facetd-step on it, or run `make step-setup` "
+              "before building it, or send the model as STL, 3MF or glTF");
+    return find_program("facetd-import-step", pool, error);
 }
 
 static bool cannot_start(int number, Error *error) {
@@ -92,14 +104,14 @@ static bool start(const char *program, int input, Child *child, Error *error) {
     return !fault || cannot_start(fault, error);
 }
 
-static bool start_on(const char *program, Bytes upload, const Limits *limits, Pool *scratch, Child *child,
-                     Error *error) {
+static bool start_on(const char *program, Bytes upload, const ImportRequest *head, Pool *scratch,
+                     Child *child, Error *error) {
     const int input = memfd_create("facetd-upload", MFD_CLOEXEC);
     if (input < 0) {
         return cannot_start(errno, error);
     }
     Output request = {.pool = scratch};
-    output_write(&request, limits, sizeof *limits);
+    output_write(&request, head, sizeof *head);
     output_lend(&request, upload.data, upload.size);
     const bool ok = pool_charge(scratch, upload.size, error) && output_ok(&request, error) &&
                     output_save(&request, input, error) && start(program, input, child, error);
@@ -195,14 +207,15 @@ static bool await_turn(Error *error) {
     return true;
 }
 
-bool import_mesh(const char *program, Bytes upload, const Limits *limits, Pool *pool, Asset *asset,
+bool import_mesh(const char *program, Bytes upload, const ImportRequest *request, Pool *pool, Asset *asset,
                  Error *error) {
     if (!await_turn(error)) {
         return false;
     }
+    const Limits *limits = &request->limits;
     Pool scratch = {.heap = pool->heap};
     Child child = {.deadline = clock_now() + (double)limits->import_timeout, .error = error};
-    bool ok = start_on(program, upload, limits, &scratch, &child, error);
+    bool ok = start_on(program, upload, request, &scratch, &child, error);
     if (ok) {
         ok = receive_mesh(&child, limits, pool, asset, error);
         const int status = end_child(&child);

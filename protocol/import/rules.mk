@@ -5,9 +5,31 @@ all: $(IMPORTER)
 
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
 
-$(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c)) $(LIBRARY)
+$(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/assimp/*.c)) $(LIBRARY)
 	$(call step,LINK)
 	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp libseccomp) $(LIBRARIES) -o $@
+
+# STEP has an importer of its own, which is built where OpenCASCADE is installed: see `make step-setup`.
+OCCT_INCLUDE ?= /usr/include/opencascade
+STEP_IMPORTER := $(if $(wildcard $(OCCT_INCLUDE)/STEPCAFControl_Reader.hxx),$(BUILD)/facetd-import-step)
+# OpenCASCADE 7.8 merged and renamed its STEP libraries.
+OCCT_LIBRARIES = $(if $(wildcard $(OCCT_INCLUDE)/DE_PluginHolder.hxx),-lTKDESTEP,-lTKXDESTEP -lTKSTEP) -lTKXSBase \
+	-lTKXCAF -lTKLCAF -lTKMesh -lTKTopAlgo -lTKBRep -lTKG3d -lTKG2d -lTKMath -lTKernel
+
+all: $(STEP_IMPORTER)
+
+step-setup:
+	$(call install_packages,$(STEP_PACKAGES))
+
+# It only passes OpenCASCADE's results on, and would take several times as long to compile with optimisation.
+$(call objects,protocol/import/child/step/cascade.cpp): COMMON += -isystem $(OCCT_INCLUDE) -O0 -g0 -fno-sanitize=vptr
+
+$(BUILD)/facetd-import-step: $(call objects,$(addprefix protocol/import/child/,main.c confine.c step/step_read.c \
+		step/cascade.cpp)) $(LIBRARY)
+	$(call step,LINK)
+	$(QUIET)$(LINK) $^ $(OCCT_LIBRARIES) $(shell pkg-config --libs libseccomp) $(LIBRARIES) -o $@
+
+.PHONY: step-setup
 
 # Its test confines a process of its own.
 $(BUILD)/unit/test_import: $(call objects,protocol/import/child/confine.c) | $(IMPORTER)

@@ -85,18 +85,50 @@ static bool add_face_lists(const json_t *lists, MeshBuilder *builder) {
     return true;
 }
 
-bool mesh_from_arrays(const Array *vertices, const Array *faces, const json_t *face_lists,
-                      const Limits *limits, Pool *pool, Asset *asset, Error *error) {
+// Bytes, or else numbers from 0 to 1, or from 0 to 255 if any is over 1.
+static bool add_colors(const Array *colors, MeshBuilder *builder) {
+    const size_t rows = colors->rank == 2 ? colors->shape[0] : 0, width = colors->shape[1];
+    if (rows == 0 || width < 3 || width > 4 ||
+        (rows != builder->vertex_count && rows != builder->face_count)) {
+        return refuse_shape(colors, "N x 3 or N x 4, with a row for each vertex or for each face",
+                            builder->error);
+    }
+    double full = colors->dtype == DTYPE_UINT8 ? 255 : 1;
+    for (size_t index = 0; index < rows * width; index++) {
+        const double value = array_get(colors, index);
+        if (!(value >= 0 && value <= 255)) {
+            return FAIL(builder->error, ERROR_INVALID,
+                        "row %zu has %g; it must be from 0 to 1, or from 0 to 255", index / width, value);
+        }
+        full = value > 1 ? 255 : full;
+    }
+    Color *target = builder_colors(
+        builder, rows == builder->vertex_count ? &builder->vertex_colors : &builder->face_colors, rows);
+    for (size_t row = 0; target && row < rows; row++) {
+        double rgba[4] = {[3] = full};
+        for (size_t channel = 0; channel < width; channel++) {
+            rgba[channel] = array_get(colors, row * width + channel);
+        }
+        target[row] = color_from_channels(rgba, full);
+    }
+    return target != NULL;
+}
+
+static bool add_faces(const MeshArrays *arrays, MeshBuilder *builder) {
+    builder->allows_points = !arrays->faces && !arrays->face_lists;
+    return builder->allows_points || (arrays->faces ? add_face_rows(arrays->faces, builder)
+                                                    : add_face_lists(arrays->face_lists, builder));
+}
+
+bool mesh_from_arrays(const MeshArrays *arrays, const Limits *limits, Pool *pool, Asset *asset,
+                      Error *error) {
     MeshBuilder builder = builder_open(limits, pool, error);
     builder.asset.mesh.up = UP_Z;
-    bool ok = add_vertices(vertices, &builder) || FAIL_WITHIN(error, "vertices");
-    if (ok) {
-        ok = (faces ? add_face_rows(faces, &builder) : add_face_lists(face_lists, &builder)) &&
-             builder_finish(&builder, asset);
-        if (!ok) {
-            error_wrap(error, "faces");
-        }
-    }
+    const bool ok =
+        (add_vertices(arrays->vertices, &builder) || FAIL_WITHIN(error, "vertices")) &&
+        (add_faces(arrays, &builder) || FAIL_WITHIN(error, "faces")) &&
+        (!arrays->colors || add_colors(arrays->colors, &builder) || FAIL_WITHIN(error, "colors")) &&
+        (builder_finish(&builder, asset) || FAIL_WITHIN(error, builder.allows_points ? "vertices" : "faces"));
     builder_close(&builder);
     return ok;
 }

@@ -5,7 +5,7 @@
 
 typedef bool MeshReader(const MeshSource *source, MeshBuilder *builder);
 
-MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read, threemf_read;
+MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read, threemf_read, collada_read, xyz_read;
 
 // Whether the file's size is just what its binary STL header promises.
 bool stl_size_matches(Bytes file);
@@ -13,5 +13,8 @@ bool stl_size_matches(Bytes file);
 // Whether a file may start with this word.
 bool obj_knows_keyword(Bytes word);
 bool off_knows_keyword(Bytes word);
+
+// Whether one of the first lines is a point.
+bool xyz_has_rows(Bytes file);
 
 bool is_3mf_package(const Archive *archive);

@@ -11,6 +11,31 @@ static bool check_range(const Framing *framing, Error *error) {
                 "scale the geometry");
 }
 
+// Frames the shot again if triangles that cannot be seen have stretched its bounds.
+static bool frame_what_is_seen(Job *job, Stream *stream, const TopLevel *top_level, Framing *framing,
+                               Error *error) {
+    Shot *shot = &framing->shot;
+    ReachProbe probe = {.centre = dbox_centre(shot->bounds),
+                        .normals = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {-1, 0, 0}, {0, -1, 0}, {0, 0, -1}}};
+    Reach box;
+    bool passed_over;
+    if (!top_level_measure_seen(stream, job->pool, top_level, &job->geometry, &probe, &box, &passed_over,
+                                error)) {
+        return false;
+    }
+    const DBox seen = {dvec3_sub(probe.centre, dvec3(box.sides[3], box.sides[4], box.sides[5])),
+                       dvec3_add(probe.centre, dvec3(box.sides[0], box.sides[1], box.sides[2]))};
+    if (dvec3_length(dvec3_sub(seen.max, seen.min)) >=
+        0.99 * dvec3_length(dvec3_sub(shot->bounds.max, shot->bounds.min))) {
+        return true;
+    }
+    shot->bounds = seen;
+    camera_probe(shot, &probe);
+    return camera_check_shot(shot, error) &&
+           top_level_measure_seen(stream, job->pool, top_level, &job->geometry, &probe, &framing->reach,
+                                  &passed_over, error);
+}
+
 bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
                uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error) {
     const Geometry *geometry = &job->geometry;
@@ -23,8 +48,11 @@ bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const Camera
                    .up = geometry->up,
                    .turning = turning};
     ReachProbe probe;
+    bool passed_over;
     return camera_check_shot(shot, error) &&
-           (!camera_probe(shot, &probe) || top_level_measure_reach(stream, job->pool, top_level, geometry,
-                                                                   &probe, &framing->reach, error)) &&
+           (!camera_probe(shot, &probe) ||
+            (top_level_measure_seen(stream, job->pool, top_level, geometry, &probe, &framing->reach,
+                                    &passed_over, error) &&
+             (!passed_over || frame_what_is_seen(job, stream, top_level, framing, error)))) &&
            check_range(framing, error);
 }

@@ -15,7 +15,9 @@ typedef struct Faces {
 typedef struct MeshUpload {
     Array vertices;
     Faces faces;
-    double ttl;
+    Array colors;
+    int up; // 0 for the file's, or else one more than an UpAxis
+    double tolerance, ttl;
     Asset asset;
 } MeshUpload;
 
@@ -42,9 +44,18 @@ static const ParamCustom FACES = {read_faces,
                                   "\"items\": {\"type\": \"integer\"}}}, {\"type\": \"string\"}]}"};
 
 static const Param MESH_UPLOAD[] = {
-    {PARAM(MeshUpload, vertices, ARRAY), .shape = "N,3", .help = "With `faces`, in place of a mesh file."},
+    {PARAM(MeshUpload, vertices, ARRAY), .shape = "N,3",
+     .help = "In place of a mesh file. Without `faces` they are a point cloud."},
     {PARAM(MeshUpload, faces, CUSTOM), .custom = &FACES, .shape = "M,K",
      .help = "Polygons, each of three or more vertex numbers."},
+    {PARAM(MeshUpload, colors, ARRAY), .shape = "C,L", .element = AS_GIVEN,
+     .help = "With `vertices`: RGB or RGBA for each vertex or for each face, from 0 to 255 or from 0 to 1."},
+    {PARAM(MeshUpload, up, CHOICE), .choices = (const char *const[]){"file", "x", "y", "z", NULL},
+     .fallback = "\"file\"",
+     .help = "The axis that is up, in place of the one that the file or its format says. Nothing is turned."},
+    {PARAM(MeshUpload, tolerance, NUMBER), .range = {0, 1e30}, .fallback = "0",
+     .help = "For STEP: how far triangles may lie from the surfaces, in the file's unit. 0 is a 5,000th of "
+             "each part's diagonal."},
     TTL_PARAM(MeshUpload),
     {0},
 };
@@ -71,9 +82,11 @@ static const Param ARRAY_DOWNLOAD[] = {
     {0},
 };
 
-// `in_file` tells whether the body alone decides what is kept.
-static bool keep(Request *request, Upload upload, bool in_file, Error *error) {
-    const Digest id = digest_of(&request->input.file, in_file);
+// `in_file` tells whether the body decides what is kept, with `options` if there are any.
+static bool keep(Request *request, Upload upload, bool in_file, const char *options, Error *error) {
+    const Digest id =
+        *options ? digest_of_fields((Bytes[]){request->input.file, bytes_of_text(options)}, in_file ? 2 : 0)
+                 : digest_of(&request->input.file, in_file);
     upload.id = in_file ? &id : NULL;
     upload.context = request;
     Record record;
@@ -85,10 +98,15 @@ static const void *read_mesh(void *context, Error *error) {
     Request *request = context;
     MeshUpload *given = request->params;
     const Limits *limits = &request->service->settings->limits;
+    const MeshArrays arrays = {&given->vertices, given->faces.array.data ? &given->faces.array : NULL,
+                               given->faces.lists, given->colors.data ? &given->colors : NULL};
     const bool ok = request->input.file_is_mesh
-                        ? mesh_read(request->input.file, limits, &request->pool, &given->asset, error)
-                        : mesh_from_arrays(&given->vertices, given->faces.lists ? NULL : &given->faces.array,
-                                           given->faces.lists, limits, &request->pool, &given->asset, error);
+                        ? mesh_read_within(request->input.file, given->tolerance, limits, &request->pool,
+                                           &given->asset, error)
+                        : mesh_from_arrays(&arrays, limits, &request->pool, &given->asset, error);
+    if (given->up > 0) {
+        given->asset.mesh.up = given->up - 1;
+    }
     return ok ? &given->asset : NULL;
 }
 
@@ -97,19 +115,26 @@ static bool post_mesh(Request *request, Error *error) {
     const Input *input = &request->input;
     const bool has_vertices = given->vertices.data != NULL,
                has_faces = given->faces.lists || given->faces.array.data;
-    if (input->file_is_mesh && (has_vertices || has_faces)) {
+    if (input->file_is_mesh && (has_vertices || has_faces || given->colors.data)) {
         return FAIL(error, ERROR_INVALID, "give either a mesh file as the body, or vertices and faces");
     }
-    if (!input->file_is_mesh && !(has_vertices && has_faces)) {
+    if (!input->file_is_mesh && !has_vertices) {
         return FAIL(error, ERROR_INVALID, "%s; send a mesh file as the body, or vertices and faces",
-                    has_vertices       ? "faces is missing"
-                    : has_faces        ? "vertices is missing"
+                    has_faces          ? "vertices is missing"
                     : input->file.size ? "the body has no mesh"
                                        : "the body is empty");
     }
-    const bool in_file = input->file_is_mesh || (json_object_get(input->file_params, "vertices") &&
-                                                 json_object_get(input->file_params, "faces"));
-    return keep(request, (Upload){MESHES, .ttl = given->ttl, .read = read_mesh}, in_file, error);
+    const bool in_file =
+        input->file_is_mesh || (json_object_get(input->file_params, "vertices") &&
+                                (!has_faces || json_object_get(input->file_params, "faces")) &&
+                                (!given->colors.data || json_object_get(input->file_params, "colors")));
+    const char *options = given->up > 0 || given->tolerance > 0
+                              ? pool_format(&request->pool, error, "%d %a", given->up, given->tolerance)
+                              : "";
+    if (!options) {
+        return false;
+    }
+    return keep(request, (Upload){MESHES, .ttl = given->ttl, .read = read_mesh}, in_file, options, error);
 }
 
 static const void *given_array(void *context, Error *error) {
@@ -120,7 +145,7 @@ static const void *given_array(void *context, Error *error) {
 static bool post_array(Request *request, Error *error) {
     const ArrayUpload *given = request->params;
     return keep(request, (Upload){ARRAYS, .ttl = given->ttl, .read = given_array},
-                json_object_get(request->input.file_params, "array") != NULL, error);
+                json_object_get(request->input.file_params, "array") != NULL, "", error);
 }
 
 static bool write_content(Request *request, const Item *item, Format format, Error *error) {
@@ -155,7 +180,7 @@ static bool get(Request *request, Error *error) {
 static const Route ROUTES[] = {
     {"POST", "/v1/meshes", ROLE_RUN, "upload_mesh", "Upload a mesh",
      "The body is a mesh file, or `vertices` and `faces` as JSON or npz. The id is the file's SHA-256, gzip "
-     "and multipart taken off. "
+     "and multipart taken off; `up` or `tolerance` gives it another. "
      "One that is there already gives 200, and keeps the later expiry.",
      EXECUTOR_BULK, .handle = post_mesh, ROUTE_PARAMS(MESH_UPLOAD, MeshUpload), .takes_mesh = true,
      .statuses = {200, 201}, .schema = "Mesh"},

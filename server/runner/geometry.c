@@ -221,6 +221,11 @@ bool link_place(Link *link, Error *error) {
     if (ok) {
         choose_up(&job->geometry);
     }
+    for (uint32_t mesh = 0; ok && mesh < job->geometry.mesh_count; mesh++) {
+        if (!link->mesh_makers[mesh] && mesh_is_point_cloud(job->geometry.meshes[mesh])) {
+            return FAIL(error, ERROR_INVALID, "the geometry has a point cloud, and this job needs triangles");
+        }
+    }
     return ok;
 }
 

@@ -354,7 +354,7 @@ def with_flipped_bit(file, at):
 
 BAD_FILES = {
     "truncated stl": (CUBE_STL[:-7], 400, "12 triangles", "truncated"),
-    "stl count": (CUBE_STL[:80] + b"\xff\xff\xff\x07" + CUBE_STL[84:], 400, "134217727 triangles"),
+    "stl count": (CUBE_STL[:80] + b"\xff\xff\xff\x07" + CUBE_STL[85:], 400, "134217727 triangles"),
     "stl nan": (binary_stl(CUBE[CUBE_FACES] * [1, 1, np.nan]), 400, "triangle 0", "NaN"),
     "obj index": (b"v 0 0 0\nf 1 1 2\n", 400, "line 2", "index 2"),
     "bytes in a message": (b"v 0 0 \xff\x1b<b>\n", 400, "line 1", "expected a number"),
@@ -362,7 +362,6 @@ BAD_FILES = {
     "point cloud": (b"v 0 0 0\nv 1 1 1\n", 400, "point cloud"),
     "lfs": (b"version https://git-lfs.github.com/spec/v1\n", 400, "Git LFS"),
     "zip of nothing": (zipped({"notes.txt": "hello"}), 400, "no model"),
-    "zip of two": (zipped({"a.stl": CUBE_STL, "b.stl": CUBE_STL}), 400, "a.stl", "b.stl"),
     "zip of a bad file": (zipped({"a.stl": CUBE_STL[:-7]}), 400, "a.stl", "truncated"),
     "truncated zip": (zipped({"a.stl": CUBE_STL})[:-30], 400, "truncated"),
     "damaged zip": (with_flipped_bit(zipped({"a.stl": CUBE_STL}), 60), 400, "a.stl", "damaged"),

@@ -87,7 +87,7 @@ static const Workload WORKLOADS[] = {
     {"text PLY", .print = print_ply, .assimp_hint = "ply", .target = 200},
     {"OBJ", .format = FORMAT_OBJ, .assimp_hint = "obj", .target = 200},
     {"OFF", .print = print_off, .assimp_hint = "off", .target = 200},
-    {"3MF, not compressed", .print = print_3mf, .member = "3D/3dmodel.model", .wordy = true},
+    {"3MF, not compressed", .print = print_3mf, .member = "3D/3dmodel.model", .target = 150, .wordy = true},
     {"GLB, in the child process", .format = FORMAT_GLB, .assimp_hint = "glb"},
 };
 

@@ -19,8 +19,8 @@ bool try_input(Trial *trial) {
     if (is_array) {
         array_write_json(&array, &(Output){.pool = &trial->pool});
     }
-    if (!mesh_from_arrays(&vertices, is_array ? &array : NULL, lists, &trial->limits, &trial->pool, &asset,
-                          &trial->error)) {
+    if (!mesh_from_arrays(&(MeshArrays){&vertices, is_array ? &array : NULL, .face_lists = lists},
+                          &trial->limits, &trial->pool, &asset, &trial->error)) {
         return false;
     }
     check_mesh(trial, &asset);

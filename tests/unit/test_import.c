@@ -32,8 +32,9 @@ static void assert_outcome(Fixture *fixture, const char *commands, uint64_t time
     Limits limits = DEFAULT_LIMITS;
     limits.import_timeout = timeout;
     ASSERT_FAILS(fixture,
-                 import_mesh(new_script(fixture, commands), bytes_of_text("{}"), &limits, &fixture->pool,
-                             &(Asset){0}, &fixture->error),
+                 import_mesh(new_script(fixture, commands), bytes_of_text("{}"),
+                             &(ImportRequest){.limits = limits}, &fixture->pool, &(Asset){0},
+                             &fixture->error),
                  code, words);
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }

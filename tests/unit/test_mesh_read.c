@@ -1,4 +1,5 @@
 // The readers of STL, OBJ, PLY and OFF. tests/api has real files, zips, 3MF and the importer's formats.
+#include "protocol/archives/zip_writer.h"
 #include "protocol/mesh/read.h"
 #include "protocol/mesh/stl/stl.h"
 #include "tests/unit/support/files.h"
@@ -43,11 +44,8 @@ static const struct {
 } REFUSALS[] = {
     {"", ERROR_UNSUPPORTED, "empty"},
     {"hello", ERROR_UNSUPPORTED, "not a mesh file"},
-    {"ISO-10303-21;\nHEADER;\n", ERROR_UNSUPPORTED, "STEP"},
     {"<!DOCTYPE html><html>", ERROR_UNSUPPORTED, "web page"},
-    {CORNERS, ERROR_UNSUPPORTED, "point cloud"},
     {OBJ_VERTICES, ERROR_UNSUPPORTED, "point cloud"},
-    {PLY_START PLY_VERTICES "end_header\n" CORNERS, ERROR_UNSUPPORTED, "point cloud"},
     {OBJ_VERTICES "surf 0 1 0 1 1 2 3 4\n", ERROR_UNSUPPORTED, "NURBS"},
     {"solid\nendsolid\n", ERROR_INVALID, "no triangles"},
     {"solid\n" FACET("1 0 0", "nan 0 0"), ERROR_INVALID, "line 6: the vertex (nan, 0, 0) has a NaN"},
@@ -115,13 +113,17 @@ static void bad_files_are_refused_with_the_cause(void **state) {
     }
 }
 
-static void no_truncation_of_a_binary_file_is_taken(void **state) {
+static void no_truncation_of_a_binary_file_goes_unsaid(void **state) {
     Fixture *fixture = *state;
     Mesh mesh = *shape_confetti(fixture, 5, 1, 1);
     for (Format format = FORMAT_STL; format <= FORMAT_PLY; format++) {
         const Bytes file = file_written(fixture, ASSET_OF(&mesh), format);
         for (size_t size = 0; size < file.size; size++) {
-            assert_false(file_try(fixture, bytes_of(file.data, size), &(Asset){0}));
+            Asset asset;
+            if (file_try(fixture, bytes_of(file.data, size), &asset)) { // an STL that ends with a whole facet
+                assert_true(format == FORMAT_STL && strstr(asset.warnings[0], "truncated"));
+                continue;
+            }
             assert_true(fixture->error.code == ERROR_UNREADABLE || fixture->error.code == ERROR_UNSUPPORTED);
         }
     }
@@ -160,8 +162,8 @@ static void a_fault_deep_in_a_binary_file_is_located(void **state) {
     model->positions[3 * 601 + 1].y = NAN;
     ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_STL), &(Asset){0}),
                  ERROR_INVALID, "triangle 601 at byte 30134");
-    ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_PLY), &(Asset){0}),
-                 ERROR_INVALID, "vertex 1804 of 2100");
+    assert_int_equal(
+        file_read(fixture, file_written(fixture, ASSET_OF(model), FORMAT_PLY)).mesh.triangle_count, 699);
     model->positions[3 * 601 + 1].y = 0;
     model->triangles[333].corners[2] = 2100;
     ASSERT_FAILS(fixture, file_try(fixture, file_written(fixture, ASSET_OF(model), FORMAT_PLY), &(Asset){0}),
@@ -218,11 +220,41 @@ static void parts_keep_their_names_and_ranges(void **state) {
     assert_int_equal(mesh.parts[2].triangle_count, 2);
 }
 
+static void an_obj_material_becomes_gltfs(void **state) {
+    Fixture *fixture = *state;
+    static const uint8_t PIXEL[] = {
+        137, 80, 78, 71, 13, 10, 26,  10,  0,   0,  0, 13, 73, 72, 68, 82, 0,  0,   0,   1,   0,  0,  0,
+        1,   8,  0,  0,  0,  0,  58,  126, 155, 85, 0, 0,  0,  10, 73, 68, 65, 84,  120, 156, 99, 96, 0,
+        0,   0,  2,  0,  1,  72, 175, 164, 113, 0,  0, 0,  0,  73, 69, 78, 68, 174, 66,  96,  130};
+    const Bytes files[] = {bytes_of_text("mtllib a.mtl\n" OBJ_VERTICES
+                                         "vt 0 0\nvn 0 3 4\nusemtl m\nf 1/1/1 2/1/1 3/1/1 4/1/1\n"),
+                           bytes_of_text("newmtl m\nNs 30\nPm 0.25\nd 0.5\nTr 0\nKe 0 1 0\n"
+                                         "map_Kd -blendu on -o 0.5 -s 3 2 1 -mm 0 1 -clamp on 1 a.png\n"),
+                           bytes_of(PIXEL, sizeof PIXEL)};
+    Output output = {.pool = &fixture->pool};
+    ZipWriter zip = {.output = &output};
+    zip_writer_add(&zip, "a.obj", &files[0], 1, output_write);
+    zip_writer_add(&zip, "a.mtl", &files[1], 1, output_write);
+    zip_writer_add(&zip, "1 a.png", &files[2], 1, output_write);
+    Bytes upload;
+    ASSERT_OK(fixture,
+              zip_writer_finish(&zip, &fixture->error) && output_join(&output, &upload, &fixture->error));
+    const Asset asset = file_read(fixture, upload);
+    const Material *material = asset.materials;
+    const Texture *map = &material->textures[SLOT_COLOR];
+    assert_int_equal(asset.warning_count, 0);
+    assert_true(material->roughness == 0.5F && material->metallic == 0.25F && material->opacity == 0.5F);
+    assert_true(material->alpha_mode == ALPHA_BLEND && material->emission.y > 0.99F && !material->color_only);
+    assert_true(map->image == 0 && map->origin.x == 0.5F && map->origin.y == 0 && map->wrap_u == WRAP_CLAMP);
+    assert_true(map->along_u.x == 3 && map->along_v.y == 2);
+    assert_true(asset.mesh.normals_by_corner && fabsf(asset.mesh.normals[5].z - 0.8F) < 1e-6F);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(every_spelling_gives_the_same_mesh),
         UNIT_TEST(bad_files_are_refused_with_the_cause),
-        UNIT_TEST(no_truncation_of_a_binary_file_is_taken),
+        UNIT_TEST(no_truncation_of_a_binary_file_goes_unsaid),
         UNIT_TEST(a_binary_stl_may_have_any_title_and_no_count),
         UNIT_TEST(a_text_stl_may_have_nuls_in_its_name),
         UNIT_TEST(a_fault_deep_in_a_binary_file_is_located),
@@ -230,6 +262,7 @@ int main(void) {
         UNIT_TEST(survey_coordinates_keep_their_millimetres),
         UNIT_TEST(colors_are_read_on_either_scale),
         UNIT_TEST(parts_keep_their_names_and_ranges),
+        UNIT_TEST(an_obj_material_becomes_gltfs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 // Lays a scene's nodes out as one mesh, in their rest pose. Each node that has faces is a part.
 #include "protocol/import/child/model.h"
 
-#include "protocol/import/child/collada.h"
 #include "protocol/import/child/gltf.h"
+#include "protocol/import/child/readers.h"
 
 // Past this many of its own sizes from zero, float32 has cost a model detail that shows.
 static const double FAR_FOR_FLOAT32 = 1000;
@@ -150,11 +150,14 @@ static bool add_scene(Model *model) {
              add_node(model, scene->mRootNode, model->gltf ? gltf_root(model->gltf) : NULL, &world)));
 }
 
-bool model_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {
+bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {
+    if (source->kind == KIND_FBX || source->kind == KIND_MS3D) {
+        return assimp_read(source, builder) && builder_finish(builder, asset);
+    }
     Model model = {.source = source, .builder = builder};
     const bool is_gltf = source->kind == KIND_GLTF || source->kind == KIND_GLB;
     if ((is_gltf && !gltf_open(&model)) ||
-        (source->kind == KIND_COLLADA && !collada_check_indices(source->file, builder->error)) ||
+
         !model_load(&model) || !add_scene(&model) || !builder_finish(builder, asset)) {
         return false;
     }

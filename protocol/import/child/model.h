@@ -23,8 +23,6 @@ typedef struct Model {
     bool ignores_textures;
 } Model;
 
-bool model_read(const MeshSource *source, MeshBuilder *builder, Asset *asset);
-
 // Runs Assimp, which sees no files but the source and its companions. Sets `scene`.
 bool model_load(Model *model);
 

@@ -80,6 +80,18 @@ bool builder_expect_triangles(MeshBuilder *builder, uint64_t count) {
 }
 
 bool builder_refuse_vertex(MeshBuilder *builder, DVec3 position) {
+    if (builder->allows_gaps && !(isfinite(position.x) && isfinite(position.y) && isfinite(position.z))) {
+        builder->has_gaps = true;
+        if (!builder_add_vertex(builder, dvec3(0, 0, 0))) {
+            return false;
+        }
+        if (builder->vertices) {
+            builder->vertices[builder->vertex_count - 1].x = NAN;
+        } else {
+            builder->float_vertices[builder->vertex_count - 1].x = NAN;
+        }
+        return true;
+    }
     const bool has_nan = isnan(position.x) || isnan(position.y) || isnan(position.z);
     return FAIL(builder->error, ERROR_INVALID,
                 "the vertex (%g, %g, %g) %s; coordinates must be finite and under %g", position.x, position.y,
@@ -546,7 +558,7 @@ static bool refuse_empty(MeshBuilder *builder) {
     }
     if (builder->vertex_count > 0) {
         return FAIL(builder->error, ERROR_UNSUPPORTED,
-                    "this is a point cloud, with %zu vertices and no faces; a mesh needs faces",
+                    "there are %zu vertices and no faces; send a point cloud as PLY or XYZ",
                     builder->vertex_count);
     }
     return FAIL(builder->error, ERROR_INVALID, "there are no triangles; a mesh needs at least one");

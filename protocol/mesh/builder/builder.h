@@ -36,6 +36,7 @@ typedef struct MeshBuilder {
     Asset asset;        // readers set `unit`, `plate_count`, and the mesh's `up` and `normals_by_corner`
     uint32_t plate;     // of the parts that begin from now on
     bool allows_points; // vertices without faces are a point cloud, and not an error
+    bool allows_gaps, has_gaps; // see gaps.h
     size_t most_triangles;
 
     // One or the other: a file of float32 needs half the memory.

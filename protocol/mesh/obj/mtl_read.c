@@ -1,9 +1,10 @@
-// Of a Wavefront material, the diffuse colour and its texture are kept.
+// Wavefront materials, with the statements that Blender and others have added for roughness and metalness.
 #include "protocol/mesh/obj/mtl_read.h"
 
 #include <stdio.h>
 
 #include "protocol/mesh/builder/materials.h"
+#include "protocol/mesh/builder/phong.h"
 #include "protocol/mesh/builder/texture.h"
 #include "protocol/mesh/syntax/scanner.h"
 #include "protocol/text/json.h"
@@ -74,44 +75,118 @@ bool mtl_use(MtlSet *set, Bytes name, uint32_t *material) {
                      builder_index(builder, set->numbers, key, *material));
 }
 
-// Options such as "-s 1 1 1" and "-clamp on" come before the file's name, which may hold blanks.
-static Bytes read_map_name(Scanner *scanner) {
-    for (bool in_options = false;;) {
-        Scanner ahead = *scanner;
-        const Bytes word = scanner_word(&ahead);
-        const char *first = (const char *)word.data;
-        double number;
-        const bool is_value = number_parse(first, first + word.size, &number) == first + word.size ||
-                              word_is(word, "on") || word_is(word, "off");
-        if (!scanner_has_word(&ahead) || !(bytes_start_with(word, "-") || (in_options && is_value))) {
-            return unquoted(scanner_rest(scanner));
-        }
-        in_options = true;
+// The numbers after an option, but not the last word of the line, which is the file's name.
+static void read_option_values(Scanner *scanner, double values[3]) {
+    Error ignored;
+    Scanner ahead = *scanner;
+    double value;
+    for (int count = 0; count < 3 && scanner_number(&ahead, &value, &ignored) && scanner_has_word(&ahead);
+         count++) {
+        values[count] = value;
         *scanner = ahead;
     }
 }
 
-// A texture takes the colour's place, as in the programs that write these files: beside one, they leave "Kd"
-// at any value, black included.
-static bool read_look(MtlSet *set, const char *library, Bytes keyword, Scanner *scanner, Material *material) {
-    int32_t *image = &material->textures[SLOT_COLOR].image;
-    if (word_is(keyword, "map_kd") && set->builder->corner_uvs.count > 0) {
-        if (!texture_load(set->builder, set->source, library, read_map_name(scanner), image)) {
-            return false;
+// Options such as "-s 1 1 1" and "-clamp on" come before the file's name, which may hold blanks.
+static Bytes read_map_options(Scanner *scanner, Texture *map, double *strength) {
+    for (;;) {
+        Scanner ahead = *scanner;
+        const Bytes option = scanner_word(&ahead);
+        if (!bytes_start_with(option, "-") || !scanner_has_word(&ahead)) {
+            return unquoted(scanner_rest(scanner));
         }
-        if (*image != NO_IMAGE) {
-            material->color = linear_of_color(WHITE);
-            material->opacity = 1;
+        *scanner = ahead;
+        const Bytes word = scanner_word(&ahead);
+        const double usual = word_is(option, "-o") ? 0 : 1;
+        double values[3] = {usual, usual, usual};
+        if (word_is(word, "on") || word_is(word, "off") || word_is(option, "-imfchan") ||
+            word_is(option, "-type")) {
+            *scanner = ahead;
+        } else {
+            read_option_values(scanner, values);
+        }
+        if (word_is(option, "-o")) {
+            map->origin = (Vec2){(float)values[0], (float)values[1]};
+        } else if (word_is(option, "-s")) {
+            map->along_u.x = (float)values[0];
+            map->along_v.y = (float)values[1];
+        } else if (word_is(option, "-clamp")) {
+            map->wrap_u = map->wrap_v = word_is(word, "on") ? WRAP_CLAMP : WRAP_REPEAT;
+        } else if (word_is(option, "-bm")) {
+            *strength = values[0];
         }
     }
-    double rgb[3];
-    int count;
-    Error ignored; // "Kd spectral" and "Kd xyz" are left out
-    if (word_is(keyword, "kd") && *image == NO_IMAGE && scanner_numbers(scanner, rgb, 3, &count, &ignored) &&
-        count > 0) {
-        *material = material_of_color(color_from_rgb(count == 3 ? rgb : (double[]){rgb[0], rgb[0], rgb[0]}));
+}
+
+static bool read_map(MtlSet *set, const char *library, Bytes keyword, Scanner *scanner, Phong *phong) {
+    static const struct {
+        const char *keyword;
+        PhongMap map;
+    } MAPS[] = {{"map_kd", MAP_COLOR},    {"map_ke", MAP_EMISSION}, {"map_d", MAP_OPACITY},
+                {"map_ks", MAP_SPECULAR}, {"norm", MAP_NORMAL},     {"map_kn", MAP_NORMAL},
+                {"map_bump", MAP_NORMAL}, {"bump", MAP_NORMAL},     {"map_pr", MAP_ROUGHNESS},
+                {"map_pm", MAP_METALLIC}};
+    for (size_t row = 0; row < COUNT_OF(MAPS); row++) {
+        Texture *map = &phong->maps[MAPS[row].map];
+        if (word_is(keyword, MAPS[row].keyword) && map->image == NO_IMAGE) {
+            double unused;
+            const Bytes name =
+                read_map_options(scanner, map, MAPS[row].map == MAP_NORMAL ? &phong->normal_scale : &unused);
+            return texture_load(set->builder, set->source, library, name, &map->image);
+        }
+    }
+    // "map_Ka" nearly always repeats "map_Kd", and glTF has no ambient colour to lose.
+    if (word_is(keyword, "map_ns") || word_is(keyword, "map_refl") || word_is(keyword, "map_tr") ||
+        word_is(keyword, "map_ps") || word_is(keyword, "refl") || word_is(keyword, "disp") ||
+        word_is(keyword, "decal")) {
+        builder_warn(set->builder, "the maps given by %.*s were left out", QUOTED(keyword));
     }
     return true;
+}
+
+// "Tr" is the opposite of "d", and counts only where there is no "d".
+static void read_value(Bytes keyword, const double values[3], Phong *phong) {
+    Color *color = word_is(keyword, "kd")   ? &phong->color
+                   : word_is(keyword, "ks") ? &phong->specular
+                   : word_is(keyword, "ke") ? &phong->emission
+                                            : NULL;
+    double *number = word_is(keyword, "ns")   ? &phong->shininess
+                     : word_is(keyword, "d")  ? &phong->opacity
+                     : word_is(keyword, "ni") ? &phong->ior
+                     : word_is(keyword, "pr") ? &phong->roughness
+                     : word_is(keyword, "pm") ? &phong->metallic
+                                              : NULL;
+    if (color == &phong->emission) { // which may be over 1, and is never in bytes
+        *color = color_from_channels((double[]){values[0], values[1], values[2], 1}, 1);
+    } else if (color) {
+        *color = color_from_rgb(values);
+    } else if (number) {
+        *number = values[0];
+    } else if (word_is(keyword, "tr") && phong->opacity < 0) {
+        phong->opacity = 1 - values[0];
+    }
+}
+
+// Reads up to the next "newmtl", and leaves the scanner on the line before it.
+static bool read_material(MtlSet *set, const char *library, const char *name, Scanner *scanner,
+                          Material *material) {
+    Phong phong = phong_blank();
+    for (Scanner ahead = *scanner; scanner_find_word(&ahead); scanner_skip_line(&ahead), *scanner = ahead) {
+        const Bytes keyword = scanner_word(&ahead);
+        if (word_is(keyword, "newmtl")) {
+            break;
+        }
+        Scanner numbers = ahead;
+        double values[3];
+        int count;
+        Error ignored; // "Kd spectral" and "Kd xyz" are left out
+        if (scanner_numbers(&numbers, values, 3, &count, &ignored) && count > 0) {
+            read_value(keyword, count == 3 ? values : (double[]){values[0], values[0], values[0]}, &phong);
+        } else if (set->builder->corner_uvs.count > 0 && !read_map(set, library, keyword, &ahead, &phong)) {
+            return false;
+        }
+    }
+    return phong_is_blank(&phong) || phong_convert(set->builder, &phong, name, material);
 }
 
 static bool read_library(MtlSet *set, size_t member, bool *defined) {
@@ -122,17 +197,17 @@ static bool read_library(MtlSet *set, size_t member, bool *defined) {
         !source_recode(&text, &builder->scratch, builder->error)) {
         return FAIL_WITHIN(builder->error, "%.100s", library);
     }
-    Material *material = NULL;
     for (Scanner scanner = scanner_open(text); scanner_find_word(&scanner); scanner_skip_line(&scanner)) {
-        const Bytes keyword = scanner_word(&scanner);
-        if (word_is(keyword, "newmtl")) {
-            char key[NAME_SIZE];
-            const json_t *number = json_object_get(set->numbers, key_of(scanner_rest(&scanner), key));
-            material = number ? &builder->asset.materials[json_integer_value(number)] : NULL;
-            if (number) {
-                defined[json_integer_value(number)] = true;
-            }
-        } else if (material && !read_look(set, library, keyword, &scanner, material)) {
+        char key[NAME_SIZE];
+        const json_t *number = word_is(scanner_word(&scanner), "newmtl")
+                                   ? json_object_get(set->numbers, key_of(scanner_rest(&scanner), key))
+                                   : NULL;
+        if (!number) {
+            continue;
+        }
+        defined[json_integer_value(number)] = true;
+        if (!read_material(set, library, key, &scanner,
+                           &builder->asset.materials[json_integer_value(number)])) {
             return false;
         }
     }

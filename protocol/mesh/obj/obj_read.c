@@ -1,4 +1,5 @@
-// Wavefront OBJ: vertices with optional colours, texture coordinates, faces, materials, objects and groups.
+// Wavefront OBJ: vertices with optional colours, texture coordinates, normals, faces, materials, objects and
+// groups.
 #include "protocol/mesh/obj/mtl_read.h"
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/syntax/scanner.h"
@@ -7,7 +8,8 @@ typedef struct Obj {
     Scanner scanner;
     MeshBuilder *builder;
     Vec2 *uvs;
-    size_t uv_count, uv_capacity;
+    Vec3 *normals;
+    size_t uv_count, uv_capacity, normal_count, normal_capacity;
     Bytes object, part;
     MtlSet materials;
     uint32_t material;
@@ -60,13 +62,27 @@ static bool read_uv(Obj *obj) {
     return true;
 }
 
-// v, v/vt, v/vt/vn or v//vn. `uv` is 0 where there is none.
-static bool read_indices(Obj *obj, int64_t *vertex, int64_t *uv) {
+static bool read_normal(Obj *obj) {
+    double xyz[3] = {0};
+    int count;
+    Error ignored;
+    scanner_numbers(&obj->scanner, xyz, 3, &count, &ignored);
+    if (!POOL_RESERVE(&obj->builder->scratch, obj->normals, obj->normal_capacity, obj->normal_count + 1,
+                      obj->builder->error)) {
+        return false;
+    }
+    obj->normals[obj->normal_count++] =
+        count == 3 ? unit_or_zero(dvec3(xyz[0], xyz[1], xyz[2])) : vec3(0, 0, 0);
+    return true;
+}
+
+// v, v/vt, v/vt/vn or v//vn. `uv` and `normal` are 0 where there is none.
+static bool read_indices(Obj *obj, int64_t *vertex, int64_t *uv, int64_t *normal) {
     const char *end = obj->scanner.end, *at = digits_parse(obj->scanner.at, end, vertex);
-    *uv = 0;
+    *uv = *normal = 0;
     for (int slashes = 0; at && at < end && *at == '/' && slashes < 2; slashes++) {
-        int64_t normal;
-        const char *stop = digits_parse(at + 1, end, slashes == 0 ? uv : &normal);
+
+        const char *stop = digits_parse(at + 1, end, slashes == 0 ? uv : normal);
         at = stop ? stop : at + 1;
     }
     if (at && (at == end || is_space(*at) || *at == '#' || *at == '\\')) {
@@ -78,8 +94,8 @@ static bool read_indices(Obj *obj, int64_t *vertex, int64_t *uv) {
 
 static bool read_corner(Obj *obj) {
     MeshBuilder *builder = obj->builder;
-    int64_t vertex, uv;
-    if (!read_indices(obj, &vertex, &uv)) {
+    int64_t vertex, uv, normal;
+    if (!read_indices(obj, &vertex, &uv, &normal)) {
         return false;
     }
     const int64_t from_one = vertex < 0 ? (int64_t)builder->vertex_count + vertex + 1 : vertex;
@@ -96,7 +112,10 @@ static bool read_corner(Obj *obj) {
     } else if (!builder_set_uv(builder, builder->corner_count, obj->uvs[uv_index])) {
         return false;
     }
-    return builder_add_corner(builder, (uint32_t)(from_one - 1));
+    const uint64_t normal_index = normal < 0 ? obj->normal_count + normal : (uint64_t)normal - 1;
+    return (normal_index >= obj->normal_count ||
+            builder_set_normal(builder, builder->corner_count, vec3_widen(obj->normals[normal_index]))) &&
+           builder_add_corner(builder, (uint32_t)(from_one - 1));
 }
 
 static bool read_face(Obj *obj) {
@@ -139,6 +158,9 @@ static bool read_statement(Obj *obj) {
     if (word_is(word, "vt")) {
         return read_uv(obj);
     }
+    if (word_is(word, "vn")) {
+        return read_normal(obj);
+    }
     if (word_is(word, "o") || word_is(word, "g")) {
         return read_name(obj, word_is(word, "o"));
     }
@@ -168,6 +190,9 @@ static bool check_whole(Obj *obj) {
     if (obj->has_free_forms) {
         builder_warn(builder, "NURBS surfaces were left out");
     }
+    if (obj->has_lines) {
+        builder_warn(builder, "lines were left out");
+    }
     if (obj->lacks_uvs) {
         builder_warn(builder, "some faces name texture coordinates that the file does not have");
     }
@@ -179,6 +204,7 @@ bool obj_read(const MeshSource *source, MeshBuilder *builder) {
                .builder = builder,
                .materials = {.source = source, .builder = builder},
                .material = NO_MATERIAL};
+    builder->asset.mesh.normals_by_corner = true;
     for (; scanner_find_word(&obj.scanner); scanner_skip_line(&obj.scanner)) {
         if (!stop_check(builder->error) || !read_statement(&obj)) {
             return scanner_locate(&obj.scanner, builder->error);

@@ -1,4 +1,4 @@
-// Geomview's OFF, as text, with its prefixes: [ST][C][N]OFF.
+// Geomview's OFF, as text or binary, with its prefixes: [ST][C][N]OFF.
 #include <inttypes.h>
 
 #include "protocol/mesh/readers.h"
@@ -88,9 +88,6 @@ static bool read_face(Scanner *scanner, MeshBuilder *builder) {
 static bool read_counts(Scanner *scanner, int64_t counts[2], Error *error) {
     for (int index = 0; index < 2; index++) {
         scanner_find_word(scanner);
-        if (word_is(scanner_word(&(Scanner){scanner->start, scanner->at, scanner->end}), "binary")) {
-            return FAIL(error, ERROR_UNSUPPORTED, "binary OFF is not read; save it as text");
-        }
         if (!scanner_integer(scanner, &counts[index], error)) {
             return false;
         }
@@ -106,12 +103,7 @@ static bool read_counts(Scanner *scanner, int64_t counts[2], Error *error) {
     return true;
 }
 
-static bool read_all(Scanner *scanner, MeshBuilder *builder) {
-    scanner_find_word(scanner);
-    Bytes keyword = scanner_word(scanner);
-    OffLayout layout;
-    take_keyword(&keyword, &layout);
-    scanner->at = (const char *)keyword.data;
+static bool read_text(Scanner *scanner, OffLayout layout, MeshBuilder *builder) {
     int64_t counts[2];
     if (!read_counts(scanner, counts, builder->error) ||
         !builder_expect_vertices(builder, counts[0], false) ||
@@ -133,7 +125,104 @@ static bool read_all(Scanner *scanner, MeshBuilder *builder) {
     return true;
 }
 
+// ---- Binary: 32-bit words. Geomview writes them big-endian, and gives each face a count of colour channels.
+// Other programs write their own byte order, and OpenMesh leaves that count out.
+
+typedef struct Words {
+    const char *start, *at, *end;
+    bool swapped, overrun;
+} Words;
+
+static uint32_t next_word(Words *words) {
+    uint32_t word = 0;
+    words->overrun |= words->end - words->at < 4;
+    if (!words->overrun) {
+        memcpy(&word, words->at, sizeof word);
+        words->at += sizeof word;
+    }
+    return words->swapped ? __builtin_bswap32(word) : word;
+}
+
+static void next_floats(Words *words, double *values, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        values[index] = f32_of_bits(next_word(words));
+    }
+}
+
+static void skip_words(Words *words, uint64_t count) {
+    words->overrun |= count > (uint64_t)(words->end - words->at) / 4;
+    words->at += words->overrun ? 0 : 4 * count;
+}
+
+static size_t vertex_words(OffLayout layout) {
+    return 3 + 3 * layout.normals + 4 * layout.colors + 2 * layout.uvs;
+}
+
+// Whether the file ends where it should, but for a line end, when it is read in this way.
+static bool fits(Words words, OffLayout layout, bool face_colors) {
+    const uint64_t vertices = next_word(&words), faces = next_word(&words);
+    skip_words(&words, 1 + vertices * vertex_words(layout));
+    for (uint64_t face = 0; face < faces && !words.overrun; face++) {
+        skip_words(&words, next_word(&words));
+        const uint32_t channels = face_colors ? next_word(&words) : 0;
+        skip_words(&words, channels <= 4 ? channels : UINT32_MAX);
+    }
+    return !words.overrun && words.end - words.at < 4;
+}
+
+static bool read_binary_rows(Words *words, OffLayout layout, bool face_colors, MeshBuilder *builder) {
+    const uint32_t vertices = next_word(words), faces = next_word(words);
+    skip_words(words, 1);
+    bool ok = builder_expect_vertices(builder, vertices, true) && builder_expect_triangles(builder, faces);
+    for (uint32_t vertex = 0; ok && vertex < vertices; vertex++) {
+        double row[12];
+        next_floats(words, row, vertex_words(layout));
+        ok =
+            builder_add_vertex(builder, dvec3(row[0], row[1], row[2])) &&
+            (!layout.colors || builder_color_vertex(builder, color_from_rgb(row + (layout.normals ? 6 : 3))));
+    }
+    for (uint32_t face = 0; ok && face < faces; face++) {
+        for (uint32_t left = next_word(words); ok && left > 0; left--) {
+            const uint32_t vertex = next_word(words);
+            ok = vertex < vertices ? builder_add_corner(builder, vertex)
+                                   : builder_refuse_corner(builder, vertex, vertices, 0);
+        }
+        double rgba[4];
+        const uint32_t channels = ok && face_colors ? next_word(words) : 0;
+        next_floats(words, rgba, channels);
+        ok = ok && (channels < 3 || builder_color_face(builder, color_from_rgb(rgba))) &&
+             builder_end_face(builder);
+    }
+    return ok || FAIL_WITHIN(builder->error, "byte %td", words->at - words->start);
+}
+
+static bool read_binary(Scanner *scanner, OffLayout layout, MeshBuilder *builder) {
+    scanner_skip_line(scanner);
+    scanner->at += scanner->end - scanner->at > 1 && memcmp(scanner->at, "\r\n", 2) == 0;
+    scanner->at += scanner->at < scanner->end;
+    for (int way = 0; way < 4; way++) {
+        Words words = {scanner->start, scanner->at, scanner->end, .swapped = way % 2 == 0};
+        if (fits(words, layout, way < 2)) {
+            return read_binary_rows(&words, layout, way < 2, builder);
+        }
+    }
+    return FAIL(builder->error, ERROR_UNREADABLE,
+                "the counts at byte %td do not fit a file of %td bytes in either byte order; it is truncated "
+                "or damaged",
+                scanner->at - scanner->start, scanner->end - scanner->start);
+}
+
 bool off_read(const MeshSource *source, MeshBuilder *builder) {
     Scanner scanner = scanner_open(source->file);
-    return read_all(&scanner, builder) || scanner_locate(&scanner, builder->error);
+    scanner_find_word(&scanner);
+    Bytes keyword = scanner_word(&scanner);
+    OffLayout layout;
+    take_keyword(&keyword, &layout);
+    scanner.at = (const char *)keyword.data;
+    Scanner ahead = scanner;
+    scanner_find_word(&ahead);
+    if (word_is(scanner_word(&ahead), "binary")) {
+        return read_binary(&ahead, layout, builder);
+    }
+    return read_text(&scanner, layout, builder) || scanner_locate(&scanner, builder->error);
 }

@@ -50,6 +50,17 @@ static bool take_colors(const PlyElement *element, const RowLayout *layout, cons
     return colors != NULL;
 }
 
+static bool take_normals(const PlyElement *element, const RowLayout *layout, const char *rows, size_t count,
+                         MeshBuilder *builder) {
+    bool ok = true;
+    for (size_t row = 0; ok && element->kind == PLY_VERTEX && element->has[PLY_NX] && row < count; row++) {
+        Vec3 normal;
+        memcpy(&normal, rows + row * layout->size + layout->offsets[PLY_NX], sizeof normal);
+        ok = builder_set_normal(builder, row, vec3_widen(normal));
+    }
+    return ok;
+}
+
 static size_t take_vertices(const RowLayout *layout, const char *rows, size_t count, MeshBuilder *builder) {
     const char *position = rows + layout->offsets[PLY_X];
     const size_t stride = layout->size;
@@ -89,6 +100,7 @@ static size_t take_triangles(const RowLayout *layout, const char *rows, size_t c
 
 static bool has_plain_vertices(const PlyElement *element, const RowLayout *layout) {
     return element->kind == PLY_VERTEX && layout->lists == 0 && !element->has[PLY_U] &&
+           (!element->has[PLY_NX] || has_run(element, layout, PLY_NX, PLY_NZ, DTYPE_FLOAT32)) &&
            has_run(element, layout, PLY_X, PLY_Z, DTYPE_FLOAT32);
 }
 
@@ -115,5 +127,6 @@ bool ply_take_bulk(const PlyHeader *header, const PlyElement *element, Scanner *
         *taken = take_triangles(&layout, rows, whole_rows, header->vertex_count, builder);
     }
     scanner->at += *taken * layout.size;
-    return take_colors(element, &layout, rows, *taken, builder);
+    return take_colors(element, &layout, rows, *taken, builder) &&
+           take_normals(element, &layout, rows, *taken, builder);
 }

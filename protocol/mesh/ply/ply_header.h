@@ -17,6 +17,9 @@ typedef enum PlyRole {
     PLY_ALPHA,
     PLY_U,
     PLY_V,
+    PLY_NX,
+    PLY_NY,
+    PLY_NZ,
     PLY_TEXTURE,
     PLY_IGNORED,
     PLY_CORNERS, // these two are lists

@@ -1,6 +1,7 @@
 // PLY, as text or binary in either byte order, with its elements in any order.
 #include <inttypes.h>
 
+#include "protocol/mesh/builder/gaps.h"
 #include "protocol/mesh/builder/materials.h"
 #include "protocol/mesh/builder/texture.h"
 #include "protocol/mesh/ply/ply_bulk.h"
@@ -12,6 +13,7 @@ typedef struct Ply {
     MeshBuilder *builder;
     double values[PLY_IGNORED + 1]; // of the row, by role
     Vec2 *vertex_uvs;
+    bool has_extra_values;
 } Ply;
 
 // The rows are compiled once for each encoding.
@@ -150,6 +152,9 @@ static inline bool end_vertex(Ply *ply, const PlyElement *element) {
         ply->vertex_uvs[ply->builder->vertex_count] = (Vec2){(float)values[PLY_U], (float)values[PLY_V]};
     }
     return builder_add_vertex(ply->builder, dvec3(values[PLY_X], values[PLY_Y], values[PLY_Z])) &&
+           (!element->has[PLY_NX] ||
+            builder_set_normal(ply->builder, ply->builder->vertex_count - 1,
+                               dvec3(values[PLY_NX], values[PLY_NY], values[PLY_NZ]))) &&
            (!element->has[PLY_RED] || builder_color_vertex(ply->builder, row_color(ply, element)));
 }
 
@@ -161,6 +166,17 @@ static inline bool end_face(Ply *ply, const PlyElement *element) {
     return (!textured || builder_set_material(ply->builder, (uint32_t)texture)) &&
            (!element->has[PLY_RED] || builder_color_face(ply->builder, row_color(ply, element))) &&
            builder_end_face(ply->builder);
+}
+
+// Scripts put a colour after a face without declaring it. Anywhere else, extra values mean that a count is
+// wrong.
+static bool skip_extra_values(Ply *ply, const PlyElement *element) {
+    if (element->kind != PLY_FACE) {
+        return scanner_expected(&ply->scanner, "no more values than the header lists", ply->builder->error);
+    }
+    ply->has_extra_values = true;
+    scanner_skip_line(&ply->scanner);
+    return true;
 }
 
 FOR_ENCODING bool read_row(Ply *ply, PlyEncoding encoding, const PlyElement *element) {
@@ -179,8 +195,8 @@ FOR_ENCODING bool read_row(Ply *ply, PlyEncoding encoding, const PlyElement *ele
             return false;
         }
     }
-    if (encoding == PLY_TEXT && scanner_has_word(&ply->scanner)) {
-        return scanner_expected(&ply->scanner, "no more values than the header lists", ply->builder->error);
+    if (encoding == PLY_TEXT && scanner_has_word(&ply->scanner) && !skip_extra_values(ply, element)) {
+        return false;
     }
     return element->kind == PLY_VERTEX ? end_vertex(ply, element)
                                        : element->kind != PLY_FACE || end_face(ply, element);
@@ -266,6 +282,7 @@ static bool load_textures(const PlyHeader *header, const MeshSource *source, Mes
 
 bool ply_read(const MeshSource *source, MeshBuilder *builder) {
     Ply ply = {.scanner = scanner_open(source->file), .builder = builder};
+    builder->allows_points = builder->allows_gaps = true;
     if (!ply_header_read(&ply.scanner, &builder->scratch, &ply.header, builder->error) ||
         !load_textures(&ply.header, source, builder)) {
         return false;
@@ -278,6 +295,13 @@ bool ply_read(const MeshSource *source, MeshBuilder *builder) {
     }
     if (scanner_find_word(&ply.scanner)) {
         builder_warn(builder, "the file goes on after all that its header counts; the rest was ignored");
+    }
+    if (ply.has_extra_values) {
+        builder_warn(builder, "faces have more values than the header lists; those were ignored");
+    }
+    builder_close_gaps(builder);
+    if (builder->face_count == 0) { // scanners and surveys have z up
+        builder->asset.mesh.up = UP_Z;
     }
     return copy_vertex_uvs(&ply);
 }

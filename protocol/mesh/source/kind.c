@@ -10,30 +10,58 @@ enum { OPENING_SIZE = 16 << 10 };
 static const struct {
     const char *start;
     MeshKind kind;
-} SIGNATURES[] = {
-    {"PK\x03\x04", KIND_ZIP}, {"PK\x05\x06", KIND_ZIP}, {"glTF", KIND_GLB}, {"Kaydara FBX Binary", KIND_FBX}};
+} SIGNATURES[] = {{"PK\x03\x04", KIND_ZIP},
+                  {"PK\x05\x06", KIND_ZIP},
+                  {"glTF", KIND_GLB},
+                  {"Kaydara FBX Binary", KIND_FBX},
+                  {"MS3D000000", KIND_MS3D}};
 
+static const char AS_MESH[] = "send a mesh as " MESH_KIND_LIST,
+                  AS_POINTS[] = "send a point cloud as PLY or XYZ", AS_STEP[] = "export it as STEP",
+                  AS_GLTF[] = "export it as glTF", AS_ZIP[] = "pack it as a zip",
+                  AS_TEXTURE[] = "put a texture in a zip with its model, as PNG or JPEG",
+                  AS_VOLUME[] = "send it to /v1/arrays, and make a mesh of it with /v1/tessellate/isosurface";
+
+// What people take for a mesh, by a mark at some byte.
 static const struct {
-    const char *start, *what;
+    size_t at;
+    const char *mark, *what, *advice;
 } STRANGERS[] = {
-    {"ISO-10303-21", "a STEP file, which describes exact surfaces and no triangles"},
-    {"LASF", "a LAS point cloud, which has no faces"},
-    {"ASTM-E57", "an E57 point cloud, which has no faces"},
-    {"# .PCD", "a PCD point cloud, which has no faces"},
-    {"BLENDER", "a Blender project"},
-    {"PXR-USDC", "a USD file"},
-    {"#usda", "a USD file"},
-    {"#VRML", "a VRML file"},
-    {"# vtk DataFile", "a VTK file"},
-    {"3D Geometry File Format", "a Rhino 3DM file"},
-    {"AC10", "a DWG drawing"},
-    {"DRACO", "a bare Draco stream, outside a glTF file"},
-    {"Rar!", "a RAR archive, not a zip"},
-    {"7z\xBC\xAF", "a 7z archive, not a zip"},
-    {"%PDF", "a PDF document"},
-    {"\x89PNG", "a PNG picture"},
-    {"\xFF\xD8\xFF", "a JPEG picture"},
-    {"version https://git-lfs", "a Git LFS pointer, not the file that it stands for"},
+    {0, "LASF", "a LAS or LAZ point cloud", AS_POINTS},
+    {0, "ASTM-E57", "an E57 point cloud", AS_POINTS},
+    {0, "# .PCD", "a PCD point cloud", AS_POINTS},
+    {0, "BLENDER", "a Blender project", AS_GLTF},
+    {0, "\x28\xB5\x2F\xFD", "compressed with Zstandard, as Blender's projects are", AS_GLTF},
+    {0, "PXR-USDC", "a USD file", AS_GLTF},
+    {0, "#usda", "a USD file", AS_GLTF},
+    {0, "#VRML", "a VRML file", AS_GLTF},
+    {0, "//Maya ASCII", "a Maya project", AS_GLTF},
+    {0, "xof 03", "a DirectX model", AS_GLTF},
+    {0, "\xFF\xFE\xFF\x0ES", "a SketchUp project", AS_GLTF},
+    {0, "VOX ", "a MagicaVoxel model", AS_GLTF},
+    {8, "LWO2", "a LightWave model", AS_GLTF},
+    {0, "# vtk DataFile", "a VTK file", AS_MESH},
+    {0, "3D Geometry File Format", "a Rhino 3DM file", AS_STEP},
+    {0, "AC10", "a DWG drawing", AS_STEP},
+    {0, "V5_CFV2", "a CATIA part", AS_STEP},
+    {0, "**ABCDEFGHIJKLMNOPQRSTUVWXYZ", "a Parasolid file", AS_STEP},
+    {0, "\xD0\xCF\x11\xE0", "a compound document, such as a SolidWorks, Inventor or 3ds Max project",
+     "export it as STEP or glTF"},
+    {0, "DRACO", "a bare Draco stream, outside a glTF file", AS_GLTF},
+    {0, "Rar!", "a RAR archive", AS_ZIP},
+    {0, "7z\xBC\xAF", "a 7z archive", AS_ZIP},
+    {257, "ustar", "a tar archive", AS_ZIP},
+    {0, "%PDF", "a PDF document", AS_MESH},
+    {0, "\x89PNG", "a PNG picture", AS_TEXTURE},
+    {0, "\xFF\xD8\xFF", "a JPEG picture", AS_TEXTURE},
+    {0, "\xABKTX 20", "a KTX2 texture", AS_TEXTURE},
+    {0, "DDS |", "a DDS texture", AS_TEXTURE},
+    {128, "DICM", "a DICOM image", AS_VOLUME},
+    {344, "n+1", "a NIfTI volume", AS_VOLUME},
+    {4, "n+2", "a NIfTI volume", AS_VOLUME},
+    {0, "NRRD000", "an NRRD volume", AS_VOLUME},
+    {0, "version https://git-lfs", "a Git LFS pointer, not the file that it stands for",
+     "fetch the file with git lfs pull"},
 };
 
 const char *kind_name(MeshKind kind) {
@@ -49,12 +77,15 @@ const char *kind_name(MeshKind kind) {
         [KIND_GLB] = "GLB",
         [KIND_FBX] = "FBX",
         [KIND_COLLADA] = "Collada",
+        [KIND_MS3D] = "MS3D",
+        [KIND_STEP] = "STEP",
+        [KIND_XYZ] = "XYZ",
     };
     return NAMES[kind];
 }
 
-static bool refuse(const char *what, Error *error) {
-    return FAIL(error, ERROR_UNSUPPORTED, "this is %s; send a mesh as " MESH_KIND_LIST, what);
+static bool refuse(const char *what, const char *advice, Error *error) {
+    return FAIL(error, ERROR_UNSUPPORTED, "this is %s; %s", what, advice);
 }
 
 static bool opening_has(Bytes file, const char *mark) {
@@ -99,27 +130,54 @@ static MeshKind kind_of_text(Bytes file, Bytes word) {
     if (off_knows_keyword(word)) {
         return KIND_OFF;
     }
-    return obj_knows_keyword(word) || has_vertex_line(file) ? KIND_OBJ : KIND_COUNT;
+    return obj_knows_keyword(word) || has_vertex_line(file) ? KIND_OBJ
+           : xyz_has_rows(file)                             ? KIND_XYZ
+                                                            : KIND_COUNT;
 }
 
-static const char *describe_text(Bytes file, Bytes word) {
-    double number;
-    if (word.size == 0) {
-        return "an empty file";
+static bool refuse_text(Bytes file, Bytes word, Error *error) {
+    static const struct {
+        const char *mark, *what;
+    } XML_KINDS[] = {{"<amf", "an AMF file"},
+                     {"<X3D", "an X3D file"},
+                     {"<VTKFile", "a VTK file"},
+                     {"<svg", "an SVG drawing"},
+                     {"<robot", "a URDF description, which names its meshes"},
+                     {"<html", "a web page"},
+                     {"<", "XML, but not Collada"}};
+    for (size_t row = 0; bytes_start_with(word, "<") && row < COUNT_OF(XML_KINDS); row++) {
+        if (opening_has(file, XML_KINDS[row].mark)) {
+            return refuse(XML_KINDS[row].what, AS_MESH, error);
+        }
     }
-    if (bytes_start_with(word, "<")) {
-        return opening_has(file, "<html") ? "a web page" : "XML, but not Collada";
+    return refuse(word.size == 0 ? "an empty file" : "not a mesh file, or not the start of one", AS_MESH,
+                  error);
+}
+
+// Some of these have lines of numbers, and would pass for a point cloud.
+static bool check_familiar(Bytes file, Bytes word, Error *error) {
+    const Bytes text = without_byte_order_mark(file);
+    for (size_t row = 0; row < COUNT_OF(STRANGERS); row++) {
+        const size_t at = min_u64(STRANGERS[row].at, text.size);
+        if (bytes_start_with(bytes_of(text.data + at, text.size - at), STRANGERS[row].mark)) {
+            return refuse(STRANGERS[row].what, STRANGERS[row].advice, error);
+        }
     }
-    if (file.size >= 80 && file.data[72] == 'S' && file.data[79] == '1') {
-        return "an IGES file, which describes exact surfaces and no triangles";
+    if (bytes_start_with(word, "ISO-10303-21") && opening_has(file, "('IFC")) {
+        return refuse("an IFC building model", "convert it to glTF, as IfcConvert does", error);
     }
-    if (opening_has(file, "SECTION") && word_is(word, "0")) {
-        return "a DXF drawing";
+    if (file.size >= 80 && file.data[72] == 'S' && memchr(" 0", file.data[78], 2) && file.data[79] == '1') {
+        return refuse("an IGES file", AS_STEP, error);
     }
-    if (number_parse((const char *)word.data, (const char *)word.data + word.size, &number)) {
-        return "a list of numbers, such as an XYZ or PTS point cloud, which has no faces";
+    if (file.size >= 6 && bytes_start_with(file, "MM") &&
+        memcmp(file.data + 2, &(uint32_t){file.size}, 4) == 0) {
+        return refuse("a 3DS file", AS_GLTF, error);
     }
-    return "not a mesh file, or not the start of one";
+    if (word_is(word, "$meshformat")) {
+        return refuse("a Gmsh mesh", AS_MESH, error);
+    }
+    return !((word_is(word, "0") || word_is(word, "999")) && opening_has(file, "SECTION")) ||
+           refuse("a DXF drawing", AS_MESH, error);
 }
 
 bool kind_of_file(Bytes file, MeshKind *kind, Error *error) {
@@ -135,15 +193,16 @@ bool kind_of_file(Bytes file, MeshKind *kind, Error *error) {
         }
     }
     Scanner scanner = scanner_open(file);
-    for (size_t row = 0; row < COUNT_OF(STRANGERS); row++) {
-        if (bytes_start_with(bytes_of(scanner.at, scanner.end - scanner.at), STRANGERS[row].start)) {
-            return refuse(STRANGERS[row].what, error);
-        }
-    }
     scanner_find_word(&scanner);
     const Bytes word = scanner_word(&scanner);
-    *kind = word_is(word, "ply")      ? KIND_PLY
-            : may_be_binary_stl(file) ? KIND_BINARY_STL
-                                      : kind_of_text(file, word);
-    return *kind != KIND_COUNT || refuse(describe_text(file, word), error);
+    if (!check_familiar(file, word, error)) {
+        return false;
+    }
+    const bool is_binary_off = off_knows_keyword(word) && word_is(scanner_word(&scanner), "binary");
+    *kind = word_is(word, "ply")                     ? KIND_PLY
+            : bytes_start_with(word, "ISO-10303-21") ? KIND_STEP
+            : is_binary_off                          ? KIND_OFF
+            : may_be_binary_stl(file)                ? KIND_BINARY_STL
+                                                     : kind_of_text(file, word);
+    return *kind != KIND_COUNT || refuse_text(file, word, error);
 }

@@ -16,10 +16,13 @@ typedef enum MeshKind {
     KIND_GLB,
     KIND_FBX,
     KIND_COLLADA,
+    KIND_MS3D,
+    KIND_STEP,
+    KIND_XYZ,
     KIND_COUNT,
 } MeshKind;
 
-#define MESH_KIND_LIST "STL, OBJ, PLY, OFF, 3MF, glTF, GLB, FBX or Collada"
+#define MESH_KIND_LIST "STL, OBJ, PLY, OFF, 3MF, glTF, GLB, FBX, Collada, MS3D or STEP"
 
 // Anything else is ERROR_UNSUPPORTED, by its name if it is something that people take for a mesh.
 bool kind_of_file(Bytes file, MeshKind *kind, Error *error);

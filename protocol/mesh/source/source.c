@@ -1,14 +1,20 @@
 #include "protocol/mesh/source/source.h"
 
 #include <iconv.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/syntax/scanner.h"
+#include "protocol/text/json.h"
 
 // Where a zip has one model in several formats, the earliest here is taken: it keeps the most.
-static const char *const EXTENSIONS[] = {".glb", ".gltf", ".3mf", ".obj", ".fbx",
-                                         ".dae", ".ply",  ".off", ".stl"};
+static const char *const EXTENSIONS[] = {".glb", ".gltf", ".3mf", ".obj",  ".fbx", ".dae", ".ms3d",
+                                         ".ply", ".off",  ".stl", ".step", ".stp", ".xyz", ".pts"};
+
+// To say what a zip with no model holds, a member with one of these is looked at.
+static const char OTHER_EXTENSIONS[] = ".amf .blend .usdc .usda .ifc .dcm .nii .3ds .igs .iges .las .laz "
+                                       ".e57 .3dm .skp .max .x3d .wrl .dxf .dwg ";
 
 bool source_recode(Bytes *text, Pool *pool, Error *error) {
     if (!(bytes_start_with(*text, "\xFF\xFE") || bytes_start_with(*text, "\xFE\xFF")) ||
@@ -49,36 +55,9 @@ static size_t rank_of(const char *path) {
     return rank;
 }
 
-static Bytes stem_of(const char *path) {
+Bytes source_stem(const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     return bytes_of(name, strrchr(name, '.') - name);
-}
-
-static bool choose_model(const Archive *archive, MeshBuilder *builder, size_t *chosen) {
-    const char *best = NULL;
-    size_t models = 0;
-    for (size_t member = 0; member < archive_count(archive); member++) {
-        const char *name = archive_name(archive, member);
-        if (rank_of(name) == COUNT_OF(EXTENSIONS)) {
-            continue;
-        }
-        if (best && (!bytes_equal(stem_of(name), stem_of(best)) || rank_of(name) == rank_of(best))) {
-            return FAIL(builder->error, ERROR_INVALID,
-                        "the zip holds more than one model, \"%.100s\" and \"%.100s\"; send one at a time",
-                        best, name);
-        }
-        models++;
-        if (!best || rank_of(name) < rank_of(best)) {
-            best = name;
-            *chosen = member;
-        }
-    }
-    if (models > 1) {
-        builder_warn(builder, "the zip holds the model in %zu formats; \"%.100s\" was read", models, best);
-    }
-    return best ||
-           FAIL(builder->error, ERROR_UNSUPPORTED,
-                "the zip holds no model; it needs one file of " MESH_KIND_LIST ", by its usual extension");
 }
 
 static bool open_zip(MeshBuilder *builder, MeshSource *source) {
@@ -89,29 +68,67 @@ static bool open_zip(MeshBuilder *builder, MeshSource *source) {
     return source->archive != NULL;
 }
 
-static bool take_member(size_t member, MeshBuilder *builder, MeshSource *source) {
-    Bytes file;
-    if (!archive_read(source->archive, member, &builder->scratch, &file, builder->error) ||
-        !take_file(file, builder, source) || (source->kind == KIND_ZIP && !open_zip(builder, source))) {
-        return false;
-    }
-    return source->kind != KIND_ZIP || FAIL(builder->error, ERROR_UNSUPPORTED, "this is a zip within a zip");
-}
-
 bool source_open(Bytes upload, MeshBuilder *builder, MeshSource *source) {
     *source = (MeshSource){.name = ""};
-    if (!take_file(upload, builder, source) || (source->kind == KIND_ZIP && !open_zip(builder, source))) {
-        return false;
+    return take_file(upload, builder, source) && (source->kind != KIND_ZIP || open_zip(builder, source));
+}
+
+bool source_open_member(const MeshSource *zip, size_t member, MeshBuilder *builder, MeshSource *source) {
+    *source = *zip;
+    source->name = archive_name(zip->archive, member);
+    Bytes file;
+    return (archive_read(zip->archive, member, &builder->scratch, &file, builder->error) &&
+            take_file(file, builder, source) && (source->kind != KIND_ZIP || open_zip(builder, source)) &&
+            (source->kind != KIND_ZIP ||
+             FAIL(builder->error, ERROR_UNSUPPORTED, "this is a zip within a zip"))) ||
+           source_blame(source, builder->error);
+}
+
+static bool is_other_model(const char *path) {
+    char extension[16];
+    snprintf(extension, sizeof extension, "%s ", strrchr(path, '.') ? strrchr(path, '.') : "?");
+    return strcasestr(OTHER_EXTENSIONS, extension) && !strstr(path, "/._");
+}
+
+static bool refuse_zip(const MeshSource *zip, MeshBuilder *builder) {
+    for (size_t member = 0; member < archive_count(zip->archive); member++) {
+        if (is_other_model(archive_name(zip->archive, member))) {
+            if (!source_open_member(zip, member, builder, &(MeshSource){0})) {
+                return false;
+            }
+            break;
+        }
     }
-    if (source->kind != KIND_ZIP) {
-        return true;
+    return FAIL(builder->error, ERROR_UNSUPPORTED,
+                "the zip holds no model; it needs a file of " MESH_KIND_LIST ", by its usual extension");
+}
+
+bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **members, size_t *count) {
+    const size_t all = archive_count(zip->archive);
+    json_t *best_ranks = json_keep(&builder->scratch, json_object(), builder->error); // by stem
+    *members = best_ranks ? pool_alloc(&builder->scratch, all, sizeof **members, builder->error) : NULL;
+    *count = 0;
+    for (size_t step = 0; *members && step < 2 * all; step++) {
+        const char *name = archive_name(zip->archive, step % all);
+        const size_t rank = rank_of(name);
+        if (rank == COUNT_OF(EXTENSIONS)) {
+            continue;
+        }
+        char stem[256];
+        snprintf(stem, sizeof stem, "%.*s", QUOTED_PATH(source_stem(name)));
+        const json_t *best = json_object_get(best_ranks, stem);
+        const size_t best_rank = best ? (size_t)json_integer_value(best) : SIZE_MAX;
+        if (step < all && rank < best_rank && !builder_index(builder, best_ranks, stem, rank)) {
+            return false;
+        }
+        if (step >= all && rank == best_rank) {
+            (*members)[(*count)++] = step - all;
+        } else if (step >= all) {
+            builder_warn(builder, "the zip holds a model in several formats; \"%s%s\" was read", stem,
+                         EXTENSIONS[best_rank]);
+        }
     }
-    size_t member = NO_MEMBER;
-    if (!choose_model(source->archive, builder, &member)) {
-        return false;
-    }
-    source->name = archive_name(source->archive, member);
-    return take_member(member, builder, source) || source_blame(source, builder->error);
+    return *members && (*count > 0 || refuse_zip(zip, builder));
 }
 
 const char *source_advice(const MeshSource *source) {

@@ -21,16 +21,16 @@ bool stl_size_matches(Bytes file) {
 static bool count_facets(Bytes file, MeshBuilder *builder, size_t *count) {
     const size_t declared = declared_count(file), room = file.size - STL_HEADER_SIZE;
     const size_t present = room / sizeof(StlFacet);
-    if (declared > present) {
+    if (declared > present && (present == 0 || room % sizeof(StlFacet) != 0)) {
         return FAIL(
             builder->error, ERROR_UNREADABLE,
             "the count at byte 80 is %zu triangles, but %zu bytes hold only %zu; the file is truncated, "
             "or is not STL",
             declared, file.size, present);
     }
-    if (declared < present && room % sizeof(StlFacet) == 0) {
-        builder_warn(builder, "the header counts %zu triangles, but the file holds %zu; all were read",
-                     declared, present);
+    if (declared != present && room % sizeof(StlFacet) == 0) {
+        builder_warn(builder, "the header counts %zu triangles, but the file holds %zu; %s", declared,
+                     present, declared < present ? "all were read" : "it may be truncated");
         *count = present;
         return true;
     }
@@ -120,6 +120,17 @@ static bool read_vertex(Scanner *scanner, MeshBuilder *builder) {
            builder_add_vertex(builder, dvec3(xyz[0], xyz[1], xyz[2]));
 }
 
+// Whether `word` is "end" and that keyword, which some exporters write as two words.
+static bool take_end(Scanner *scanner, Bytes word, const char *keyword) {
+    Scanner ahead = *scanner;
+    if (word.size < 3 || !word_is(bytes_of(word.data, 3), "end") ||
+        !word_is(word.size > 3 ? bytes_of(word.data + 3, word.size - 3) : scanner_word(&ahead), keyword)) {
+        return false;
+    }
+    *scanner = ahead;
+    return true;
+}
+
 // Up to "endfacet". Before the first vertex anything goes, since normals are written as "-1.#IND" and worse.
 static bool read_facet(Scanner *scanner, MeshBuilder *builder) {
     size_t corners = 0;
@@ -130,11 +141,11 @@ static bool read_facet(Scanner *scanner, MeshBuilder *builder) {
             if (!read_vertex(scanner, builder)) {
                 return false;
             }
-        } else if (word_is(word, "endfacet")) {
+        } else if (take_end(scanner, word, "facet")) {
             return corners >= 3 ? builder_end_face(builder)
                                 : FAIL(builder->error, ERROR_UNREADABLE,
                                        "a facet has %zu vertices; it needs three", corners);
-        } else if (word_is(word, "endloop")) {
+        } else if (take_end(scanner, word, "loop")) {
             loop_ended = true;
         } else if (corners > 0 && word.size > 0) {
             scanner->at = (const char *)word.data;

@@ -18,6 +18,16 @@ typedef struct XmlRule {
 // `rules` ends with one that has no name. Errors begin with the member's name and the line.
 bool xml_read(Archive *archive, size_t member, const XmlRule *rules, void *context, Error *error);
 
+// Is told of every element and of all text, in pieces. xml_tree.h is the usual way to use it.
+typedef struct XmlListener {
+    bool (*start)(void *context, const XmlElement *element, size_t line);
+    bool (*text)(void *context, Bytes piece, Error *error);
+    bool (*end)(void *context, Error *error);
+} XmlListener;
+
+// For a document in memory, in UTF-8 or an 8-bit code. Errors begin with the line.
+bool xml_parse(Bytes text, const XmlListener *listener, void *context, Error *error);
+
 // NULL if the element has none of that name.
 const char *xml_text(const XmlElement *element, const char *name);
 

@@ -80,9 +80,7 @@ static bool add_property(Model *model, Property property) {
     return APPEND(model, model->package, properties, property, property);
 }
 
-// "#rrggbb", with or without an alpha. Anything else is no colour.
-static Color read_color(const XmlElement *element, const char *name) {
-    const char *text = xml_text(element, name);
+Color threemf_color(const char *text) {
     const size_t digits = text && *text == '#' ? strspn(text + 1, "0123456789abcdefABCDEF") : 0;
     if (digits != 6 && digits != 8) {
         return (Color){0};
@@ -93,14 +91,15 @@ static Color read_color(const XmlElement *element, const char *name) {
 
 static bool start_base(void *context, const XmlElement *element) {
     Model *model = context;
-    const Material material = material_of_color(read_color(element, "displaycolor"));
+    const Material material = material_of_color(threemf_color(xml_text(element, "displaycolor")));
     const uint32_t number = material.opacity > 0 ? model->builder->asset.material_count : NO_MATERIAL;
     return (number == NO_MATERIAL || builder_add_material(model->builder, material)) &&
            add_property(model, (Property){.material = number});
 }
 
 static bool start_color(void *model, const XmlElement *element) {
-    return add_property(model, (Property){.color = read_color(element, "color"), .material = NO_MATERIAL});
+    return add_property(
+        model, (Property){.color = threemf_color(xml_text(element, "color")), .material = NO_MATERIAL});
 }
 
 static bool start_texture(void *context, const XmlElement *element) {
@@ -190,7 +189,7 @@ static bool start_object(void *context, const XmlElement *element) {
     Package *package = model->package;
     const char *name = xml_text(element, "name"), *type = xml_text(element, "type");
     Object object = {.id.member = model->member,
-                     .is_helper = type && strcmp(type, "other") == 0,
+                     .piece.role = type && strcmp(type, "other") == 0 ? PIECE_MODIFIER : PIECE_PRINTED,
                      .vertices.first = package->vertex_count,
                      .triangles.first = package->triangle_count,
                      .components.first = package->component_count};
@@ -204,10 +203,10 @@ static bool start_object(void *context, const XmlElement *element) {
         return FAIL(element->error, ERROR_UNREADABLE, "two objects have the id %u", object.id.id);
     }
     if (name && *name) {
-        object.name = pool_text(&model->builder->scratch, name, strlen(name), element->error);
+        object.piece.name = pool_text(&model->builder->scratch, name, strlen(name), element->error);
     }
     char key[KEY_SIZE];
-    return (object.name || !name || !*name) &&
+    return (object.piece.name || !name || !*name) &&
            builder_index(model->builder, package->object_ids, key_of(object.id, key),
                          package->object_count) &&
            APPEND(model, package, objects, object, object);
@@ -247,6 +246,16 @@ static bool read_properties(Model *model, const XmlElement *element, uint32_t pr
     return true;
 }
 
+static bool read_paint(Model *model, const XmlElement *element, uint32_t *paint) {
+    *paint = UNPAINTED;
+    if (!element->attributes[6]) {
+        return true;
+    }
+    const char *text = xml_text(element, "paint_color");
+    text = text ? text : xml_text(element, "mmu_segmentation");
+    return !text || !*text || painting_parse(&model->package->painting, text, paint);
+}
+
 static bool start_triangle(void *context, const XmlElement *element) {
     static const char *const NAMES[] = {"v1", "v2", "v3"};
     Model *model = context;
@@ -263,6 +272,7 @@ static bool start_triangle(void *context, const XmlElement *element) {
     }
     object->triangles.count++;
     return read_properties(model, element, painted.properties) &&
+           read_paint(model, element, &painted.paint) &&
            APPEND(model, model->package, triangles, triangle, painted);
 }
 

@@ -2,6 +2,7 @@
 // is a part.
 #include <inttypes.h>
 
+#include "kernels/base/stop.h"
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/syntax/xml.h"
 #include "protocol/mesh/threemf/threemf_package.h"
@@ -10,9 +11,6 @@
 enum { DEEPEST_NESTING = 64 };
 
 static const char RELATIONSHIPS[] = "/_rels/.rels", USUAL_ROOT[] = "/3D/3dmodel.model";
-
-// Bambu Studio and OrcaSlicer keep their objects' names here.
-static const char SLICER_SETTINGS[] = "/Metadata/model_settings.config";
 
 static size_t find_member(const Archive *archive, const char *path) {
     return archive_find(archive, "", bytes_of_text(path));
@@ -81,65 +79,6 @@ static bool load_parts(Package *package) {
     return true;
 }
 
-typedef struct Naming {
-    Package *package;
-    Object *object, *part; // either may be NULL
-    size_t parts_seen;
-} Naming;
-
-static bool start_slicer_object(void *context, const XmlElement *element) {
-    Naming *naming = context;
-    ResourceName name = {.member = naming->package->root};
-    naming->object = xml_index(element, "id", &name.id) ? threemf_find(naming->package, name) : NULL;
-    naming->parts_seen = 0;
-    return true;
-}
-
-// They are listed in the order of the object's components.
-static bool start_slicer_part(void *context, const XmlElement *element) {
-    (void)element;
-    Naming *naming = context;
-    const Package *package = naming->package;
-    const Span components = naming->object ? naming->object->components : (Span){0};
-    const size_t index = naming->parts_seen++;
-    naming->part = index < components.count
-                       ? &package->objects[package->components[components.first + index].object]
-                       : NULL;
-    return true;
-}
-
-static bool give_name(const Naming *naming, Object *object, const XmlElement *element) {
-    const char *key = xml_text(element, "key"), *name = xml_text(element, "value");
-    if (!object || object->name || !key || !name || strcmp(key, "name") != 0) {
-        return true;
-    }
-    object->name = pool_text(&naming->package->builder->scratch, name, strlen(name), element->error);
-    return object->name != NULL;
-}
-
-static bool name_object(void *naming, const XmlElement *element) {
-    return give_name(naming, ((Naming *)naming)->object, element);
-}
-
-static bool name_part(void *naming, const XmlElement *element) {
-    return give_name(naming, ((Naming *)naming)->part, element);
-}
-
-// Slicers do not always escape the names here, and damage costs nothing but names.
-static bool load_slicer_names(Package *package) {
-    static const XmlRule RULES[] = {{"", "config", NULL},
-                                    {"config", "object", start_slicer_object},
-                                    {"object", "metadata", name_object},
-                                    {"object", "part", start_slicer_part},
-                                    {"part", "metadata", name_part},
-                                    {0}};
-    Archive *archive = package->source->archive;
-    Error *error = package->builder->error;
-    const size_t member = find_member(archive, SLICER_SETTINGS);
-    return member == NO_MEMBER || xml_read(archive, member, RULES, &(Naming){.package = package}, error) ||
-           error->code == ERROR_UNREADABLE;
-}
-
 // ---- Counting. A few nested components can stand for any number of triangles, so this comes first.
 
 // All that an object stands for. In doubles, which cannot overflow here.
@@ -173,7 +112,7 @@ static bool count_object(const Package *package, Tally *tallies, size_t index, i
     if (tallies[index].height > 0) {
         return true;
     }
-    const bool shown = object->triangles.count > 0 && !object->is_helper;
+    const bool shown = object->triangles.count > 0 && object->piece.role == PIECE_PRINTED;
     Tally sum = {shown ? (double)object->vertices.count : 0, shown ? (double)object->triangles.count : 0, 1,
                  1};
     const bool ok =
@@ -203,7 +142,7 @@ static bool make_room(const Package *package) {
 
 typedef struct Placed {
     Transform transform;
-    const char *name; // of the nearest object that has one
+    Piece piece;
     size_t first_vertex;
     bool mirrors;
 } Placed;
@@ -220,7 +159,7 @@ static bool add_painted_corner(const Package *package, uint32_t vertex, const Pr
            builder_add_corner(builder, blends ? builder->vertex_count - 1 : vertex);
 }
 
-static bool add_triangle(const Package *package, const Placed *pose, const PaintedTriangle *painted) {
+static bool add_triangle(Package *package, const Placed *pose, const PaintedTriangle *painted) {
     static const Property PLAIN = {.material = NO_MATERIAL};
     const Property *properties[3];
     bool blends = false;
@@ -236,32 +175,74 @@ static bool add_triangle(const Package *package, const Placed *pose, const Paint
             return false;
         }
     }
+    Painting *painting = &package->painting;
+    const bool has_own = painted->properties[0] != NO_PROPERTY && painted->paint == UNPAINTED;
+    if (painting->filaments[1].a > 0 && !has_own) {
+        const uint8_t filament = painting->filaments[pose->piece.filament].a > 0 ? pose->piece.filament : 1;
+        return painting_apply(painting, painted->paint, filament, pose->mirrors) &&
+               builder_end_face(package->builder);
+    }
+    if (painted->paint != UNPAINTED) {
+        builder_warn(package->builder,
+                     "painted colours were left out, because the file does not say its filaments' colours");
+    }
     return builder_color_face(package->builder, properties[0]->color) &&
            builder_set_material(package->builder, properties[0]->material) &&
            builder_end_face(package->builder);
 }
 
-static bool add_mesh(const Package *package, const Object *object, const Placed *pose) {
-    MeshBuilder *builder = package->builder;
-    if (object->is_helper) {
-        builder_warn(builder, "objects of type \"other\", such as a slicer's modifiers, were left out");
+static Piece within(Piece own, Piece outer) {
+    return (Piece){own.name ? own.name : outer.name, own.filament ? own.filament : outer.filament,
+                   own.role != PIECE_PRINTED ? own.role : outer.role};
+}
+
+static bool is_printed(MeshBuilder *builder, Piece piece) {
+    if (piece.role == PIECE_NEGATIVE) {
+        builder_warn(builder, "negative parts were left out, and not cut out of the others");
+    } else if (piece.role == PIECE_MODIFIER) {
+        builder_warn(builder, "modifiers, and blockers and enforcers of supports, were left out");
+    }
+    return piece.role == PIECE_PRINTED;
+}
+
+static bool add_part(Package *package, const Object *object, Span triangles, const Placed *pose) {
+    if (triangles.count == 0 || !is_printed(package->builder, pose->piece)) {
         return true;
     }
-    bool ok = builder_begin_part(builder, bytes_of_text(pose->name));
+    bool ok = builder_begin_part(package->builder, bytes_of_text(pose->piece.name));
+    for (size_t index = triangles.first; ok && index < triangles.first + triangles.count; index++) {
+        ok = add_triangle(package, pose, &package->triangles[object->triangles.first + index]);
+    }
+    return ok && stop_check(package->builder->error);
+}
+
+static bool add_mesh(Package *package, const Object *object, const Placed *pose) {
+    MeshBuilder *builder = package->builder;
+    if (!is_printed(builder, pose->piece)) {
+        return true;
+    }
+    bool ok = true;
     for (size_t vertex = 0; ok && vertex < object->vertices.count; vertex++) {
         ok = builder_add_vertex(
             builder, transform_point(&pose->transform, package->vertices[object->vertices.first + vertex]));
     }
-    for (size_t triangle = 0; ok && triangle < object->triangles.count; triangle++) {
-        ok = add_triangle(package, pose, &package->triangles[object->triangles.first + triangle]);
+    size_t done = 0;
+    for (size_t index = 0; ok && index < object->volumes.count; index++) {
+        const Volume *volume = &package->volumes[object->volumes.first + index];
+        Placed own = *pose;
+        own.piece = within(volume->piece, pose->piece);
+        ok = add_part(package, object, (Span){done, volume->triangles.first - done}, pose) &&
+             add_part(package, object, volume->triangles, &own);
+        done = volume->triangles.first + volume->triangles.count;
     }
-    return ok || FAIL_WITHIN(builder->error, "object %u", object->id.id);
+    return (ok && add_part(package, object, (Span){done, object->triangles.count - done}, pose)) ||
+           FAIL_WITHIN(builder->error, "object %u", object->id.id);
 }
 
-static bool place(const Package *package, const Placement *placement, const Placed *parent) {
+static bool place(Package *package, const Placement *placement, const Placed *parent) {
     const Object *object = &package->objects[placement->object];
     Placed pose = {.transform = transform_then(&placement->transform, &parent->transform),
-                   .name = object->name ? object->name : parent->name,
+                   .piece = within(placement->piece, within(object->piece, parent->piece)),
                    .first_vertex = package->builder->vertex_count};
     pose.mirrors = transform_determinant(&pose.transform) < 0;
     bool ok = object->triangles.count == 0 || add_mesh(package, object, &pose);
@@ -275,10 +256,11 @@ bool threemf_read(const MeshSource *source, MeshBuilder *builder) {
     Package package = {.source = source,
                        .builder = builder,
                        .root = NO_MEMBER,
+                       .painting = {.builder = builder},
                        .object_ids = json_keep(&builder->scratch, json_object(), builder->error)};
     builder->asset.mesh.up = UP_Z;
-    if (!package.object_ids || !find_root(&package) || !load_parts(&package) ||
-        !load_slicer_names(&package) || !make_room(&package)) {
+    if (!package.object_ids || !find_root(&package) || !load_parts(&package) || !slicer_read(&package) ||
+        !make_room(&package)) {
         return false;
     }
     if (package.item_count == 0) {
@@ -289,11 +271,12 @@ bool threemf_read(const MeshSource *source, MeshBuilder *builder) {
         builder_warn(builder,
                      "some triangles name colours that are not defined, or of a kind that is not read");
     }
-    const Placed world = {.transform = transform_identity(), .name = ""};
+    const Placed world = {.transform = transform_identity(), .piece.name = ""};
     for (size_t item = 0; item < package.item_count; item++) {
+        builder->plate = package.items[item].plate;
         if (!place(&package, &package.items[item], &world)) {
             return false;
         }
     }
-    return true;
+    return painting_finish(&package.painting);
 }

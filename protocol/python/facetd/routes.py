@@ -464,12 +464,18 @@ class Routes:
         """Fetch what the job would have answered. That is its problem document if it failed, and 409 until it ends."""
         return self._route('GET', '/v1/jobs/{id}/result', None, locals())
 
-    def upload_mesh(self, *, vertices: Array = None, faces: Array = None, ttl: float | None = None) -> Result:
+    def upload_mesh(self, *, vertices: Array = None, faces: Array = None, colors: Array = None,
+            up: Literal['file', 'x', 'y', 'z'] | None = None, tolerance: float | None = None, ttl: float | None = None) -> Result:
         """Upload a mesh. The body is a mesh file, or `vertices` and `faces` as JSON or npz. The id is the file's SHA-256, gzip and
-        multipart taken off. One that is there already gives 200, and keeps the later expiry.
+        multipart taken off; `up` or `tolerance` gives it another. One that is there already gives 200, and keeps the later
+        expiry.
 
-        vertices: N x 3. With `faces`, in place of a mesh file.
+        vertices: N x 3. In place of a mesh file. Without `faces` they are a point cloud.
         faces: M x K. Polygons, each of three or more vertex numbers.
+        colors: C x L. With `vertices`: RGB or RGBA for each vertex or for each face, from 0 to 255 or from 0 to 1.
+        up: The axis that is up, in place of the one that the file or its format says. Nothing is turned. Default 'file'.
+        tolerance: For STEP: how far triangles may lie from the surfaces, in the file's unit. 0 is a 5,000th of each part's
+                diagonal. Default 0.
         As for `render`: ttl.
         """
         return self._route('POST', '/v1/meshes', None, locals())

@@ -14,6 +14,9 @@ static Bytes joined(Trial *trial, Output *output) {
 
 static void check_writer(Trial *trial, const Asset *asset, Format format) {
     Output output = {.pool = &trial->pool};
+    if (mesh_is_point_cloud(&asset->mesh)) {
+        format = FORMAT_PLY;
+    }
     REQUIRE(trial, mesh_write(asset, format, &output, &trial->error));
     Asset again;
     // Rounding may carry a coordinate past the largest that is read.
