@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -283,23 +282,3 @@ def test_too_many_rows_for_json_point_to_npz(start_daemon):
     mesh = api.upload_mesh(*joined(*(grid(1, 1, -z) for z in range(300))))
     api.post(ROUTE, mesh=mesh, rays=[DOWN], mode="all").problem(422, "npz")
     assert cast(api, mesh, [DOWN], mode="all")["t"].tolist() == list(range(1, 301))
-
-
-def test_the_manuals_recipes(api, tmp_path, monkeypatch):
-    site = api.upload_mesh(*joined(grid(1, 50), box((-2.5, -2.5, 0), (2.5, 2.5, 10))))
-    (tmp_path / "site.stl").write_bytes(api.get(f"/v1/meshes/{site}", format="stl").ok().body)
-    monkeypatch.chdir(tmp_path)
-    manual = (Path(__file__).parents[2] / "docs" / "rays.md").read_text()
-    made = {}
-    exec(
-        "".join(re.findall(r"```python\n(.*?)```", manual, re.S)).replace("http://localhost:8470", api.url),
-        made,
-    )
-
-    assert (made["depth"][240, 320], made["depth"][0, 0]) == (10, 20)
-    ground = np.abs(made["cloud"][:, 2]) < 1e-6
-    assert ground.sum() > 50000
-    assert np.abs(made["cloud"][~ground, :2]).max(1) == pytest.approx(2.5)
-    south, under, north = made["hours"][[10, 20, 24], 20]
-    assert (south, under) == (12, 0)
-    assert 0 < north < 10

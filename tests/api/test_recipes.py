@@ -35,7 +35,7 @@ FILES = {
 
 
 @pytest.fixture
-def only_own_daemons(api, monkeypatch):
+def only_own_daemons(api, tmp_path, monkeypatch):
     """A recipe must not reach a daemon that is really in use on this machine."""
     connect, private = socket.socket.connect, f"{tempfile.gettempdir()}/facetd-"
 
@@ -45,16 +45,16 @@ def only_own_daemons(api, monkeypatch):
         connect(self, address)
 
     monkeypatch.setattr(socket.socket, "connect", checked)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FACETD_URL", api.url)
     monkeypatch.setenv("FACETD_BINARY", str(BUILD / "facetd"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_recipes_run(page, api, only_own_daemons, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(page, api, tmp_path):
+    """Gives the names that the page's blocks define."""
     text, names = page.read_text().replace("localhost:8470", f"127.0.0.1:{api.port}"), {}
     for name, write in FILES.items():
-        if name in text:
+        if name in text and not (tmp_path / name).exists():
             write(tmp_path / name)
     try:
         for block in BLOCK.finditer(text):
@@ -66,3 +66,23 @@ def test_the_recipes_run(page, api, only_own_daemons, tmp_path, monkeypatch):
         for value in names.values():
             if isinstance(value, facetd.Client):
                 value.close()
+    return names
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_recipes_run(page, api, only_own_daemons, tmp_path):
+    assert run(page, api, tmp_path)
+
+
+def test_the_recipes_for_rays_measure_a_tower(api, only_own_daemons, tmp_path):
+    site = solids.joined(solids.grid(1, 50), solids.box((-2.5, -2.5, 0), (2.5, 2.5, 10)))
+    trimesh.Trimesh(*site).export(tmp_path / "site.stl")
+    made = run(ROOT / "docs/rays.md", api, tmp_path)
+
+    assert (made["depth"][240, 320], made["depth"][0, 0]) == (10, 20)
+    ground = np.abs(made["cloud"][:, 2]) < 1e-6
+    assert ground.sum() > 50000
+    assert np.abs(made["cloud"][~ground, :2]).max(1) == pytest.approx(2.5)
+    south, under, north = made["hours"][[10, 20, 24], 20]
+    assert (south, under) == (12, 0)
+    assert 0 < north < 10

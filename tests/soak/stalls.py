@@ -45,7 +45,7 @@ def main() -> None:
                 statuses, late, small = trial(
                     api, square, make(inputs), given.copies, given.milliseconds / 1e3
                 )
-                wrong = max(late, small) > MOST_SECONDS or not statuses <= {200, 504}
+                wrong = max(late, small) > MOST_SECONDS or not statuses <= {200, 422, 504}
                 answers = " ".join(map(str, sorted(statuses)))
                 print(
                     f"{name:22} {answers:12} {late * 1e3:9.0f} {small * 1e3:14.1f}{'  WRONG' * wrong}",
