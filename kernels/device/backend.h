@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/device/kernel.h"
+#include "kernels/device/shared.h"
 
 BEGIN_C
 
@@ -51,6 +52,13 @@ typedef struct Backend {
     // Also called after a failure. A lost device replaces any earlier error.
     void (*wait)(Stream *stream);
     void *(*pin)(Device *device, size_t bytes, void *already); // optional: as device_pin
+
+    // For shared.c. A device whose memory is the host's has none of these.
+    bool (*share)(SharedMemory *memory, int *file, Error *error); // sets its address, and rounds its size up
+    void (*unshare)(const SharedMemory *memory);
+    bool (*read_shared)(const SharedMemory *memory, void *host, const void *source, size_t bytes,
+                        Error *error);
+    void (*lock_pages)(const SharedMemory *memory, bool locked); // of host memory, for faster copies
 } Backend;
 
 struct Device {

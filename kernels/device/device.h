@@ -10,15 +10,16 @@ typedef struct Stream Stream;
 
 typedef enum DeviceKind { DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
-enum { MAX_GPUS = 32 };
+enum { MAX_GPUS = 32, UUID_BYTES = 16 };
 
 typedef struct DeviceInfo {
     DeviceKind kind;
     int index; // CUDA's
     char name[256];
-    int major, minor;    // compute capability
-    unsigned processors; // multiprocessors, or threads
-    double speed;        // for ranking GPUs: arithmetic lanes times clock
+    uint8_t uuid[UUID_BYTES]; // zeros for the CPU
+    int major, minor;         // compute capability
+    unsigned processors;      // multiprocessors, or threads
+    double speed;             // for ranking GPUs: arithmetic lanes times clock
     size_t memory;
     bool lacks_pools; // of an open GPU: it does without CUDA's memory pools
 } DeviceInfo;

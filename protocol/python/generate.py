@@ -10,8 +10,8 @@ from typing import Any
 Schema = dict[str, Any]
 
 WIDTH = 130
-# The console and the GET form of a job are for browsers.
-LEFT_OUT = ("console", "get_render")
+# The first two are for browsers, and the client makes its own segments.
+LEFT_OUT = ("console", "get_render", "make_segment")
 SCALARS = {"boolean": "bool", "integer": "int", "number": "float", "string": "str", "object": "Object"}
 REFERENCES = {"ArrayValue": "Array", "Color": "str"}
 

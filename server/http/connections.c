@@ -96,6 +96,9 @@ Connection *connections_add(Connections *connections, int socket, const struct s
     if (client && client->sa_family != AF_UNIX) {
         getnameinfo(client, sizeof(struct sockaddr_in6), connection->client, sizeof connection->client, NULL,
                     0, NI_NUMERICHOST);
+    } else if (client) {
+        connection->is_unix = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &connection->peer,
+                                         &(socklen_t){sizeof connection->peer}) == 0;
     }
     pthread_mutex_lock(&connections->lock);
     TAILQ_INSERT_TAIL(&connections->all, connection, link);

@@ -19,6 +19,8 @@ typedef struct Connection {
     TAILQ_ENTRY(Connection) link;
     int socket;
     char client[INET6_ADDRSTRLEN];
+    bool is_unix;
+    struct ucred peer;         // if it is
     _Atomic double paid_until; // by clock_now
     _Atomic(void *) awaited;   // the exchange whose job it waits for, or NULL
     bool surplus;              // it came when there was no room

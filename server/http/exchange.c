@@ -248,6 +248,10 @@ static bool read_headers(Exchange *exchange, Error *error) {
     Request *request = &exchange->request;
     request->content_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
     request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
+    if (exchange->connection->is_unix && !exchange_header(exchange, "X-Forwarded-For")) {
+        request->peer = &exchange->connection->peer;
+    }
+    request->segment_offer = exchange_header(exchange, "Facetd-Segments");
     const char *preferences;
     const bool ok = exchange_list(exchange, "Prefer", &preferences, error) &&
                     exchange_list(exchange, MHD_HTTP_HEADER_IF_MATCH, &request->if_match, error) &&

@@ -31,7 +31,28 @@ static void add_headers(struct MHD_Response *response, const Header *headers, si
     }
 }
 
+// File descriptors travel with some bytes, and the library cannot attach them to its own. So they go just
+// before the reply, with an interim response, which every HTTP client skips.
+static bool send_grant(int socket, const SegmentGrant *grant) {
+    static const char INTERIM[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof grant->files)];
+    } control = {0};
+    control.header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof grant->files), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(control.room + CMSG_LEN(0), grant->files, sizeof grant->files);
+    const struct msghdr message = {.msg_iov = &(struct iovec){(void *)INTERIM, strlen(INTERIM)},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = sizeof control};
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)strlen(INTERIM);
+}
+
 static enum MHD_Result send_reply(Exchange *exchange, const Reply *reply, Pool *pool) {
+    if (reply->grant && !send_grant(exchange->connection->socket, reply->grant)) {
+        return MHD_NO;
+    }
     struct MHD_Response *response = response_of(&reply->body, pool);
     if (!response) {
         return MHD_NO;

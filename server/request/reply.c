@@ -10,6 +10,13 @@ bool reply_header(Reply *reply, const char *name, const char *value) {
     return value != NULL;
 }
 
+bool reply_grant(Reply *reply, const SegmentGrant *grant, Pool *pool, Error *error) {
+    const Segment *segment = grant->segment;
+    const char *about = pool_format(pool, error, "%s %zu", segment->id.text, segment->memory.size);
+    reply->grant = about ? grant : NULL;
+    return reply_header(reply, "Facetd-Segment", about);
+}
+
 bool reply_written_json(Reply *reply, unsigned status, Error *error) {
     output_text(&reply->body, "\n");
     reply->status = status;

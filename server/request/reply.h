@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/text/json.h"
+#include "server/segments/segments.h"
 
 enum { MOST_REPLY_HEADERS = 12 };
 
@@ -15,10 +16,14 @@ typedef struct Reply {
     Output body;
     Header headers[MOST_REPLY_HEADERS];
     size_t header_count;
+    const SegmentGrant *grant; // a new segment for the client, or NULL
 } Reply;
 
 // False for a NULL value, as pool_format gives when it fails.
 bool reply_header(Reply *reply, const char *name, const char *value);
+
+// The grant must outlast the reply.
+bool reply_grant(Reply *reply, const SegmentGrant *grant, Pool *pool, Error *error);
 
 // Ends a body of JSON that was written to `reply->body`.
 bool reply_written_json(Reply *reply, unsigned status, Error *error);

@@ -19,6 +19,12 @@ void request_clear(Request *request) {
     pool_clear(&request->problem_pool);
 }
 
+bool request_segment_user(const Request *request, Pool *pool, SegmentUser *user, Error *error) {
+    *user = (SegmentUser){request->service->segments, request->peer, pool};
+    return request->peer || FAIL(error, ERROR_INVALID,
+                                 "segments are only for a client on a Unix socket, with no proxy between");
+}
+
 bool check_name(const char *name, const char *noun, Error *error) {
     json_t *text = json_string(name);
     bool printable = text != NULL;

@@ -27,6 +27,8 @@ struct Request {
     // Set by whoever makes the request. The texts may be NULL.
     Bytes body; // with an idempotency key, a block of `pool`: it may be freed before the reply
     const char *content_type, *if_match, *if_none_match, *idempotency_key;
+    const char *segment_offer; // the header Facetd-Segments
+    const struct ucred *peer;  // the process that asks, if it is at the other end of a Unix socket
     bool respond_async;
     int max_priority;          // a job that asks for a higher one gets this
     bool replayed;             // it comes from the journal, which has its priority and deadline
@@ -58,6 +60,9 @@ void request_clear(Request *request);
 static inline Request *request_of_task(Task *task) {
     return CONTAINER_OF(task, Request, task);
 }
+
+// Fails for a request that cannot have segments. `pool` will hold those that it uses.
+bool request_segment_user(const Request *request, Pool *pool, SegmentUser *user, Error *error);
 
 // Whether a name may be that of a scene or a session.
 bool check_name(const char *name, const char *noun, Error *error);

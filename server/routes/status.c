@@ -63,19 +63,19 @@ static bool status(Request *request, Error *error) {
     for (size_t device = 0; device < service->devices.count; device++) {
         json_array_append_new(devices, describe_device(service, device, &queue));
     }
-    return reply_json(&request->reply, 200,
-                      json_pack("{ss sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so*}", "version",
-                                FACETD_VERSION, "uptime", floor((clock_now() - service->started) * 8) / 8,
-                                "ready", queue.open, "devices", devices, "queue", "waiting",
-                                (json_int_t)queue.waiting, "running", (json_int_t)queue.running, "capacity",
-                                (json_int_t)queue.capacity, "ended", (json_int_t)queue.ended, "async",
-                                (json_int_t)service->store.index->pending, "memory", "limit",
-                                (json_int_t)heap_limit(service->heap), "used",
-                                (json_int_t)heap_used(service->heap), "sessions",
-                                (json_int_t)sessions_count(service->sessions), "store",
-                                describe_store(service), "limits", describe_limits(service->settings),
-                                "fleet", service->fleet ? fleet_describe(service->fleet) : NULL),
-                      error);
+    return reply_json(
+        &request->reply, 200,
+        json_pack(
+            "{ss sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so so*}", "version", FACETD_VERSION, "uptime",
+            floor((clock_now() - service->started) * 8) / 8, "ready", queue.open, "devices", devices, "queue",
+            "waiting", (json_int_t)queue.waiting, "running", (json_int_t)queue.running, "capacity",
+            (json_int_t)queue.capacity, "ended", (json_int_t)queue.ended, "async",
+            (json_int_t)service->store.index->pending, "memory", "limit",
+            (json_int_t)heap_limit(service->heap), "used", (json_int_t)heap_used(service->heap), "sessions",
+            (json_int_t)sessions_count(service->sessions), "segments", segments_describe(service->segments),
+            "store", describe_store(service), "limits", describe_limits(service->settings), "fleet",
+            service->fleet ? fleet_describe(service->fleet) : NULL),
+        error);
 }
 
 static const Route ROUTES[] = {

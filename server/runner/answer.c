@@ -48,7 +48,8 @@ static bool keep(Attempt *attempt, Error *error) {
            reply_edited(&request->reply, &record, scalars, error);
 }
 
-// A file or a picture has no room for them.
+// A file or a picture has no room for them. The names of columns in a segment are easier to read here than in
+// npz.
 static bool add_scalars_header(Attempt *attempt, Error *error) {
     const char *scalars = scalars_text(&attempt->root->job, error);
     return scalars &&
@@ -64,7 +65,8 @@ bool attempt_answer(Attempt *attempt, Error *error) {
     if (attempt->root->common.store) {
         return keep(attempt, error);
     }
-    if ((job->mesh_use == MESH_WHOLE || attempt->root->consumer) && !add_scalars_header(attempt, error)) {
+    if ((job->mesh_use == MESH_WHOLE || attempt->root->consumer || attempt->delivers) &&
+        !add_scalars_header(attempt, error)) {
         return false;
     }
     if ((job->mesh_use == MESH_WHOLE && !mesh_write(&job->made, format, &job->output, error)) ||

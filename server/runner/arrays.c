@@ -26,14 +26,18 @@ static bool describe(Link *link, ArrayInput *input, Error *error) {
 }
 
 bool array_input_find(Link *link, ArrayInput *input, const json_t *value, Error *error) {
-    const Attempt *attempt = link->attempt;
+    Attempt *attempt = link->attempt;
     if (input->maker) {
         return true;
     }
     const size_t items_before = attempt->item_count;
-    if (!param_find_array(&attempt->input.reader, value, &input->source.host, error)) {
+    const char *name = json_string_value(value);
+    if (!(is_segment_array(name)
+              ? attempt_find_shared(attempt, name, &input->shared, error)
+              : param_find_array(&attempt->input.reader, value, &input->source.host, error))) {
         return FAIL_WITHIN(error, "%s", input->path);
     }
+    input->source.host = input->shared.segment ? input->shared.layout : input->source.host;
     input->source.given = true;
     input->item = attempt->item_count > items_before ? attempt->items[items_before] : NULL;
     return describe(link, input, error);
@@ -110,6 +114,16 @@ static Step upload(Link *link, ArrayInput *input, DeviceArray *array, Stream *st
     return kept;
 }
 
+static bool copy_from_segment(const Link *link, ArrayInput *input, Stream *stream, Error *error) {
+    const int place = input->shared.segment->place;
+    if (place != IN_HOST_MEMORY && place != link->attempt->request->task.terms.device) {
+        return FAIL(error, ERROR_INVALID, "%s: its segment is on another GPU than the job", input->path);
+    }
+    input->source = device_array_new(stream, &input->arena, input->shared.layout);
+    stream_copy(stream, input->source.values, input->shared.values, array_bytes(&input->shared.layout));
+    return stream_ok(stream, error);
+}
+
 static bool conform(ArrayInput *input, Stream *stream, Error *error) {
     const Param *param = &input->param;
     const ValueRules rules = {input->target->dtype, !param->any_values, param->range[0], param->range[1]};
@@ -129,6 +143,8 @@ static Step bring(Link *link, ArrayInput *input, Stream *stream, Error *error) {
     Step step = STEP_DONE;
     if (input->maker) {
         input->source.values = job_column(&input->maker->job, input->field).values;
+    } else if (input->shared.segment) {
+        step = copy_from_segment(link, input, stream, error);
     } else {
         step = upload(link, input, &input->source, stream, error);
     }

@@ -296,7 +296,10 @@ static bool choose_answer(Attempt *attempt, Error *error) {
     return !root->form->picture_formats || add_picture(attempt, error);
 }
 
-static bool find_stored_array(void *attempt, const char *id, Array *array, Error *error) {
+static bool find_named_array(void *attempt, const char *id, Array *array, Error *error) {
+    if (is_segment_array(id)) {
+        return attempt_copy_shared(attempt, id, array, error);
+    }
     const Item *item = attempt_use(attempt, (Key){ARRAYS, id}, error);
     if (item) {
         *array = item->array;
@@ -320,7 +323,7 @@ bool attempt_read(Attempt *attempt, const JobForm *form, Error *error) {
         .takes_mesh = form->kind->geometry != GEOMETRY_NONE,
         .signatures = form->signatures,
         .limits = &request->service->settings->limits,
-        .reader = {.pool = &attempt->pool, find_stored_array, attempt},
+        .reader = {.pool = &attempt->pool, find_named_array, attempt},
     };
     attempt->root = input_gather(&spec, &attempt->input, error)
                         ? open_link(attempt, form, attempt->input.params, error)

@@ -8,6 +8,7 @@
 //     stored.c     holds the stored things that they name
 //     geometry.c   finds and places a link's meshes
 //     arrays.c     brings a link's arrays to the device
+//     segments.c   takes arrays from memory that a client shares, and puts columns there
 //     chain.c      checks the links, and runs them
 //     answer.c     makes the reply
 //     runner.c     takes all that through the queue
@@ -27,10 +28,11 @@ typedef struct ArrayInput {
     const char *path;
     DeviceArray *target; // in the job's state
 
-    DeviceArray source; // not `given` until its maker has declared it
-    const Item *item;   // if it is stored
-    const Link *maker;  // if a job makes it,
-    uint32_t field;     // as this one of its fields
+    DeviceArray source;  // not `given` until its maker has declared it
+    const Item *item;    // if it is stored
+    SegmentArray shared; // if it is in a segment
+    const Link *maker;   // if a job makes it,
+    uint32_t field;      // as this one of its fields
 
     Arena arena; // for its upload or conversion
     uint8_t *upload;
@@ -78,6 +80,10 @@ struct Attempt {
     Asset body_asset;
     const Link *body_taker; // of that asset
 
+    bool delivers;      // the root's columns may go into a segment,
+    int delivery_place; // which lies here
+    int segment_device; // that has segments of the request in its memory, or ANY_DEVICE
+
     Stream *stream; // while parameters are read again
 };
 
@@ -117,6 +123,19 @@ bool link_describe_arrays(Link *link, bool *all, Error *error);
 Step link_bring_arrays(Link *link, Stream *stream, Error *error);
 
 size_t link_arrays_estimate(const Link *link);
+
+// ---- segments.c
+
+// The array that `name` stands for, where it lies; or a copy of it in host memory.
+bool attempt_find_shared(Attempt *attempt, const char *name, SegmentArray *array, Error *error);
+bool attempt_copy_shared(Attempt *attempt, const char *name, Array *array, Error *error);
+
+// Before the links are decoded: sets `delivers`, and then has the root keep its columns on the device.
+bool attempt_plan_delivery(Attempt *attempt, Error *error);
+
+// After the last step of one that `delivers`: encodes it, and puts each column in the result, or else its
+// name in a segment.
+bool attempt_deliver(Attempt *attempt, Stream *stream, Error *error);
 
 // ---- links.c
 

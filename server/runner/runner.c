@@ -43,6 +43,7 @@ static void start_attempt(Run *run, Request *request) {
     *attempt = (Attempt){
         .request = request,
         .pool = {.heap = request->service->heap, .passing = true, .beside = pool_burden(&request->pool)},
+        .segment_device = ANY_DEVICE,
     };
     request->reply = (Reply){.body = {.pool = &request->pool}};
     run->phase = PHASE_DECODE;
@@ -79,6 +80,7 @@ static bool is_known_to_client(const Run *run) {
 static bool claim_device(const Attempt *attempt, size_t estimate, Error *error) {
     const Devices *devices = &attempt->request->service->devices;
     TaskTerms *terms = &attempt->request->task.terms;
+    terms->device = terms->device == ANY_DEVICE ? attempt->segment_device : terms->device;
     size_t most = 0;
     for (size_t device = 0; device < devices->count; device++) {
         if (terms->device == ANY_DEVICE || terms->device == (int)device) {
@@ -91,7 +93,7 @@ static bool claim_device(const Attempt *attempt, size_t estimate, Error *error) 
 
 static bool read_job(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
-    if (!attempt_read(attempt, run->form, error)) {
+    if (!attempt_read(attempt, run->form, error) || !attempt_plan_delivery(attempt, error)) {
         return false;
     }
     set_terms(attempt->request, (double)attempt->root->common.priority, attempt->root->common.timeout);
@@ -187,7 +189,8 @@ static bool encode(Attempt *attempt, Error *error) {
     Job *job = attempt_last_job(attempt);
     Request *request = attempt->request;
     const bool answers_with_session = request->session && job->kind->session_use == SESSION_PUT;
-    return check_deadline(request, error) && (!job->kind->encode || job->kind->encode(job, error)) &&
+    return check_deadline(request, error) &&
+           (!job->kind->encode || attempt->delivers || job->kind->encode(job, error)) &&
            (answers_with_session || attempt_answer(attempt, error)) &&
            (!request->session || commit(attempt, error));
 }
@@ -245,7 +248,8 @@ static Executor after_failure(Run *run, Error *error) {
 static Executor run_on_device(Run *run, Stream *stream, Error *error) {
     Request *request = run->attempt.request;
     request->device = request->task.terms.device;
-    const Step step = chain_step(&run->attempt, stream, error);
+    Step step = chain_step(&run->attempt, stream, error);
+    step = step == STEP_DONE && run->attempt.delivers ? attempt_deliver(&run->attempt, stream, error) : step;
     charge(run, &request->timing.compute);
     request->task.terms.progress = chain_progress(&run->attempt);
     if (step == STEP_FAILED) {

@@ -99,7 +99,9 @@ static bool start(Service *service, Error *error) {
     service->metrics = metrics_create(&service->router, &service->pool, error);
     service->sessions =
         service->metrics ? sessions_create(settings, &service->devices, service->options.seed, error) : NULL;
-    service->backlog = service->sessions ? backlog_create(service, error) : NULL;
+    service->segments =
+        service->sessions ? segments_create(settings, &service->devices, service->heap, error) : NULL;
+    service->backlog = service->segments ? backlog_create(service, error) : NULL;
     const QueueOptions queue = {
         .devices = &service->devices,
         .capacity = settings->max_queue,
@@ -160,6 +162,7 @@ void service_tend(Service *service) {
         log_line(LOG_LEVEL_DEBUG, "cannot expire what is due: %s", error.detail);
     }
     sessions_expire(service->sessions);
+    segments_reap(service->segments);
     trim_when_idle(service);
 }
 
@@ -187,6 +190,7 @@ void service_close(Service *service) {
     queue_destroy(service->queue);
     backlog_destroy(service->backlog);
     sessions_destroy(service->sessions);
+    segments_destroy(service->segments);
     for (size_t device = 0; device < service->devices.count; device++) {
         cache_destroy(service->derived[device]);
     }

@@ -3,6 +3,7 @@
 
 #include "server/fleet/fleet.h"
 #include "server/router/router.h"
+#include "server/segments/segments.h"
 #include "server/sessions/sessions.h"
 #include "server/store/store.h"
 
@@ -34,6 +35,7 @@ typedef struct Service {
     Spool spool;  // for long answers
     Fleet *fleet; // NULL for a node on its own
     Sessions *sessions;
+    Segments *segments;
     Queue *queue;
     Backlog *backlog;
     Metrics *metrics;

@@ -192,6 +192,8 @@ bool settings_settle(Settings *settings, Error *error) {
     settings->http_threads =
         settings->http_threads ? settings->http_threads : min_u32(max_u32(cpu.processors / 2, 2), 16);
     settings->host_memory = settings->host_memory ? settings->host_memory : cpu.memory / 2;
+    settings->segment_memory =
+        settings->segment_memory ? settings->segment_memory : settings->host_memory / 4;
     if (settings->state_dir[0]) {
         return true;
     }

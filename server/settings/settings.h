@@ -21,7 +21,7 @@ typedef struct Settings {
     uint64_t workers, cpu_threads, host_threads, spare_threads, http_threads;
     uint64_t max_connections, idle_timeout, min_rate;
     uint64_t max_queue, job_timeout, hang_timeout, drain_timeout;
-    uint64_t host_memory, device_memory, memory_pools;
+    uint64_t host_memory, device_memory, segment_memory, memory_pools;
     uint64_t store_quota, max_async_jobs, result_ttl;
     uint64_t max_sessions, session_memory, session_ttl;
     Limits limits;

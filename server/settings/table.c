@@ -71,6 +71,11 @@ const Setting SETTINGS[] = {
      .help = "Budget for requests, results and cached meshes; 0 for half of the machine's."},
     {ROW("device-memory", device_memory, BYTES), .help = "Budget on each device; 0 for 90% of what is free "
                                                          "on a GPU, or a third of the machine's on the CPU."},
+    {LIMIT("segment-memory", segment_memory, BYTES),
+     .help = "How much of host-memory, and of each GPU's budget, may be shared with clients on a Unix "
+             "socket; 0 for "
+             "a quarter of host-memory. One process may have half of it, and a GPU gives at most a quarter "
+             "of its own."},
     {ROW("memory-pools", memory_pools, CHOICE), .choices = POOL_USES,
      .help = "auto to take a GPU's memory from CUDA's pools where it has them, or off to do without."},
     {LIMIT("store-quota", store_quota, BYTES),

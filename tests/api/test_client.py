@@ -54,7 +54,11 @@ def test_the_methods_are_in_step_with_the_daemon(tmp_path):
     document = json.loads(document)
     assert facetd.__version__ == document["info"]["version"]
     operations = {each["operationId"] for path in document["paths"].values() for each in path.values()}
-    assert {name for name in operations if not hasattr(facetd.Client, name)} == {"console", "get_render"}
+    assert {name for name in operations if not hasattr(facetd.Client, name)} == {
+        "console",
+        "get_render",
+        "make_segment",
+    }
     assert not operations & set(vars(facetd.Client)), "a method of the client hides a route's"
     rays = document["components"]["schemas"]["intersect_parameters"]["properties"]
     assert list(inspect.signature(facetd.Client.intersect).parameters) == ["self", *rays]
@@ -165,6 +169,14 @@ def test_results_are_saved_and_shown(c, tmp_path):
     assert len(trimesh.load(tmp_path / "ball.stl").faces) == len(made.faces)
     assert c.get_mesh(c.upload(made), format="npz").faces.shape == made.faces.shape
     assert "vertices=float64[" in repr(made)
+
+
+def test_a_job_as_an_input(c):
+    volume = np.linalg.norm(np.indices((9, 9, 9)) - 4, axis=0)
+    points = c.lazy.nearest(mesh=BALL, points=np.array([[0, 0, 3.0]])).field("point")
+    chained = c.nearest(mesh=c.lazy.tessellate_isosurface(volume=volume, level=3), points=points)
+    apart = c.nearest(mesh=c.tessellate_isosurface(volume=volume, level=3), points=[[0, 0, 1]])
+    np.testing.assert_allclose(chained.distance, apart.distance, 1e-6)
 
 
 def test_errors_carry_the_problem(c):

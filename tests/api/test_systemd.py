@@ -50,7 +50,7 @@ def test_a_unix_socket_may_be_handed_over(tmp_path):
         api = Client(0)
         api.connection.sock = socket.socket(socket.AF_UNIX)
         api.connection.sock.connect(path)
-        assert api.get("/v1/scenes").json()["scenes"] == []
+        assert api.post("/v1/segments", size=1).status == 201
         api.close()
     finally:
         process.terminate()
@@ -119,6 +119,22 @@ def test_the_units_are_sound_and_confine_the_daemon(installed, tmp_path):
         ],
         check=True,
     )
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_the_confinement_allows_segments(installed):
+    def calls(names):
+        for name in names:
+            if name.startswith("@"):
+                listing = subprocess.check_output(["systemd-analyze", "syscall-filter", name], text=True)
+                yield from calls(re.findall(r"^ +([@\w-]+)$", listing, re.M))
+            else:
+                yield name
+
+    unit = (installed / "usr/lib/systemd/system/facetd.service").read_text()
+    allowed, denied = re.findall(r"^SystemCallFilter=~?(.*)", unit, re.M)
+    needed = {"memfd_create", "ftruncate", "fcntl", "mmap", "pipe2", "poll", "sendmsg", "getsockopt", "ioctl"}
+    assert needed <= set(calls(allowed.split())) - set(calls(denied.split()))
 
 
 @pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")

@@ -67,14 +67,18 @@ def meshed_and_drawn(bench: Bench, work: str) -> None:
     report(bench, work, milliseconds, "ms", target=25, note=note)
 
 
-def torus(bench: Bench, work: str) -> None:
+def torus_cage(bench: Bench) -> tuple[Any, Any]:
     side = 8 if bench.quick else 128
     ring, spoke = np.divmod(np.arange(side * side), side)
     around, tube = 2 * np.pi * ring / side, 2 * np.pi * spoke / side
     radius = 3 + np.cos(tube)
     vertices = np.column_stack([radius * np.cos(around), radius * np.sin(around), np.sin(tube)])
     corners = [(ring + i) % side * side + (spoke + j) % side for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))]
-    cage = bench.api.upload_mesh(vertices, np.column_stack(corners))
+    return vertices, np.column_stack(corners)
+
+
+def torus(bench: Bench, work: str) -> None:
+    cage = bench.api.upload_mesh(*torus_cage(bench))
     measure(
         bench,
         work,

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(TESTS))
+sys.path[:0] = [str(TESTS), str(TESTS.parent / "protocol" / "python")]
 
 from support.bench import options_parser  # noqa: E402
 from support.daemon import BUILD  # noqa: E402

@@ -14,6 +14,7 @@ await_restarts() { for _ in $(seq 120); do [ "$(property NRestarts)" = "$1" ] &&
 dpkg -i "$package"
 expect "enabled" "$(systemctl is-enabled facetd.service facetd.socket | xargs)" "enabled enabled"
 expect "ready" "$(status /readyz)" 200
+expect "a segment" "$(status '/v1/segments?size=1' -X POST --unix-socket /run/facetd/facetd.sock)" 201
 expect "its own user" "$(stat -c %U "/proc/$(property MainPID)")" facetd
 expect "an import" "$(status /v1/meshes --data-binary "@$model")" 201
 picture="/v1/render?width=32&height=32&mesh=$(sha256sum <"$model" | cut -c-64)"

@@ -33,6 +33,7 @@ class Daemon:
         environment: Mapping[str, str] | None = None,
         check: Checker | None = None,
         listening: socket.socket | None = None,
+        unix: bool = False,
         **settings: Any,
     ):
         directory.mkdir(parents=True, exist_ok=True)
@@ -44,7 +45,12 @@ class Daemon:
             self.program = ["sh", "-c", HAND_OVER, "sh", *self.program]
         self.environment = {**os.environ, **(environment or {})}
         self.check = check
-        self.settings = {"listen": "127.0.0.1:0", "state_dir": self.state, **settings}
+        self.unix_address = f"unix:{directory}/socket"  # with `unix`, it listens there too
+        self.settings = {
+            "listen": "127.0.0.1:0" + f",{self.unix_address}" * unix,
+            "state_dir": self.state,
+            **settings,
+        }
         self.files = Path(settings.get("shared_dir", self.state)) / "files"
         self.start()
 

@@ -74,9 +74,10 @@ void close_native(Stream *stream) {
     }
 }
 
+// Either end may be shared host memory, which the driver tells by its address.
 void copy(Stream *stream, void *target, const void *source, size_t bytes) {
-    cuda_check(&stream->error,
-               cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, queue_of(stream)), "a copy");
+    cuda_check(&stream->error, cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, queue_of(stream)),
+               "a copy");
 }
 
 void fill(Stream *stream, void *target, uint8_t byte, size_t bytes) {
@@ -123,6 +124,10 @@ const Backend CUDA_BACKEND = {
     .scan = primitive<ScanTask>,
     .wait = cuda_wait,
     .pin = pin,
+    .share = cuda_share,
+    .unshare = cuda_unshare,
+    .read_shared = cuda_read_shared,
+    .lock_pages = cuda_lock_pages,
 };
 
 __global__ void probe() {

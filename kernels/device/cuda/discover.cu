@@ -29,6 +29,7 @@ cudaError_t describe(int index, DeviceInfo *info) {
     info->kind = DEVICE_CUDA;
     info->index = index;
     snprintf(info->name, sizeof info->name, "%s", properties.name);
+    memcpy(info->uuid, properties.uuid.bytes, sizeof info->uuid);
     info->major = properties.major;
     info->minor = properties.minor;
     info->processors = static_cast<unsigned>(properties.multiProcessorCount);

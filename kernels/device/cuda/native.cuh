@@ -74,6 +74,12 @@ void *cuda_allocate(Stream *stream, size_t bytes);
 void cuda_release(Device *device, Stream *stream, void *memory, size_t bytes);
 void cuda_release_small_blocks(Stream *stream);
 
+// shared.cu
+bool cuda_share(SharedMemory *memory, int *file, Error *error);
+void cuda_unshare(const SharedMemory *memory);
+bool cuda_read_shared(const SharedMemory *memory, void *host, const void *source, size_t bytes, Error *error);
+void cuda_lock_pages(const SharedMemory *memory, bool locked);
+
 // transfer.cu
 void cuda_upload(Stream *stream, void *target, const void *host, size_t bytes);
 void cuda_download(Stream *stream, void *host, const void *source, size_t bytes);

@@ -7,10 +7,11 @@ with facetd.Client("http://gpu-node:8470") as c:  # or "unix:/run/facetd/facetd.
 """
 
 from .client import Client
+from .cuda import CudaArray
 from .daemon import local
 from .errors import Error
 from .handles import Canvas, Job, Lazy, World
 from .results import Result
 
 __version__ = "0.2.0"
-__all__ = ["Canvas", "Client", "Error", "Job", "Lazy", "Result", "World", "local"]
+__all__ = ["Canvas", "Client", "CudaArray", "Error", "Job", "Lazy", "Result", "World", "local"]

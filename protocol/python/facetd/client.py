@@ -6,17 +6,23 @@ import re
 import secrets
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
 from . import files
+from .cuda import CudaArray, Gpu, current_gpu
 from .errors import Error
 from .handles import Canvas, Job, Lazy, World
+from .memory import LARGE, byte_size
 from .parameters import Message, Parameters
 from .results import Result
 from .routes import Jobs, Routes
+from .segments import Places, run_job
 from .transport import Answer, Transport
 
 # How long the daemon keeps what a call uploads by the way, such as the file in `mesh="part.stl"`.
@@ -60,6 +66,7 @@ class Client(Jobs[Result], Routes):
         self.address = address or os.environ.get("FACETD_URL") or "http://127.0.0.1:8470"
         self.timeout = timeout
         self._transport = Transport(self.address, token, timeout, patience, tls)
+        self._places = Places(self._transport)
 
     def __enter__(self: AnyClient) -> AnyClient:
         return self
@@ -70,6 +77,7 @@ class Client(Jobs[Result], Routes):
     def close(self) -> None:
         """Results stay valid."""
         self._transport.close()
+        self._places.close()
 
     @property
     def lazy(self) -> Jobs[Lazy]:
@@ -80,6 +88,18 @@ class Client(Jobs[Result], Routes):
     def submit(self) -> Jobs[Job]:
         """The job methods, run asynchronously: `c.submit.render(mesh=mesh).result()`."""
         return _SubmittedJobs(self)
+
+    @property
+    def cuda(self) -> Jobs[Result]:
+        """The job methods, with columns on the current GPU even if no input is there."""
+        return _CudaJobs(self)
+
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+        """As numpy.empty, but on a Unix socket the daemon reads the array where it lies."""
+        sizes, kind = np.broadcast_shapes(shape), np.dtype(dtype)
+        size = byte_size(sizes, kind)
+        loan = self._places.host.lend(size) if size >= LARGE and not kind.hasobject else None
+        return loan.array(0, sizes, kind) if loan else np.empty(sizes, kind)
 
     def world(self, name: str | None = None) -> World:
         """A broadphase world, by default under a name of its own."""
@@ -163,8 +183,16 @@ class Client(Jobs[Result], Routes):
         message = parameters.message() if has_body else Message(parameters.query())
         return self._result(self._transport.send(method, path, message, repeatable))
 
-    def _run(self, path: str, params: dict[str, Any], format: str | None, repeatable: bool) -> Result:
-        return self._send("POST", path, _with_format(params, format), repeatable)
+    def _run(
+        self, path: str, params: dict[str, Any], format: str | None, repeatable: bool, gpu: Gpu | None = None
+    ) -> Result:
+        parameters = Parameters(_with_format(params, format), self._stored)
+        gpu = parameters.gpu or gpu
+        answer = self._transport.persist(lambda: run_job(self._places, path, parameters, gpu, repeatable))
+        for name, column in answer.fields.items():
+            column = gpu.upload(column) if gpu and isinstance(column, np.ndarray) else column
+            answer.fields[name] = column.like(parameters.tensor) if isinstance(column, CudaArray) else column
+        return self._result(answer)
 
     def _job(self, route: str, format: str | None, arguments: Mapping[str, Any]) -> Result:
         return self._run(f"/v1/{route}", _given(arguments), format, repeatable=True)
@@ -184,6 +212,14 @@ class Client(Jobs[Result], Routes):
 class _LazyJobs(Jobs[Lazy]):
     def _job(self, route: str, format: str | None, arguments: Mapping[str, Any]) -> Lazy:
         return Lazy(job=route, **_given(arguments))
+
+
+class _CudaJobs(Jobs[Result]):
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    def _job(self, route: str, format: str | None, arguments: Mapping[str, Any]) -> Result:
+        return self.client._run(f"/v1/{route}", _given(arguments), format, repeatable=True, gpu=current_gpu())
 
 
 class _SubmittedJobs(Jobs[Job]):

@@ -1,33 +1,66 @@
 """Connections to one daemon, kept open between requests. A thread has one to itself while it uses it."""
 
+import array
 import contextlib
 import http.client
 import os
 import select
 import socket
 import ssl
+import weakref
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 Connection = http.client.HTTPConnection
 
 
 def has_ended(descriptor: int) -> bool:
-    """Whether the other end has closed a socket on which it had nothing to say."""
+    """Whether the other end has closed a socket or a pipe on which it had nothing to say."""
     watch = select.poll()
     watch.register(descriptor, select.POLLIN)
     return bool(watch.poll(0))
+
+
+class File:
+    """A file descriptor that is closed when this is dropped."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor)
+
+
+class UnixSocket(socket.socket):
+    """Adds the file descriptors that arrive to `files`."""
+
+    files: list[File]
+
+    def recv_into(self, buffer: Any, nbytes: int = 0, flags: int = 0) -> int:
+        count, extras, _, _ = self.recvmsg_into([buffer], socket.CMSG_SPACE(8), socket.MSG_CMSG_CLOEXEC)
+        for level, kind, data in extras:
+            if (level, kind) == (socket.SOL_SOCKET, socket.SCM_RIGHTS):
+                self.files += map(File, array.array("i", data))
+        return count
 
 
 class UnixConnection(Connection):
     def __init__(self, path: str, timeout: float | None) -> None:
         super().__init__("localhost", timeout=timeout)
         self.path = path
+        self.files: list[File] = []
 
     def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock = UnixSocket(socket.AF_UNIX)
+        self.sock.files = self.files
         self.sock.settimeout(self.timeout)
         self.sock.connect(self.path)
+
+
+def take_files(connection: Connection) -> list[File]:
+    if not isinstance(connection, UnixConnection):
+        return []
+    files, connection.files[:] = connection.files[:], []
+    return files
 
 
 class Connections:

@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """The daemon's problem document. With no answer at all, `status` is 0 and `code` is "unreachable"."""
+    """The daemon's problem document. A failure on this side has `status` 0, and a code of its own."""
 
     def __init__(self, status: int, code: str, detail: str) -> None:
         super().__init__(status, code, detail)

@@ -18,6 +18,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from . import cuda
+
 
 def _named_by(path: Path) -> list[str]:
     """The other files that a glTF, OBJ or MTL file refers to."""
@@ -74,9 +76,11 @@ def _as_file(source: Any) -> bytes | None:
 
 
 def on_host(array: Any) -> Any:
-    """Open3D's and PyTorch's tensors may be on a GPU."""
+    """Also of a tensor on a GPU."""
+    if cuda.is_on_gpu(array):
+        return cuda.view(array).get()
     array = array.detach() if hasattr(array, "detach") else array
-    return np.asarray(array.cpu().numpy() if hasattr(array, "cpu") else array)
+    return np.asarray(array.numpy() if hasattr(array, "numpy") else array)
 
 
 def _vertices_and_faces(mesh: Any) -> tuple[Any, Any]:

@@ -1,20 +1,44 @@
 """Large blocks of memory that are used again once nobody refers to them.
 
-The first touch of a fresh page costs more than reading it from a socket. So a large result lies in a Block,
-through a Loan that is the base of its arrays. When the last of those arrays goes, the Loan goes, and gives
-the block back to its pool. A result therefore never changes while the user holds any part of it.
+The first touch of a fresh page costs more than reading it from a socket, and sharing it costs more still. So
+a large result lies in a Block, through a Loan that its arrays refer to. When the last of those arrays goes,
+the Loan goes, and gives the block back to its pool. A result therefore never changes while any part of it is
+held.
 """
 
 import math
+import os
 import threading
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-LARGE = 256 << 10
+LARGE = 128 << 10
+ALLOWED_WASTE = 2 << 20  # a GPU's smallest segment
 MOST_IDLE_BYTES = 1 << 30
 MOST_IDLE_BLOCKS = 32
+
+# The garbage collector may give a block back at any point, also in a thread that has this.
+lock = threading.RLock()
+forks = 0
+
+
+def _after_fork() -> None:
+    global forks
+    forks += 1
+    lock.release()
+
+
+def _in_child() -> None:
+    global forks, lock
+    forks += 1
+    lock = threading.RLock()
+
+
+os.register_at_fork(before=lambda: lock.acquire(), after_in_parent=_after_fork, after_in_child=_in_child)
 
 
 def size_class(size: int) -> int:
@@ -23,71 +47,85 @@ def size_class(size: int) -> int:
     return -(-size // step) * step
 
 
+def byte_size(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    return math.prod(shape) * dtype.itemsize
+
+
+@dataclass(eq=False)
 class Block:
+    """It frees its memory when it is dropped."""
+
     address: int
     size: int
-
-
-class PrivateBlock(Block):
-    def __init__(self, size: int) -> None:
-        self.memory = np.empty(size_class(size), np.uint8)
-        self.address, self.size = self.memory.ctypes.data, self.memory.size
+    keeps: Any = None
+    reusable: bool = True
+    segment: str = ""  # its id, while the daemon has it too
 
 
 class Pool:
-    """Idle blocks, the most recently used last. A block that is dropped from here frees itself."""
+    """Idle blocks, the most recently used last."""
 
     def __init__(self) -> None:
         self.idle: list[Block] = []
-        self.lock = threading.RLock()  # the garbage collector may give a block back at any point
         self.closed = False
 
+    def remove(self, blocks: list[Block]) -> None:
+        self.idle = [block for block in self.idle if block not in blocks]
+
     def take(self, size: int) -> Block | None:
-        with self.lock:
-            fitting = [block for block in self.idle[::-1] if size <= block.size <= 2 * size]
-            best = min(fitting, key=lambda block: block.size, default=None)
-            self.idle = [block for block in self.idle if block is not best]
-            return best
+        with lock:
+            fitting = [block for block in self.idle[::-1] if size <= block.size <= 2 * size + ALLOWED_WASTE]
+            best = sorted(fitting, key=lambda block: block.size)[:1]
+            self.remove(best)
+            return best[0] if best else None
 
     def give_back(self, block: Block) -> None:
-        with self.lock:
-            self.idle.append(block)
-            while self.idle and (
-                self.closed
-                or len(self.idle) > MOST_IDLE_BLOCKS
-                or sum(older.size for older in self.idle[:-1]) > MOST_IDLE_BYTES
-            ):
-                del self.idle[0]
+        if self.closed or not block.reusable:
+            return
+        with lock:
+            idle = [*self.idle, block][-MOST_IDLE_BLOCKS:]
+            while sum(older.size for older in idle[:-1]) > MOST_IDLE_BYTES:
+                del idle[0]
+            self.idle = idle
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        """As numpy.empty."""
+        """As numpy.empty, in a pool of private memory."""
         size = byte_size(shape, dtype)
         if size < LARGE:
             return np.empty(shape, dtype)
-        return Loan(self, self.take(size) or PrivateBlock(size)).array(0, shape, dtype)
+        block = self.take(size)
+        if not block:
+            memory = np.empty(size_class(size), np.uint8)
+            block = Block(memory.ctypes.data, memory.size, memory)
+        return Loan(self, block).array(0, shape, dtype)
 
     def close(self) -> None:
         self.closed = True
         self.idle = []
 
 
-def byte_size(shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
-    return math.prod(shape) * dtype.itemsize
-
-
 class Loan:
     def __init__(self, pool: Pool, block: Block) -> None:
         self.pool = pool
         self.block = block
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": "|u1",
-            "shape": (block.size,),
-            "data": (block.address, False),
-        }
+        self.forks = forks
 
     def array(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        return np.asarray(self)[offset : offset + byte_size(shape, dtype)].view(dtype).reshape(shape)
+        """In a block of host memory."""
+        interface = {
+            "version": 3,
+            "typestr": dtype.str,
+            "shape": shape,
+            "data": (self.block.address + offset, False),
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, loan=self))
 
     def __del__(self) -> None:
-        self.pool.give_back(self.block)
+        if self.forks == forks:  # or else the other process may still hold its arrays
+            self.pool.give_back(self.block)
+
+
+def loan_of(array: Any) -> Loan | None:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return getattr(array, "loan", None) if isinstance(array, SimpleNamespace) else None

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from . import npz
+from . import cuda, npz
+from .files import on_host
 
 LONGEST_QUERY = 2000  # well within what proxies allow
 LONGEST_JSON_LIST = 64
@@ -24,7 +25,7 @@ class Message:
 
 
 def is_array(value: Any) -> bool:
-    return hasattr(value, "__array__") and np.ndim(value) > 0
+    return (hasattr(value, "__array__") and getattr(value, "ndim", 1) > 0) or cuda.is_on_gpu(value)
 
 
 def _as_numbers(values: Any) -> Any:
@@ -52,11 +53,14 @@ class Parameters:
     def __init__(self, given: Mapping[str, Any], store: Callable[[str, Any], Any], body: bool = True) -> None:
         self.store = store
         self.arrays: dict[str, Any] = {}
+        self.homes: dict[str, dict[str, Any]] = {}  # the object that each array is a member of
+        self.tensor: Any = None  # the first that is on a GPU
+        self.gpu: cuda.Gpu | None = None
         self.plain = self._split(given, "" if body else None)
 
     def _split(self, given: Mapping[str, Any], prefix: str | None) -> dict[str, Any]:
         """Within a list there are no dotted names, and `prefix` is None."""
-        plain = {}
+        plain: dict[str, Any] = {}
         for name, value in given.items():
             if value is None:
                 continue
@@ -64,10 +68,19 @@ class Parameters:
             if prefix is not None and isinstance(value, Mapping):
                 plain[name] = self._split(value, f"{prefix}{name}.")
             elif prefix is not None and is_array(value):
-                self.arrays[prefix + name] = value
+                self.homes[prefix + name] = plain
+                self.arrays[prefix + name] = self._as_array(prefix + name, value)
             else:
                 plain[name] = self._as_json(value)
         return plain
+
+    def _as_array(self, name: str, value: Any) -> Any:
+        array = cuda.view(value) if cuda.is_on_gpu(value) else on_host(value)
+        if array.dtype.kind not in "biufUS":
+            raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+        if isinstance(array, cuda.CudaArray) and not self.gpu:
+            self.tensor, self.gpu = value, array.gpu
+        return array
 
     def _as_json(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -81,11 +94,17 @@ class Parameters:
     def query(self) -> str:
         return "&".join(f"{quote(name)}={quote(_json(value), safe='')}" for name, value in self.plain.items())
 
-    def message(self) -> Message:
-        """For a route that takes a body."""
-        if not self.arrays:
+    def message(self, put: Callable[[Any], Any] = on_host) -> Message:
+        """For a route that takes a body. `put` gives an array's values, or a name that stands for them."""
+        members = {}
+        for name, array in self.arrays.items():
+            home, key, placed = self.homes[name], name.rpartition(".")[2], put(array)
+            home[key] = placed
+            if not isinstance(placed, str):
+                members[name] = home.pop(key)
+        if not members:
             return Message(body=[_json(self.plain).encode()], headers={"Content-Type": "application/json"})
-        body = npz.write({name: _numeric(name, value) for name, value in self.arrays.items()})
+        body = npz.write(members)
         query = self.query()
         if len(query) <= LONGEST_QUERY:
             return Message(query, body, {"Content-Type": "application/x-npz"})
@@ -99,10 +118,3 @@ class Parameters:
 
 
 _json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-def _numeric(name: str, value: Any) -> Any:
-    array = np.asarray(value)
-    if array.dtype.kind not in "biufUS":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    return array

@@ -16,7 +16,7 @@ from http.client import HTTPException, HTTPResponse
 from typing import Any
 
 from . import npz
-from .connections import Connection, Connections
+from .connections import Connection, Connections, File, take_files
 from .errors import Error, unreachable
 from .memory import Pool
 from .parameters import Message
@@ -31,6 +31,7 @@ class Answer:
     content: bytes | None
     media_type: str
     headers: Mapping[str, str]
+    files: list[File]
 
 
 class Repeat(Exception):
@@ -42,13 +43,14 @@ class Repeat(Exception):
         self.broke = broke
 
 
-def _problem(reply: HTTPResponse) -> Error:
+def _problem(reply: HTTPResponse) -> tuple[str, str]:
+    """The code and the detail."""
     body = reply.read()
     try:
         document = json.loads(body)
-        return Error(reply.status, document["code"], document["detail"])
+        return document["code"], document["detail"]
     except (ValueError, KeyError, TypeError):  # a proxy's own page
-        return Error(reply.status, "http_error", body.decode(errors="replace")[:200].strip() or reply.reason)
+        return "http_error", body.decode(errors="replace")[:200].strip() or reply.reason
 
 
 class Transport:
@@ -84,10 +86,10 @@ class Transport:
             for piece in message.body:
                 connection.send(piece)
 
-    def _read(self, reply: HTTPResponse) -> Answer:
+    def _read(self, reply: HTTPResponse, files: list[File]) -> Answer:
         headers = {name.lower(): value for name, value in reply.getheaders()}
         media_type = headers.get("content-type", "").partition(";")[0]
-        fields, content = json.loads(headers.get("facetd-result", "{}")), None
+        content = None
         if media_type == "application/x-npz":
             fields = npz.read(reply, self.pool)
         elif media_type == "application/x-npy":
@@ -96,8 +98,8 @@ class Transport:
         elif media_type == "application/json":
             fields = json.loads(reply.read())
         else:
-            content = reply.read()
-        return Answer(fields, content, media_type, headers)
+            fields, content = json.loads(headers.get("facetd-result", "{}")), reply.read()
+        return Answer(fields, content, media_type, headers, files)
 
     def attempt(self, method: str, path: str, message: Message, repeatable: bool) -> Answer:
         """One try. It raises Error, or Repeat."""
@@ -111,18 +113,19 @@ class Transport:
                 reply = connection.getresponse()
                 self.has_answered = True
                 if reply.status < 300:
-                    return self._read(reply)
-                error = _problem(reply)
+                    return self._read(reply, take_files(connection))
+                problem = _problem(reply)
         except (OSError, HTTPException) as cause:
-            error = unreachable(f"no answer from facetd at {self.address}: {cause or type(cause).__name__}")
+            detail = f"no answer from facetd at {self.address}: {str(cause) or type(cause).__name__}"
             # A daemon that has answered before may be restarting. One that never has is a wrong address.
             if isinstance(cause, TimeoutError) or not (repeatable if sent else self.has_answered):
-                raise error from cause
-            raise Repeat(error, PAUSE, broke=sent) from cause
-        if error.status in (429, 503):
+                raise unreachable(detail) from cause
+            raise Repeat(unreachable(detail), PAUSE, broke=sent) from cause
+        # An exception in a local would be a cycle, and keep the caller's arrays until a garbage collection.
+        if reply.status in (429, 503):
             wait = reply.getheader("Retry-After", "")
-            raise Repeat(error, int(wait) if wait.isdigit() else 1)
-        raise error
+            raise Repeat(Error(reply.status, *problem), int(wait) if wait.isdigit() else 1)
+        raise Error(reply.status, *problem)
 
     def persist(self, attempt: Callable[[], Answer]) -> Answer:
         deadline, breaks = time.monotonic() + self.patience, 0
@@ -132,7 +135,7 @@ class Transport:
             except Repeat as repeat:
                 breaks += repeat.broke
                 if breaks == MOST_BREAKS or time.monotonic() + repeat.seconds > deadline:
-                    raise repeat.error from repeat.__cause__
+                    raise Error(*repeat.error.args) from repeat.__cause__
                 time.sleep(repeat.seconds * random.SystemRandom().uniform(1, 1.25))
 
     def send(self, method: str, path: str, message: Message, repeatable: bool = True) -> Answer:
