@@ -8,7 +8,10 @@
 #include "kernels/base/stop.h"
 #include "kernels/maths/maths.h"
 
-enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 4 << 20, SMALLEST_LOAN = 16 << 10, SPOOL_AFTER = 8 << 20 };
+enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 4 << 20, SMALLEST_LOAN = 16 << 10 };
+
+// An output is spooled past this many bytes, or past this share of the host's budget if that is less.
+enum { SPOOL_AFTER = 8 << 20, SPOOL_AFTER_SHARE = 32 };
 
 static bool file_failure(Error *error) {
     const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
@@ -103,7 +106,8 @@ static bool stays_in_memory(Output *output, const void *data, size_t size) {
     if (output->size > LARGEST_CHUNK && !output->error.code) {
         stop_check(&output->error);
     }
-    if (output->spool && !output->spooled && !output->error.code && output->size + size > SPOOL_AFTER) {
+    if (output->spool && !output->spooled && !output->error.code &&
+        output->size + size > min_u64(SPOOL_AFTER, heap_limit(output->pool->heap) / SPOOL_AFTER_SHARE)) {
         start_spooling(output);
     }
     if (output->spooled && !output->error.code && charge_spool(output, size) &&

@@ -43,11 +43,14 @@ def test_a_picture_of_a_canvas_is_not_the_sessions_memory(start_daemon):
     eventually(lambda: api.get("/v1/status").json()["devices"][0]["memory"]["used"] < size)
 
 
-# ---- Spools. An answer goes to the disk once it is 8 MiB long.
+# ---- Spools
+
+# With so little memory, an answer goes to the disk once it is 128 KiB long.
+SOON_SPOOLED = {"host_memory": "4M"}
 
 
 def noisy_animation(api, frames):
-    """The parameters of a render whose frames hardly compress, and take about 100 kB each."""
+    """The parameters of a render whose frames hardly compress, and take about 19 kB each."""
     side = 64
     corners = np.arange(side * side).reshape(side, side)[:-1, :-1].ravel()
     colors = np.random.default_rng(1).integers(0, 256, (side * side, 3))
@@ -57,7 +60,7 @@ def noisy_animation(api, frames):
     lines += [f"f {n + 1} {n + 2} {n + side + 2} {n + side + 1}" for n in corners]
     camera = {"eye": [32, 32, 40], "target": [32, 32, 0], "up": [0, 1, 0]}
     job = {"mesh": api.upload("\n".join(lines).encode()), "camera": camera, "frames": frames}
-    return job | {"width": 256, "height": 256, "shading": "flat", "samples": 1, "format": "zip"}
+    return job | {"width": 96, "height": 96, "shading": "flat", "samples": 1, "format": "zip"}
 
 
 def spooled(api):
@@ -65,25 +68,40 @@ def spooled(api):
 
 
 def test_a_spool_past_the_quota_is_refused(start_daemon):
-    api = start_daemon(store_quota="1M").api
+    api = start_daemon(store_quota="512K", **SOON_SPOOLED).api
     api.post("/v1/render", **noisy_animation(api, 3600)).problem(507, "spooled", "store-quota")
     eventually(lambda: spooled(api) == 0)
 
 
 def test_a_spool_is_seen_and_counted_until_it_is_sent(start_daemon):
-    api = start_daemon(store_quota="16M").api
-    job = noisy_animation(api, 95)
+    api = start_daemon(store_quota="1M", **SOON_SPOOLED).api
+    job = noisy_animation(api, 36)
     reader = api.another()
-    reader.connection.connect()
-    reader.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 256 << 10)
+    # Small segments and a small window keep the answer from vanishing into the sockets' buffers.
+    link = reader.connection.sock = socket.socket()
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
+    link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 << 10)
+    link.connect(("127.0.0.1", api.port))
     reader.send("POST", "/v1/render", **job)
     response = reader.connection.getresponse()
     size = int(response.headers["Content-Length"])
-    assert 8 * MB < size == spooled(api) == metrics(api)["store_spooled_bytes"]
-    api.post("/v1/arrays", npy(np.zeros(MB))).problem(507, "spooled", "store-quota")
+    assert MB / 2 < size == spooled(api) == metrics(api)["store_spooled_bytes"]
+    api.post("/v1/arrays", npy(np.zeros(MB // 2, np.uint8))).problem(507, "spooled", "store-quota")
     assert len(response.read()) == size
     reader.close()
     eventually(lambda: spooled(api) == 0)
 
     # An answer of over half the quota is not counted twice as it goes from its spool to the store.
     assert finish(api, submit(api, "/v1/render", **job))["state"] == "done"
+
+
+@pytest.mark.parametrize("container", ["png", "zip"])
+def test_memory_does_not_grow_with_the_frames(start_daemon, monkeypatch, container):
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")
+    daemon = start_daemon(workers=1, host_threads=1, spare_threads=0, **SOON_SPOOLED)
+    job = noisy_animation(daemon.api, 10) | {"format": container}
+    short = len(daemon.api.post("/v1/render", **job).ok().body)
+    peak = daemon.memory("VmHWM")
+    long = len(daemon.api.post("/v1/render", **job | {"frames": 100}).ok().body)
+    assert long - short > 1.5e6
+    assert daemon.memory("VmHWM") - peak < 0.6e6

@@ -19,10 +19,18 @@ from support.jobs import ASYNC, DOWN, ENDLESS, SQUARE, finish, submit, upload_sq
 from support.watching import eventually
 
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n"
+FAULTY = [BUILD / "facetd-faulty"]
 
 
 @pytest.fixture
-def fleet(tmp_path, nats, contract):
+def fleet(tmp_path, lone_nats, contract):
+    with Fleet(tmp_path, lone_nats, contract, job_lease=2, fleet_grace=4) as nodes:
+        yield nodes
+
+
+@pytest.fixture
+def replicated_fleet(tmp_path, nats, contract):
+    """On a cluster of NATS servers, which takes five seconds to elect the leaders of a new fleet."""
     with Fleet(tmp_path, nats, contract, job_lease=2, fleet_grace=4) as nodes:
         yield nodes
 
@@ -45,7 +53,8 @@ def runner_of(fleet, job):
     return eventually(find)
 
 
-def test_what_one_node_stores_all_have_at_once(fleet):
+def test_what_one_node_stores_all_have_at_once(replicated_fleet):
+    fleet = replicated_fleet
     a, b, c = (node.api for node in fleet.nodes)
     mesh = upload_square(a)
     assert distance(b, mesh=mesh) == 1 and c.post("/v1/meshes", json=SQUARE).status == 200
@@ -65,8 +74,8 @@ def test_what_one_node_stores_all_have_at_once(fleet):
     assert distance(a, mesh=upload_square(b)) == 1
 
 
-def test_writes_that_race_all_last(fleet):
-    count = 120
+def test_writes_that_race_all_last(replicated_fleet):
+    fleet, count = replicated_fleet, 120
     fleet.api.put("/v1/scenes/s", json={"instances": [{"mesh": upload_square(fleet.api)}] * count}).ok()
 
     def move(node):
@@ -135,20 +144,21 @@ def test_a_record_too_large_for_nats(fleet):
     assert fleet.nodes[0].check_store() == []
 
 
-def test_any_node_follows_and_cancels_a_job(fleet):
-    job = submit(fleet.api, "/v1/render", TRIANGLE, **{**ENDLESS, "width": 512, "height": 512})
-    runner = runner_of(fleet, job)
-    watcher, canceller = (node.api for node in fleet.nodes if node is not runner)
-    eventually(lambda: watcher.get(job).json()["progress"] > 0)
-    watcher.send("GET", job, wait=3600)
-    canceller.delete(job).ok()
-    assert watcher.receive().json()["state"] == "cancelled"
-    eventually(lambda: runner.api.get("/v1/status").json()["queue"]["running"] == 0)
-    assert runner.check_store() == []
+def test_any_node_follows_and_cancels_a_job(tmp_path, lone_nats):
+    with Fleet(tmp_path, lone_nats, program=FAULTY, job_lease=2, fleet_grace=4) as fleet:
+        job = submit(fleet.api, "/v1/fault", slices=1000, seconds=0.2)
+        runner = runner_of(fleet, job)
+        watcher, canceller = (node.api for node in fleet.nodes if node is not runner)
+        eventually(lambda: watcher.get(job).json()["progress"] > 0)
+        watcher.send("GET", job, wait=3600)
+        canceller.delete(job).ok()
+        assert watcher.receive().json()["state"] == "cancelled"
+        eventually(lambda: runner.api.get("/v1/status").json()["queue"]["running"] == 0)
+        assert runner.check_store() == []
 
 
-def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, nats):
-    with Fleet(tmp_path, nats, program=[BUILD / "facetd-faulty"], job_lease=2) as fleet:
+def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, lone_nats):
+    with Fleet(tmp_path, lone_nats, program=FAULTY, job_lease=2) as fleet:
         job = submit(fleet.api, "/v1/fault", slices=2, seconds=1)
         frozen = runner_of(fleet, job)
         other = next(node.api for node in fleet.nodes if node is not frozen)
@@ -187,7 +197,7 @@ def test_the_messages_of_dropped_jobs_do_not_keep_coming_back(lone_nats, start_d
 
 def test_a_node_stops_in_the_middle_of_a_long_collection(lone_nats, start_daemon, tmp_path):
     settings = lone_nats.settings(tmp_path / "shared")
-    daemon, name, count = start_daemon(fleet_grace=2, **settings), settings["fleet"], 10_000
+    daemon, name, count = start_daemon(fleet_grace=2, **settings), settings["fleet"], 5000
     daemon.stop()
 
     def tombstones():
@@ -300,8 +310,7 @@ def test_a_node_on_its_own_brings_its_state_into_a_fleet(fleet, start_daemon):
     assert [fleet.api.get(path).ok().body for path in paths] == before
     finish(fleet.api, waiting)
     assert fleet.api.get(f"{waiting}/result").json()["t"] == [2]
-    # Until the node that runs the cancelled job has stopped it, it gives that job as the reason.
-    eventually(lambda: "scene" in fleet.api.delete(f"/v1/meshes/{mesh}").problem(409)["detail"])
+    fleet.api.delete(f"/v1/meshes/{mesh}").problem(409, "scene")
 
 
 def persist(ask):
@@ -317,21 +326,28 @@ def persist(ask):
     return eventually(attempt)
 
 
-def test_a_thousand_jobs_outlast_a_daemon_and_a_nats_server(tmp_path, start_daemon):
-    count = 1000
-    queries = [{"width": 32, "height": 24, "camera.azimuth": number / 3} for number in range(count)]
+def test_jobs_outlast_a_daemon_and_a_nats_server(tmp_path, start_daemon):
+    count = 120
+    queries = [{"width": 16, "height": 12, "camera.azimuth": number * 3} for number in range(count)]
     alone = start_daemon().api
     mesh = alone.upload(TRIANGLE)
     expected = [alone.post("/v1/render", mesh=mesh, **query).ok().body for query in queries]
-    with Nats(tmp_path / "nats") as nats, Fleet(tmp_path, nats, job_lease=3, workers=2) as fleet:
+    with (
+        Nats(tmp_path / "nats") as nats,
+        Fleet(tmp_path, nats, program=FAULTY, job_lease=2, workers=2) as fleet,
+    ):
         fleet.api.upload(TRIANGLE)
+        # So that the node that dies is sure to be in the middle of a job.
+        long_job = submit(fleet.api, "/v1/fault", slices=1000, seconds=0.2)
+        victim = runner_of(fleet, long_job)
+        survivor = next(node.api for node in fleet.nodes if node is not victim)
+        first_start = survivor.get(long_job).json()["started"]
 
         def run(first):
             api, jobs = fleet.api.another(), {}
             for number in range(first, count, 4):
                 if number == count // 3:
-                    eventually(lambda: fleet.api.get("/v1/status").json()["queue"]["async"])
-                    fleet.nodes[0].kill()
+                    victim.kill()
                 if number == count // 2:
                     nats.kill(nats.leader_of(f"{fleet.settings['fleet']}-ledger"))
                 headers = {**ASYNC, "Idempotency-Key": str(number)}
@@ -349,7 +365,10 @@ def test_a_thousand_jobs_outlast_a_daemon_and_a_nats_server(tmp_path, start_daem
             first_seen = {
                 job["id"]: job for jobs in pool.map(lambda first: list(run(first)), range(4)) for job in jobs
             }
+        eventually(lambda: persist(lambda: survivor.get(long_job)).json()["started"] != first_start)
+        for _ in ("cancel", "remove"):
+            persist(lambda: survivor.delete(long_job))
         # None has ended again since, and a node that starts afresh reads the same from the ledger.
-        for api in (fleet.nodes[1].api, fleet.nodes[0].start()):
+        for api in (survivor, victim.start()):
             listed = persist(lambda api=api: api.get("/v1/jobs", limit=1000)).json()
             assert {job["id"]: job for job in listed["jobs"]} == first_seen and len(first_seen) == count

@@ -5,11 +5,13 @@ import select
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.client import npy
 from support.daemon import BUILD
 from support.jobs import DOWN, ENDLESS, queue, start_endless, submit, upload_square
+from support.solids import sphere
 from support.watching import eventually
 from support.worst import UNLIMITED, WALKS, Ask, Inputs, tangled_polygon
 
@@ -46,6 +48,20 @@ def test_a_deadline_cuts_a_slice_short(start_daemon):
     for name, make in WALKS.items():
         assert answer_of(make(inputs).send(api, timeout=0.1)).status == 504, name
     assert api.post("/v1/intersect", mesh=upload_square(api), rays=DOWN).json()["t"] == [1]
+
+
+def test_an_interrupted_tree_harms_no_job_that_shares_it(api):
+    """The deadlines fall at different points of reading the mesh and building its tree."""
+    vertices, faces = sphere(50)
+    rays = np.c_[np.random.default_rng(0).uniform(-0.5, 0.5, (100, 3)), np.tile([0, 0, 1], (100, 1))]
+    for step in range(8):
+        radius = 2 + step
+        query = {"mesh": api.upload_mesh(vertices * radius, faces), "format": "npz"}
+        ask = Ask("/v1/intersect", npy(rays), query)
+        hasty, patient = ask.send(api, timeout=0.0005 * 2**step), ask.send(api)
+        assert answer_of(hasty).status in (200, 504)
+        heights = np.sqrt(radius**2 - rays[:, 0] ** 2 - rays[:, 1] ** 2)
+        assert answer_of(patient).npz()["t"] == pytest.approx(heights - rays[:, 2], rel=0.01)
 
 
 def test_a_deadline_in_the_body_cuts_decoding_short(start_daemon):

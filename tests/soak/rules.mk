@@ -18,7 +18,7 @@ soak-races:
 
 races: all $(BUILD)/facetd-faulty
 	TSAN_OPTIONS=halt_on_error=1:report_thread_leaks=0 $(WITH_BUILD) sh -ec ' \
-		$(PYTHON) -m pytest -q $(patsubst %,tests/api/test_%.py,access async connections faults scenes service store systemd watching); \
+		$(PYTHON) -m pytest -q $(patsubst %,tests/api/test_%.py,access async connections faults full_disk http rollback scenes service stalls store systemd watching); \
 		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
 		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
 
