@@ -428,13 +428,27 @@ def test_collada_nodes_are_bounded_before_they_multiply(api):
 # ---- FBX and MS3D
 
 
-def test_an_fbx_clip_drives_a_node_that_has_pivots(api):
-    properties = """P: "Lcl Translation", "Lcl Translation", "", "A",5,0,0
+@pytest.mark.parametrize(
+    ("more", "at_rest", "posed"),
+    [
+        ("", [[4, 0, 0], [5, 1, 0]], [[4, -1, 0], [5, 0, 0]]),
+        ("RotationPivot", [[5, -1, 0], [6, 0, 0]], [[6, -1, 0], [7, 0, 0]]),
+        ("GeometricTranslation", [[4, 1, 0], [5, 2, 0]], [[3, -1, 0], [4, 0, 0]]),
+    ],
+)
+def test_an_fbx_clip_drives_a_joint_with_an_orientation(api, more, at_rest, posed):
+    properties = f"""P: "Lcl Translation", "Lcl Translation", "", "A",5,0,0
         P: "PreRotation", "Vector3D", "Vector", "",0,0,90
-        P: "RotationPivot", "Vector3D", "Vector", "",1,0,0"""
+        P: "{more}", "Vector3D", "Vector", "",1,0,0"""
     record = read(api, fbx_scene(properties, *fbx_curve(2, "Lcl Rotation", "Z", 0, 90)))
-    assert_bounds(record, [[5, -1, 0], [6, 0, 0]])
-    assert_posed(api, record, 1, [[6, -1, 0], [7, 0, 0]])
+    assert_bounds(record, at_rest)
+    assert_posed(api, record, 1, posed)
+
+
+def test_a_real_fbx_clip_is_posed_as_maya_poses_it(api, data):
+    record = read(api, (data / "animated/maya_game_sausage_7500_binary_wiggle.fbx").read_bytes())
+    at_frame_10 = read(api, (data / "animated/maya_game_sausage_wiggle_10.obj").read_bytes())
+    assert_posed(api, record, 9 / 24, at_frame_10["bounds"])
 
 
 def test_an_fbx_blend_shape_has_its_own_weight_and_its_clip(api):

@@ -1,8 +1,6 @@
-#include <stdio.h>
+
 
 #include "protocol/import/child/assimp/scene.h"
-
-enum { NAME_SIZE = 1100 };
 
 bool import_mark_animated(Import *import) {
     bool ok = true;
@@ -16,14 +14,6 @@ bool import_mark_animated(Import *import) {
     return ok;
 }
 
-// Assimp aims an FBX clip at the end of a chain, though its keys are for three of the steps.
-static const json_t *find_driven(const Import *import, const char *name, ChannelPath path) {
-    char step[NAME_SIZE];
-    snprintf(step, sizeof step, "%s" FBX_STEP_MARK "%s", name, FBX_DRIVEN_STEPS[path]);
-    const json_t *number = json_object_get(import->numbers, step);
-    return number ? number : json_object_get(import->numbers, name);
-}
-
 // MilkShape moves a joint along its own axes, and Assimp along its parent's.
 static DVec3 turn_by_rest(const RigNode *rest, DVec3 position) {
     const double *q = rest->rotation;
@@ -32,7 +22,7 @@ static DVec3 turn_by_rest(const RigNode *rest, DVec3 position) {
 }
 
 static bool add_node_channel(Import *import, const struct aiNodeAnim *given, ChannelPath path, double rate) {
-    const json_t *number = find_driven(import, given->mNodeName.data, path);
+    const json_t *number = json_object_get(import->numbers, given->mNodeName.data);
     const unsigned counts[] = {given->mNumPositionKeys, given->mNumRotationKeys, given->mNumScalingKeys};
     Channel channel = {path, INTERPOLATE_LINEAR, json_integer_value(number), path == PATH_ROTATION ? 4 : 3,
                        .key_count = counts[path]};
@@ -101,6 +91,11 @@ static bool add_morph_channels(Import *import, const struct aiMeshMorphAnim *giv
     const json_t *number =
         json_object_getn(import->numbers, name, star ? (size_t)(star - name) : strlen(name));
     const SceneNode *node = &import->nodes[json_integer_value(number)];
+    // Where the name is that of an added node, the file's own comes after the geometric steps.
+    const SceneNode *last = import->nodes + import->builder->asset.rig.node_count - 1;
+    while (node < last && (!node->node || strstr(node->node->mName.data, "_$AssimpFbx$_"))) {
+        node++;
+    }
     bool ok = true;
     for (unsigned shape = 0; ok && number && shape < node->target_count; shape++) {
         ok = add_shape_channel(import, given, node->first_target, shape, rate);

@@ -7,21 +7,6 @@
 
 enum { VERSION_AT = 23, HEADER_SIZE = 27, OLDEST_VERSION = 7000, FIRST_WIDE_VERSION = 7500, NAME_SIZE = 256 };
 
-const char *const FBX_DRIVEN_STEPS[3] = {
-    [PATH_TRANSLATION] = "Translation", [PATH_ROTATION] = "Rotation", [PATH_SCALE] = "Scaling"};
-
-int fbx_step_rank(const char *step) {
-    static const char *const STEPS[] = {
-        "Translation",         "RotationOffset",       "RotationPivot",     "PreRotation",      "Rotation",
-        "PostRotation",        "RotationPivotInverse", "ScalingOffset",     "ScalingPivot",     "Scaling",
-        "ScalingPivotInverse", "GeometricTranslation", "GeometricRotation", "GeometricScaling", ""};
-    int rank = COUNT_OF(STEPS) - 1;
-    while (rank >= 0 && strcmp(STEPS[rank], step) != 0) {
-        rank--;
-    }
-    return rank;
-}
-
 // Assimp names a shape by what follows the last "::" or "." in its name, or by all of it.
 static const char *shape_key(Bytes name, char key[NAME_SIZE]) {
     snprintf(key, NAME_SIZE, "%.*s", (int)min_u64(name.size, NAME_SIZE - 1), (const char *)name.data);

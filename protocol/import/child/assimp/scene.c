@@ -98,7 +98,7 @@ static void read_fbx_conventions(const struct aiScene *scene, Asset *asset) {
 
 // ---- Nodes
 
-static bool add_node(Import *import, const struct aiNode *node, const char *name, bool driven,
+static bool add_node(Import *import, const struct aiNode *node, const char *name, Transform own, bool driven,
                      int64_t *parent) {
     MeshBuilder *builder = import->builder;
     const uint32_t number = builder->asset.rig.node_count;
@@ -107,8 +107,6 @@ static bool add_node(Import *import, const struct aiNode *node, const char *name
                     "the scene has more than %" PRIu64 " nodes (max-instances)",
                     builder->limits->max_instances);
     }
-    // An FBX file's root has no transform. Assimp 5.4 gives it one that turns the file's axes into its own.
-    const Transform own = node && node->mParent ? transform_of(&node->mTransformation) : transform_identity();
     RigNode rigged = driven ? rig_node_of_transform(&own, *parent) : rig_node(*parent);
     rigged.matrix = driven ? transform_identity() : own;
     const SceneNode above =
@@ -123,27 +121,30 @@ static bool add_node(Import *import, const struct aiNode *node, const char *name
            (json_object_get(import->numbers, name) || builder_index(builder, import->numbers, name, number));
 }
 
-// `passed` is the rank of the step before this node in its chain, or -1. A driven step that the chain lacks,
-// because it does nothing at rest, is put in.
-static bool place(Import *import, const struct aiNode *node, int64_t parent, int passed) {
-    const char *name = node->mName.data, *mark = strstr(name, FBX_STEP_MARK);
-    const char *step = mark ? mark + strlen(FBX_STEP_MARK) : "";
-    const size_t length = mark ? (size_t)(mark - name) : strlen(name);
-    const int rank = fbx_step_rank(step);
-    const bool chain_driven = (mark || passed >= 0) && json_object_getn(import->animated, name, length);
-    bool driven = json_object_get(import->animated, name) && !(chain_driven && !mark);
-    for (size_t path = 0; chain_driven && path < COUNT_OF(FBX_DRIVEN_STEPS); path++) {
-        const int wanted = fbx_step_rank(FBX_DRIVEN_STEPS[path]);
-        char added[NAME_SIZE];
-        snprintf(added, sizeof added, "%.*s" FBX_STEP_MARK "%s", (int)length, name, FBX_DRIVEN_STEPS[path]);
-        driven |= wanted == rank;
-        if (passed < wanted && wanted < rank && !add_node(import, NULL, added, true, &parent)) {
-            return false;
-        }
+// Assimp splits an FBX node that has pivots or a joint orientation into a chain of nodes, one for each step
+// of its transform. A clip drives either those steps, or the chain's end with keys that stand for all the
+// steps but the geometric ones. Then they are `gathered` into one node.
+static bool place(Import *import, const struct aiNode *node, int64_t parent, const Transform *gathered) {
+    const char *name = node->mName.data, *mark = strstr(name, "_$AssimpFbx$_");
+    char end[NAME_SIZE];
+    snprintf(end, sizeof end, "%.*s", (int)(mark ? mark - name : NAME_SIZE - 1), name);
+    const bool end_is_driven =
+        json_object_get(import->animated, end) && !json_object_get(import->numbers, end);
+    const bool is_geometric = mark && strstr(mark, "Geometric");
+    // An FBX file's root has no transform. Assimp 5.4 gives it one that turns the file's axes into its own.
+    Transform own = node->mParent ? transform_of(&node->mTransformation) : transform_identity();
+    const bool gathers = end_is_driven && mark && !is_geometric;
+    bool ok = true;
+    if (end_is_driven && is_geometric) {
+        ok = add_node(import, NULL, end, *gathered, true, &parent);
+    } else {
+        own = transform_then(&own, gathered);
     }
-    bool ok = add_node(import, node, name, driven, &parent);
+    const bool driven = mark ? json_object_get(import->animated, name) != NULL : end_is_driven;
+    ok = ok && (gathers || add_node(import, node, name, own, driven, &parent));
+    const Transform nothing = transform_identity();
     for (unsigned index = 0; ok && index < node->mNumChildren; index++) {
-        ok = place(import, node->mChildren[index], parent, mark ? rank : -1);
+        ok = place(import, node->mChildren[index], parent, gathers ? &own : &nothing);
     }
     return ok;
 }
@@ -311,8 +312,9 @@ bool assimp_read(const MeshSource *source, MeshBuilder *builder) {
     }
     import.looks = pool_zeroed(pool, import.scene->mNumMaterials, sizeof(Look), error);
     import.embedded_images = pool_zeroed(pool, import.scene->mNumTextures, sizeof(int32_t), error);
+    const Transform identity = transform_identity();
     return import.looks && import.embedded_images &&
            (!import.scene->mRootNode ||
-            (import_mark_animated(&import) && place(&import, import.scene->mRootNode, NO_NODE, -1) &&
+            (import_mark_animated(&import) && place(&import, import.scene->mRootNode, NO_NODE, &identity) &&
              add_meshes(&import) && import_add_clips(&import)));
 }

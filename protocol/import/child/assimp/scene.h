@@ -42,17 +42,6 @@ const Look *import_look(Import *import, unsigned material);
 bool import_mark_animated(Import *import);
 bool import_add_clips(Import *import);
 
-// ---- Assimp splits an FBX node that has pivots or a joint orientation into a chain of nodes, one for each
-// step of its transform that does anything, and names them so.
-
-#define FBX_STEP_MARK "_$AssimpFbx$_"
-
-// The steps that a clip drives, by ChannelPath.
-extern const char *const FBX_DRIVEN_STEPS[3];
-
-// Where the step of this name comes in a chain, from 0. The node itself, "", is last, and any other is -1.
-int fbx_step_rank(const char *step);
-
 // Refuses versions that Assimp would misread, and gives the file with what it cannot parse put right.
 bool fbx_prepare(Import *import, Bytes *file);
 
