@@ -61,6 +61,7 @@ PORTABLE Placement placement_of(const Instance *instance, const PlacedMesh *mesh
     }
     placement.nodes = mesh->tree.nodes;
     placement.leaves = mesh->tree.leaves;
+    placement.radius = mesh->tree.radius;
     placement.root = by_parts ? instance->part : 0;
     placement.mesh = instance->mesh;
     placement.label = instance->label;

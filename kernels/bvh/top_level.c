@@ -113,7 +113,8 @@ bool top_level_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *g
     if (geometry->instance_count == 0) {
         return true;
     }
-    if (geometry->instance_count == 1 && trees[geometry->instances[0].mesh].root_count == 1) {
+    const Tree *first = &trees[geometry->instances[0].mesh];
+    if (geometry->instance_count == 1 && first->root_count == 1 && first->radius == 0) {
         return place_lone(geometry, trees, top_level, error);
     }
     const ScratchMark mark = stream_mark(stream);

@@ -25,6 +25,7 @@ typedef struct Placement {
     int32_t label;
     Color color;
     Transform to_top_level; // from the mesh's space
+    float radius;           // as in its Tree
 } Placement;
 
 DEVICE_POINTER(DevicePlacements, Placement);
@@ -34,7 +35,8 @@ typedef struct TopLevel {
     Box bounds; // in top-level space: around the moved box of every instance; zeros if there is none
     uint32_t instance_count;
 
-    // A lone instance is held here, and has no top tree.
+    // A lone instance is held here, and has no top tree. A point cloud always has one, so that kernels which
+    // are compiled for a lone instance need no code for spheres.
     bool has_tree;
     Placement lone;
 
@@ -56,6 +58,10 @@ size_t top_level_estimate(const Geometry *geometry);
 // For kernels only.
 PORTABLE const Placement *top_level_placement(const TopLevel *top_level, uint32_t instance) {
     return top_level->has_tree ? &top_level->placements.at[instance] : &top_level->lone;
+}
+
+PORTABLE bool instance_is_point_cloud(const TopLevel *top_level, uint32_t instance) {
+    return top_level->has_tree && top_level->placements.at[instance].radius > 0;
 }
 
 PORTABLE Vec3 top_level_point(const TopLevel *top_level, DVec3 world) {

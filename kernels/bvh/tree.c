@@ -2,6 +2,7 @@
 
 #include "kernels/bvh/hierarchy.h"
 #include "kernels/bvh/list.h"
+#include "kernels/bvh/point_tree.h"
 
 // A root with no children.
 static bool build_empty(Stream *stream, Arena *arena, Tree *tree, Error *error) {
@@ -17,17 +18,21 @@ static bool build_empty(Stream *stream, Arena *arena, Tree *tree, Error *error) 
 // `groups` says which roots there are; the rest of it is filled in here.
 static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, HierarchySource groups, Tree *tree,
                   Error *error) {
-    const uint32_t count = mesh->host->triangle_count;
+    const bool is_cloud = mesh_is_point_cloud(mesh->host);
+    const uint32_t count = is_cloud ? mesh->host->vertex_count : mesh->host->triangle_count;
     if (count == 0) {
         return build_empty(stream, arena, tree, error);
     }
     if (count > TREE_MOST_TRIANGLES) {
-        return FAIL(error, ERROR_WORK_LIMIT, "the mesh has %u triangles; a tree holds %d", count,
-                    TREE_MOST_TRIANGLES);
+        return FAIL(error, ERROR_WORK_LIMIT, "the mesh has %u %s; a tree holds %d", count,
+                    is_cloud ? "points" : "triangles", TREE_MOST_TRIANGLES);
     }
     if (box_reach(mesh->host->bounds) > TREE_REACH) {
         return FAIL(error, ERROR_INVALID, "the mesh has a vertex %g from its origin; the most is %g",
                     box_reach(mesh->host->bounds), TREE_REACH);
+    }
+    if (is_cloud) {
+        return point_tree_build(stream, arena, mesh, tree, error);
     }
     const ScratchMark mark = stream_mark(stream);
     LeafPacking packing = {.positions = mesh->positions, .triangles = mesh->triangles};

@@ -51,6 +51,27 @@ PORTABLE uint32_t leaf_triangle(const Leaf *leaf) {
     return leaf->rows[0].triangle;
 }
 
+// A point cloud's tree has these in the memory of its leaves, three to a Leaf, and its nodes count them
+// singly.
+typedef struct PointLeaf {
+    ALIGNED(16) Vec3 centre;
+    uint32_t number; // in the cloud; or NO_POINT, for a copy that fills up the last Leaf
+} PointLeaf;
+
+#define NO_POINT UINT32_MAX
+#define SMALLEST_RADIUS 1e-24
+
+// The most device memory that building a cloud's tree takes for a point, beside its position.
+enum { POINT_TREE_BYTES = 68 };
+
+PORTABLE uint32_t point_leaf_count(uint32_t point_count) {
+    return (uint32_t)divide_up(point_count, SLOT_LEAVES) * SLOT_LEAVES;
+}
+
+PORTABLE const PointLeaf *point_leaf(const Leaf *leaves, uint32_t index) {
+    return (const PointLeaf *)leaves + index;
+}
+
 typedef enum TreeKind {
     TREE_WHOLE,    // one root, node 0
     TREE_BY_PARTS, // node p is the root of part p
@@ -62,8 +83,9 @@ typedef struct Tree {
     // One for each triangle, in no fixed order, except that a root's leaves take the places of its triangles:
     // those of a part are first_triangle to first_triangle + triangle_count.
     DeviceLeaves leaves;
-    DeviceBoxes root_bounds; // exact
+    DeviceBoxes root_bounds; // exact for triangles
     uint32_t node_count, leaf_count, root_count;
+    float radius; // of a point cloud's spheres, which its boxes hold; 0 for triangles
 } Tree;
 
 // What lasts goes in `arena`, which is not the stream's scratch. `pool` is for passing host memory.

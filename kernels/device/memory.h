@@ -24,3 +24,4 @@ DEVICE_POINTER(DeviceDVec3, DVec3);
 DEVICE_POINTER(DeviceBoxes, Box);
 DEVICE_POINTER(DeviceTriangles, Triangle);
 DEVICE_POINTER(DeviceColors, Color);
+DEVICE_POINTER(DeviceTangents, Tangent);

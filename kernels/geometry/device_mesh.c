@@ -46,8 +46,10 @@ bool device_mesh_download(Stream *stream, const DeviceMesh *mesh, Pool *pool, Me
         return true;
     }
     host->positions = download(stream, mesh->positions.at, host->vertex_count, sizeof(Vec3), pool, error);
-    host->triangles =
-        download(stream, mesh->triangles.at, host->triangle_count, sizeof(Triangle), pool, error);
+    if (!host->triangles) {
+        host->triangles =
+            download(stream, mesh->triangles.at, host->triangle_count, sizeof(Triangle), pool, error);
+    }
     if (mesh->polygon_vertices.at) {
         host->polygon_vertices = download(stream, mesh->polygon_vertices.at, polygon_corner_count(host),
                                           sizeof(uint32_t), pool, error);

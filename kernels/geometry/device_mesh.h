@@ -16,6 +16,13 @@ typedef struct DeviceMesh {
     DeviceVec3 positions;
     DeviceTriangles triangles;
     DeviceU32 polygon_vertices; // only of a mesh that was made on the device, and has polygons
+    // Only of a mesh that was posed on the device, and has them. They stand for the host's.
+    DeviceVec3 normals;
+    DeviceTangents tangents;
+    // Of a point cloud: the radius of its spheres, or 0 for one that suits their spacing; and its colours, if
+    // it was made on the device.
+    float radius;
+    DeviceColors point_colors;
 } DeviceMesh;
 
 // The mesh with its positions and triangles on the device, uploaded into `arena` if they have to be.

@@ -5,3 +5,4 @@
 
 KERNEL(bound_mesh, MeshBounding)
 KERNEL(add_mesh_origin, VertexPlacing)
+KERNEL(renumber_triangles, TriangleRenumbering)

@@ -1,4 +1,4 @@
-// Kernels that measure a mesh on the device, and place its vertices in the world.
+// Kernels that measure a mesh on the device, place its vertices in the world, and number its triangles.
 #pragma once
 
 #include "kernels/device/atomics.h"
@@ -38,4 +38,31 @@ typedef struct VertexPlacing {
 
 PORTABLE void add_mesh_origin(const VertexPlacing *args, uint32_t vertex) {
     args->placed.at[vertex] = dvec3_add(args->origin, vec3_widen(args->positions.at[vertex]));
+}
+
+// Triangles that follow each other both in a mesh that was cut down to some of its parts and in the whole
+// mesh.
+typedef struct KeptRun {
+    uint32_t first;   // in the cut mesh
+    uint32_t skipped; // how many triangles before it were left out
+} KeptRun;
+
+DEVICE_POINTER(DeviceKeptRuns, KeptRun);
+
+typedef struct TriangleRenumbering {
+    DeviceKeptRuns runs;
+    uint32_t run_count;
+    DeviceI32 numbers;
+} TriangleRenumbering;
+
+PORTABLE void renumber_triangles(const TriangleRenumbering *args, uint32_t index) {
+    const int32_t number = args->numbers.at[index];
+    uint32_t run = 0;
+    for (uint32_t end = args->run_count; end - run > 1;) {
+        const uint32_t middle = (run + end) / 2;
+        const bool reached = args->runs.at[middle].first <= (uint32_t)number;
+        run = reached ? middle : run;
+        end = reached ? end : middle;
+    }
+    args->numbers.at[index] = number < 0 ? number : (int32_t)((uint32_t)number + args->runs.at[run].skipped);
 }

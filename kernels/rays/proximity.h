@@ -1,4 +1,4 @@
-// The search for the triangle that is nearest to a point.
+// The search for the triangle that is nearest to a point. In a point cloud it finds a point, not its sphere.
 //
 // Triangles are measured in top-level space and float64, so any transform gives true distances. Boxes are
 // measured in their own tree's space and float32, and only ever too near. So the answer is the least of
@@ -173,14 +173,8 @@ PORTABLE DVec3 corner_offset(const Search *search, const Placement *placement, V
     return dvec3_sub(placement_point_to_top_level(placement, corner), search->point);
 }
 
-PORTABLE void search_triangle(Search *search, const Placement *placement, const Leaf *leaf,
-                              uint32_t instance) {
-    const Corners corners = leaf_corners(leaf);
-    const DVec3 offset = triangle_closest_point(corner_offset(search, placement, corners.a),
-                                                corner_offset(search, placement, corners.b),
-                                                corner_offset(search, placement, corners.c));
-    const Nearness found = {offset, dvec3_dot(offset, offset), instance, leaf_triangle(leaf)},
-                   *best = &search->best;
+PORTABLE void search_offer(Search *search, DVec3 offset, uint32_t instance, uint32_t triangle) {
+    const Nearness found = {offset, dvec3_dot(offset, offset), instance, triangle}, *best = &search->best;
     if (found.square != best->square       ? found.square < best->square
         : found.instance != best->instance ? found.instance < best->instance
                                            : found.triangle < best->triangle) {
@@ -188,6 +182,29 @@ PORTABLE void search_triangle(Search *search, const Placement *placement, const 
         // The first term covers float32's rounding of a box's distance, the second float64's of a triangle's.
         search->bound =
             sqrtf((float)(found.square * search->per_unit * search->per_unit)) * (1 + 0x1p-19F) + 0x1p-40F;
+    }
+}
+
+PORTABLE void search_triangle(Search *search, const Placement *placement, const Leaf *leaf,
+                              uint32_t instance) {
+    const Corners corners = leaf_corners(leaf);
+    const DVec3 offset = triangle_closest_point(corner_offset(search, placement, corners.a),
+                                                corner_offset(search, placement, corners.b),
+                                                corner_offset(search, placement, corners.c));
+    search_offer(search, offset, instance, leaf_triangle(leaf));
+}
+
+PORTABLE void search_point_cloud(Search *search, const Placement *placement, uint32_t instance,
+                                 const WorkMeter *meter) {
+    Visit stack[TREE_DEPTH];
+    Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
+    while (descent_goes_on(&descent) && work_step(meter, &search->steps)) {
+        LeafGroup leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                        search->best.instance == NO_HIT);
+        while (leaves.waiting) {
+            const PointLeaf point = *point_leaf(placement->leaves.at, leaf_group_take(&leaves));
+            search_offer(search, corner_offset(search, placement, point.centre), instance, point.number);
+        }
     }
 }
 
@@ -232,7 +249,11 @@ PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *
         LeafGroup leaves = descent_step(&descent, stack, top_level->nodes.at, search.bound, true);
         while (leaves.waiting) {
             const uint32_t instance = top_level->leaves.at[leaf_group_take(&leaves)];
-            search_instance(&search, &top_level->placements.at[instance], instance, meter);
+            if (instance_is_point_cloud(top_level, instance)) {
+                search_point_cloud(&search, &top_level->placements.at[instance], instance, meter);
+            } else {
+                search_instance(&search, &top_level->placements.at[instance], instance, meter);
+            }
         }
     }
     return search.best;

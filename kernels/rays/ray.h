@@ -13,9 +13,9 @@ typedef struct Ray {
 #define NO_HIT UINT32_MAX
 
 typedef struct Hit {
-    float t;                     // infinite at a miss
-    float u, v;                  // the weights of the triangle's second and third corners
-    uint32_t instance, triangle; // NO_HIT at a miss
+    float t;    // infinite at a miss
+    float u, v; // the weights of the triangle's second and third corners; see hit_set_direction
+    uint32_t instance, triangle; // NO_HIT at a miss. In a point cloud, `triangle` is the point's number
     uint32_t leaf;               // where the instance's tree keeps the triangle; never part of an answer
 } Hit;
 
@@ -64,8 +64,39 @@ PORTABLE bool hit_precedes(const Hit *a, const Hit *b) {
     return a->instance != b->instance ? a->instance < b->instance : a->triangle < b->triangle;
 }
 
+// On a point's sphere, u and v hold the direction from its centre, folded onto an octahedron and then onto
+// the unit square.
+PORTABLE void hit_set_direction(Hit *hit, Vec3 direction) {
+    const float scale = 1 / (fabsf(direction.x) + fabsf(direction.y) + fabsf(direction.z));
+    const float fold = max_f32(-direction.z, 0) * scale;
+    hit->u = fmaf(0.5F, fmaf(direction.x, scale, copysignf(fold, direction.x)), 0.5F);
+    hit->v = fmaf(0.5F, fmaf(direction.y, scale, copysignf(fold, direction.y)), 0.5F);
+}
+
+PORTABLE Vec3 hit_direction(const Hit *hit) {
+    const float x = fmaf(2, hit->u, -1), y = fmaf(2, hit->v, -1), z = 1 - fabsf(x) - fabsf(y);
+    const Vec3 unfolded = {x - copysignf(max_f32(-z, 0), x), y - copysignf(max_f32(-z, 0), y), z};
+    return vec3_scale(unfolded, 1 / vec3_length(unfolded));
+}
+
+// A triangle that touches the sphere where u and v say, so that what follows a hit need not know of spheres.
+// It is as large as its distance from zero, or rounding would tilt it.
+PORTABLE Corners tangent_corners(const Placement *placement, const Hit *hit) {
+    const Vec3 centre = point_leaf(placement->leaves.at, hit->leaf)->centre, normal = hit_direction(hit);
+    const Vec3 across = fabsf(normal.z) < 0.5F ? vec3(-normal.y, normal.x, 0) : vec3(normal.z, 0, -normal.x);
+    const Vec3 first = vec3_scale(across, vec3_largest(centre) + placement->radius);
+    const Vec3 second = vec3_cross(normal, first);
+    const Vec3 to_corner = vec3_add_scaled(vec3_scale(first, -hit->u), second, -hit->v);
+    const Vec3 a = vec3_add(centre, vec3_add_scaled(to_corner, normal, placement->radius));
+    const Corners corners = {a, vec3_add(a, first), vec3_add(a, second)};
+    return corners;
+}
+
 // In the mesh's space.
 PORTABLE Corners hit_corners(const TopLevel *top_level, const Hit *hit) {
+    if (instance_is_point_cloud(top_level, hit->instance)) {
+        return tangent_corners(&top_level->placements.at[hit->instance], hit);
+    }
     return leaf_corners(&top_level_placement(top_level, hit->instance)->leaves.at[hit->leaf]);
 }
 

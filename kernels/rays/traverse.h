@@ -1,11 +1,11 @@
-// The one traversal: through a top level's instances, then through their triangles, with a visitor for each
-// hit. Any kernel may call ray_closest, ray_any or ray_traverse, at the end of this file.
+// The one traversal: through a top level's instances, then through their triangles or spheres, with a visitor
+// for each hit. Any kernel may call ray_closest, ray_any or ray_traverse, at the end of this file.
 //
 // A walk is made of small moves, so that a tuned kernel can choose for a whole warp which to make next.
 #pragma once
 
 #include "kernels/rays/slabs.h"
-#include "kernels/rays/triangle.h"
+#include "kernels/rays/sphere.h"
 
 // Makes a visitor a direct call. nvcc inlines all that is PORTABLE anyway.
 #ifdef __CUDACC__
@@ -32,11 +32,12 @@ typedef struct Walk {
     uint32_t depth, floor; // of the stack: now, and where the instance's own entries start
 } Walk;
 
-PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_t instance) {
+PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_t instance, bool has_tree) {
     const Vec3 origin = placement_point_to_mesh(placement, walk->ray.origin),
                direction = placement_direction_to_mesh(placement, walk->ray.direction);
     walk->slabs = slab_ray(origin, direction);
-    walk->sheared = ray_shear(origin, direction);
+    walk->sheared = has_tree && placement->radius > 0 ? ray_for_spheres(origin, direction, placement->radius)
+                                                      : ray_shear(origin, direction);
     walk->nodes = placement->nodes.at;
     walk->leaves = placement->leaves.at;
     walk->instance = instance;
@@ -64,7 +65,7 @@ PORTABLE void walk_start(Walk *walk, const TopLevel *top_level, bool has_tree, R
         walk_into_top(walk, top_level);
         walk->node_group = node_group_of_root(0);
     } else if (top_level->instance_count > 0) {
-        walk_into_instance(walk, &top_level->lone, 0);
+        walk_into_instance(walk, &top_level->lone, 0, false);
     }
 }
 
@@ -95,7 +96,8 @@ PORTABLE ALWAYS_INLINE void walk_open_node(Walk *walk, const Node *node, const T
     walk->leaf_group = leaf_group(node, entered);
 }
 
-// For a walk with a leaf waiting: enters an instance, or tests a triangle. True for a hit within the range.
+// For a walk with a leaf waiting: enters an instance, or tests a triangle or a sphere. True for a hit within
+// the range.
 PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
                                            bool has_tree, Hit *hit) {
     const uint32_t leaf = leaf_group_take(&walk->leaf_group);
@@ -106,14 +108,16 @@ PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const T
         stack[walk->depth++] = leaves;
         stack[walk->depth++] = waiting;
         const uint32_t instance = top_level->leaves.at[leaf];
-        walk_into_instance(walk, &top_level->placements.at[instance], instance);
+        walk_into_instance(walk, &top_level->placements.at[instance], instance, true);
         return false;
     }
     const Leaf *leaves = has_tree ? walk->leaves : top_level->lone.leaves.at;
     hit->instance = has_tree ? walk->instance : 0;
     hit->leaf = leaf;
-    return ray_crosses(&walk->sheared, leaves, leaf, hit) && hit->t >= walk->ray.t_min &&
-           hit->t <= walk->ray.t_max;
+    const bool met = has_tree && walk->sheared.z_axis == AXIS_OF_SPHERES
+                         ? ray_meets_sphere(&walk->sheared, point_leaf(leaves, leaf), walk->ray.t_min, hit)
+                         : ray_crosses(&walk->sheared, leaves, leaf, hit);
+    return met && hit->t >= walk->ray.t_min && hit->t <= walk->ray.t_max;
 }
 
 PORTABLE bool walk_is_idle(const Walk *walk) {

@@ -2,6 +2,7 @@
 
 #include "server/jobs/broadphase.h"
 #include "server/jobs/top_level.h"
+#include "server/jobs/variants.h"
 
 typedef struct CollideJob {
     double clearance;
@@ -36,6 +37,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
         return STEP_AGAIN;
     }
     const Contacts contacts = contact_search_take(&self->search, stream);
+    job_renumber_triangles(job, stream, contacts.triangles.at, 2 * (size_t)contacts.count);
     return result_number(&job->result, "count", contacts.count, error) &&
            job_answer_pairs(job, stream, "pairs", (PairList){contacts.instances, contacts.count}, error) &&
            job_answer_pairs(job, stream, "triangles", (PairList){contacts.triangles, contacts.count},

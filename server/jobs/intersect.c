@@ -5,7 +5,9 @@
 #include "protocol/results/point_cloud.h"
 #include "server/jobs/columns.h"
 #include "server/jobs/intersect_rays.h"
+#include "server/jobs/points.h"
 #include "server/jobs/top_level.h"
+#include "server/jobs/variants.h"
 
 typedef enum Mode { MODE_CLOSEST, MODE_ANY, MODE_COUNT, MODE_ALL } Mode;
 static const char *const MODES[] = {"closest", "any", "count", "all", NULL};
@@ -13,6 +15,7 @@ static const char *const MODES[] = {"closest", "any", "count", "all", NULL};
 typedef struct Intersect {
     RayRequest request; // first, so that its parameters' offsets hold here too
     Mode mode;
+    double radius;
     uint32_t columns; // a bit for each that it gives
     TopLevel top_level;
     uint32_t slice; // in rays; 0 until the first step
@@ -36,6 +39,7 @@ static const Param PARAMS[] = {
     {PARAM(RayRequest, t_max, NUMBER), .help = "The greatest t that counts; no limit by default."},
     {PARAM(Intersect, mode, CHOICE), .choices = MODES, .fallback = "\"closest\"",
      .help = "The first crossing of each ray, whether it has any, how many, or a row for each."},
+    RADIUS_PARAM(Intersect),
     {0},
 };
 
@@ -44,7 +48,8 @@ enum { RAY, T, TRIANGLE, INSTANCE, LABEL, UV, POINT, NORMAL, HIT, COUNT };
 static const Field FIELDS[] = {
     [RAY] = {"ray", DTYPE_INT32, "M", .help = "In mode all: the ray's number, counted in C order."},
     [T] = {"t", DTYPE_FLOAT32, "...", .help = "In lengths of the direction; infinite at a miss."},
-    [TRIANGLE] = {"triangle", DTYPE_INT32, "...", .help = "Its number in its mesh; -1 at a miss."},
+    [TRIANGLE] = {"triangle", DTYPE_INT32, "...",
+                  .help = "Its number in its mesh, or a point's in its cloud; -1 at a miss."},
     [INSTANCE] = {"instance", DTYPE_INT32, "...", .help = "-1 at a miss."},
     [LABEL] = {"label", DTYPE_INT32, "...", .on_request = true, .help = "The instance's; -1 at a miss."},
     [UV] = {"uv", DTYPE_FLOAT32, "...,2", .width = 2, .on_request = true,
@@ -145,7 +150,8 @@ static Step step(Job *job, Stream *stream, Error *error) {
     }
     if (self->slice == 0) {
         self->slice = stream_slice(stream);
-        if (!job_top_level(job, stream, &self->top_level, error) ||
+        if (!job_set_radius(job, self->radius, error) ||
+            !job_top_level(job, stream, &self->top_level, error) ||
             !ray_request_start(request, job, stream, &self->top_level, error)) {
             return STEP_FAILED;
         }
@@ -161,6 +167,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     } else if (!cast_for_all(job, stream, &batch, &slice, error)) {
         return STEP_FAILED;
     }
+    job_renumber_triangles(job, stream, slice.device[TRIANGLE], slice.rows);
     columns_append(job, stream, &slice);
     self->rows_done += slice.rows;
     self->rays_done += batch.source.count;
@@ -201,6 +208,7 @@ static const JobKind INTERSECT = {
     .params = PARAMS,
     .body = "rays",
     .geometry = GEOMETRY_REQUIRED,
+    .takes_points = true,
     .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,

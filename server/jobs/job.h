@@ -18,7 +18,7 @@
 // restart. So nothing before `commit` changes anything outside the job.
 #pragma once
 
-#include "kernels/geometry/device_mesh.h"
+#include "kernels/asset/posing.h"
 #include "kernels/geometry/geometry.h"
 #include "protocol/parameters/params.h"
 #include "protocol/results/result.h"
@@ -78,7 +78,11 @@ typedef struct JobKind {
     // A parameter that it takes in place of `body`. In a chain, a job with neither gets the request's body.
     const char *instead_of_body;
     GeometryUse geometry;
-    bool reads_meshes_on_host; // so a mesh that another job made is downloaded first
+    // Parameters of its own that it can take without any geometry, ending with NULL; or NULL.
+    const char *const *instead_of_geometry;
+    bool takes_points;         // a point cloud may stand for a mesh; see points.h
+    bool shows_one_plate;      // of a slicer's project, unless `plate` or `parts` says otherwise
+    bool reads_meshes_on_host; // so a mesh that is posed, or that another job made, is downloaded first
     // decode looks at no mesh, so it can run, and refuse a chain, before other jobs have made them.
     bool decode_ignores_meshes;
 
@@ -116,7 +120,16 @@ typedef struct JobMesh {
     DeviceMesh device;
     const char *cache_key; // NULL unless it is stored
     const struct OwnDerived *derived;
+    struct PosedMesh *posed; // or NULL
 } JobMesh;
+
+// See variants.h.
+typedef struct PosedMesh {
+    JobMesh *rest; // that it is a pose of
+    Moment moment;
+    Asset asset;
+    const Skin *skin;
+} PosedMesh;
 
 struct Job {
     const JobKind *kind;
@@ -127,6 +140,11 @@ struct Job {
 
     bool has_geometry;
     Geometry geometry;
+    Instance own_instance; // has `transform` and `color` for what stands instead of geometry
+    // For what depends on the meshes' poses, such as the top level. It lasts until the next job_pose.
+    bool has_poses;
+    Arena pose_arena;
+    Pool pose_pool;
     const struct CameraSpec *scene_camera; // the named scene's own, or NULL
     void *draft;                           // of the session's state
     Arena draft_arena;                     // see JobKind.replaces_arena
@@ -146,12 +164,14 @@ struct Job {
     MeshUse mesh_use;   // known before decode
     Asset made;         // see job_give_mesh
 
-    // The rest is for columns.c, made_mesh.c, resident.c and the runner.
+    // The rest is for columns.c, made_mesh.c, resident.c, variants.c and the runner.
     bool feeds_job; // its results stay on the device, for another job
     struct JobColumn *columns[RESULT_MAX_FIELDS + 1];
     DeviceMesh made_on_device;
     Arena made_arena;
     JobMesh *meshes;
+    struct KeptRun *kept_runs; // of a mesh that was cut down to some of its parts
+    uint32_t kept_run_count;
     struct Cache *resident; // the device's
     Pool resident_holds;    // let go when the job ends
 };

@@ -3,7 +3,9 @@
 
 #include "kernels/rays/rows.h"
 #include "server/jobs/columns.h"
+#include "server/jobs/points.h"
 #include "server/jobs/top_level.h"
+#include "server/jobs/variants.h"
 
 // About how many rays a point costs.
 enum { RAYS_PER_POINT = 8 };
@@ -33,14 +35,18 @@ static const Field FIELDS[] = {
     [DISTANCE] = {"distance", DTYPE_FLOAT32, "N",
                   .help = "To the nearest surface; infinite in an empty scene."},
     [POINT] = {"point", DTYPE_FLOAT64, "N,3", .width = 3, .help = "The nearest point of it."},
-    [TRIANGLE] = {"triangle", DTYPE_INT32, "N",
-                  .help = "Its number in its mesh; the lowest, where several are as near."},
+    [TRIANGLE] =
+        {"triangle", DTYPE_INT32, "N",
+         .help = "Its number in its mesh, or a point's in its cloud; the lowest, where several are as near."},
     [INSTANCE] = {"instance", DTYPE_INT32, "N", .help = "The lowest, where several are as near."},
     {0},
 };
 
 static bool decode(Job *job, Error *error) {
     const NearestJob *self = job->state;
+    if (self->is_signed && job_has_points(job)) {
+        return FAIL(error, ERROR_INVALID, "signed: a point cloud has no inside");
+    }
     job->device_estimate = job_slices_estimate(job, self->points.shape[0]);
     return columns_declare(job, columns_wanted(job, (1U << FIELD_COUNT) - 1), 1, self->points.shape, error);
 }
@@ -65,6 +71,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
                              .triangle = {slice.device[TRIANGLE]},
                              .instance = {slice.device[INSTANCE]}};
     nearest_find(stream, seeking, count, self->is_signed);
+    job_renumber_triangles(job, stream, slice.device[TRIANGLE], count);
     columns_append(job, stream, &slice);
     self->points_done += count;
     job->progress = (double)self->points_done / total;
@@ -82,6 +89,7 @@ static const JobKind NEAREST = {
     .params = PARAMS,
     .body = "points",
     .geometry = GEOMETRY_REQUIRED,
+    .takes_points = true,
     .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,

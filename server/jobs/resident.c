@@ -57,8 +57,11 @@ static const void *derive_own(const Deriving *deriving, Error *error) {
             return own->value;
         }
     }
-    OwnDerived *own = pool_zeroed(deriving->job->pool, 1, sizeof *own + deriving->derivation->size, error);
-    if (!own || !build(deriving, &deriving->job->arena, own->value, error)) {
+    Job *job = deriving->job;
+    const bool posed = deriving->mesh->posed != NULL;
+    OwnDerived *own =
+        pool_zeroed(posed ? &job->pose_pool : job->pool, 1, sizeof *own + deriving->derivation->size, error);
+    if (!own || !build(deriving, posed ? &job->pose_arena : &job->arena, own->value, error)) {
         return NULL;
     }
     own->next = deriving->mesh->derived;
@@ -67,15 +70,26 @@ static const void *derive_own(const Deriving *deriving, Error *error) {
     return own->value;
 }
 
-const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error) {
-    Deriving deriving = {derivation, &job->meshes[mesh], stream, job};
+static const void *derive(Job *job, Stream *stream, const Derivation *derivation, JobMesh *mesh,
+                          Error *error) {
+    Deriving deriving = {derivation, mesh, stream, job};
     if (!deriving.mesh->cache_key) {
         return derive_own(&deriving, error);
     }
-    char key[sizeof(CacheKey) + 32];
+    char key[sizeof(CacheKey) + 128]; // with room for a variant's suffix
     snprintf(key, sizeof key, "%s%p", deriving.mesh->cache_key, (const void *)derivation);
     const CacheMaker maker = {sizeof(Resident) + derivation->size, make_derived, clear_resident, &deriving};
     return hold(job, cache_hold(job->resident, key, &maker, error), error);
+}
+
+const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error) {
+    return derive(job, stream, derivation, &job->meshes[mesh], error);
+}
+
+const void *job_derive_at_rest(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                               Error *error) {
+    JobMesh *own = &job->meshes[mesh];
+    return derive(job, stream, derivation, own->posed ? own->posed->rest : own, error);
 }
 
 static bool upload_mesh(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *uploaded,

@@ -14,8 +14,12 @@ typedef struct Derivation {
 } Derivation;
 
 // What `derivation` makes of mesh number `mesh` of the job's geometry, built now if the device does not have
-// it. It stays until the job ends.
+// it. It stays until the job ends, or if it follows a pose, until the next job_pose.
 const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error);
+
+// The same for what does not depend on positions or normals, which a posed mesh shares with the mesh at rest.
+const void *job_derive_at_rest(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh,
+                               Error *error);
 
 // That mesh with its positions and triangles on the device, until the job ends.
 const DeviceMesh *job_mesh(Job *job, Stream *stream, uint32_t mesh, Error *error);

@@ -28,7 +28,9 @@ bool job_top_level(Job *job, Stream *stream, TopLevel *top_level, Error *error) 
         }
         trees[mesh] = *tree;
     }
-    return top_level_build(stream, &job->arena, job->pool, geometry, trees, top_level, error);
+    const bool ok = top_level_build(stream, &job->pose_arena, job->pool, geometry, trees, top_level, error);
+    pool_free(job->pool, trees);
+    return ok;
 }
 
 WorkMeter job_walk_meter(const Job *job, Stream *stream, uint64_t walks) {

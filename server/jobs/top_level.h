@@ -4,8 +4,8 @@
 #include "kernels/bvh/top_level.h"
 #include "server/jobs/resident.h"
 
-// Builds the trees that the device lacks, and the top level in job->arena. The top level lasts as long as the
-// job, so call this in the first step only. Add top_level_estimate to the job's own estimate.
+// Builds the trees that the device lacks, and the top level in job->pose_arena. Call it in the first step,
+// and again only after job_pose. Add top_level_estimate to the job's own estimate.
 bool job_top_level(Job *job, Stream *stream, TopLevel *top_level, Error *error);
 
 // The meter for a step that walks the top level `walks` times: max-work beyond what an intricate mesh may

@@ -2,12 +2,14 @@
 #include "kernels/rays/visibility.h"
 
 #include "server/jobs/columns.h"
+#include "server/jobs/points.h"
 #include "server/jobs/top_level.h"
 
 typedef struct VisibilityJob {
     Visibility work; // first, so that its parameters' offsets hold here too
     Array directions, targets, weights;
     bool started;
+    double radius;
 } VisibilityJob;
 
 #define HEAVIEST_WEIGHT 1e28 // so that a sum of them fits float32
@@ -29,6 +31,7 @@ static const Param PARAMS[] = {
          "How far from its point a ray starts: along the normal, or without normals along the ray. The "
          "surface that a point or a target lies on never blocks, so it is needed only for points that lie "
          "roughly on one."},
+    RADIUS_PARAM(VisibilityJob),
     {0},
 };
 
@@ -96,7 +99,8 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!self->started) {
         self->started = true;
         TopLevel top_level;
-        if (!check_normals(stream, &work->normals, error) || !job_top_level(job, stream, &top_level, error)) {
+        if (!check_normals(stream, &work->normals, error) || !job_set_radius(job, self->radius, error) ||
+            !job_top_level(job, stream, &top_level, error)) {
             return STEP_FAILED;
         }
         visibility_start(work, stream, &job->arena, &top_level);
@@ -121,6 +125,7 @@ static const JobKind VISIBILITY = {
     .params = PARAMS,
     .body = "points",
     .geometry = GEOMETRY_REQUIRED,
+    .takes_points = true,
     .decode_ignores_meshes = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,

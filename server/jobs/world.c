@@ -109,6 +109,7 @@ static const JobKind WORLD_STEP = {
     .params = PARAMS,
     .body = "boxes",
     .geometry = GEOMETRY_OPTIONAL,
+    .takes_points = true,
     .fields = FIELDS,
     .format = FORMAT_JSON,
     .formats = FORMAT_BIT(FORMAT_NPZ),

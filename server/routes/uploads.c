@@ -4,6 +4,7 @@
 #include "protocol/mesh/columns.h"
 #include "protocol/mesh/read.h"
 #include "protocol/mesh/write.h"
+#include "server/routes/download.h"
 #include "server/routes/records.h"
 
 // Faces are an array, unless they are JSON lists of different lengths.
@@ -27,6 +28,7 @@ typedef struct ArrayUpload {
 } ArrayUpload;
 
 typedef struct Download {
+    MeshEdits edits; // first, where their rows put them
     int format;
 } Download;
 
@@ -73,6 +75,12 @@ static const Param MESH_DOWNLOAD[] = {
     {PARAM(Download, format, CHOICE),
      .choices = (const char *const[]){"json", "npz", "stl", "ply", "obj", "glb", NULL},
      .fallback = "\"json\"", .help = "`json` gives the record, and any other the mesh itself."},
+    PART_PARAMS(MeshEdits),
+    POSE_PARAMS(MeshEdits),
+    {PARAM(MeshEdits, transform, CUSTOM), .custom = &TRANSFORM_PARAM,
+     .help = "Moves the mesh, after any pose."},
+    {PARAM(MeshEdits, up, CHOICE), .choices = (const char *const[]){"x", "y", "z", NULL},
+     .help = "Turns the mesh, last of all, so that this axis is up."},
     {0},
 };
 
@@ -153,11 +161,16 @@ static bool write_content(Request *request, const Item *item, Format format, Err
     if (format == FORMAT_NPY) {
         return npy_write(&item->array, body, error);
     }
+    Asset *asset = pool_copy(&request->pool, &item->asset, 1, sizeof *asset, error);
+    if (!asset ||
+        !mesh_edits_apply(&((const Download *)request->params)->edits, asset, &request->pool, error)) {
+        return false;
+    }
     if (format != FORMAT_NPZ) {
-        return mesh_write(&item->asset, format, body, error);
+        return mesh_write(asset, format, body, error);
     }
     Result result = {&request->pool, &request->service->settings->limits, MESH_FIELDS, .format = format};
-    return mesh_add_columns(&item->asset.mesh, &result, error) && result_write(&result, body, error);
+    return mesh_add_columns(&asset->mesh, &result, error) && result_write(&result, body, error);
 }
 
 static bool get(Request *request, Error *error) {
@@ -165,6 +178,12 @@ static bool get(Request *request, Error *error) {
     const Key key = request_key(request);
     const int choice = ((const Download *)request->params)->format;
     const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
+    if (format == FORMAT_JSON && key.collection == MESHES &&
+        mesh_edits_given(&((const Download *)request->params)->edits)) {
+        return FAIL(error, ERROR_INVALID,
+                    "parts, plate, animation, time, transform and up need the format of a mesh; the record "
+                    "describes it as it is stored");
+    }
     if (format == FORMAT_JSON) {
         Record record;
         return upload_find(store, key, &request->pool, &record, error) &&

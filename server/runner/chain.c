@@ -3,6 +3,7 @@
 // A link is decoded before the chain goes to a device if all that its decode looks at is known by then.
 // Otherwise it is decoded on the device's worker when its turn comes, so that the chain keeps its claim.
 #include "server/jobs/columns.h"
+#include "server/jobs/variants.h"
 #include "server/runner/run.h"
 
 // ---- Before it runs.
@@ -32,7 +33,8 @@ static bool plan(Link *link, Error *error) {
     if (!arrays_known) {
         return true;
     }
-    if (!link->takes_made_mesh || (kind->decode_ignores_meshes && link->geometry.split < 0)) {
+    if (!(link->takes_made_mesh || link->job.has_poses) ||
+        (kind->decode_ignores_meshes && !geometry_names_parts(&link->geometry))) {
         return decode(link, error);
     }
     return !kind->check || kind->check(&link->job, error) || link_fail(link, error);
@@ -64,6 +66,7 @@ bool chain_plan(Attempt *attempt, size_t *estimate, Error *error) {
 
 static void free_work(Link *link) {
     arena_clear(&link->job.arena);
+    arena_clear(&link->job.pose_arena);
     pool_clear(&link->job.resident_holds);
     for (size_t input = 0; input < link->array_count; input++) {
         arena_clear(&link->arrays[input].arena);
@@ -104,9 +107,9 @@ static bool start(Link *link, Stream *stream, Error *error) {
     if (link->reads_made_array && !read_again(link, stream, error)) {
         return false;
     }
-    const bool moved = link->reads_made_array || (link->takes_made_mesh && link->geometry.split >= 0);
-    if ((moved && !link_place(link, error)) ||
-        (link->takes_made_mesh && !link_take_meshes(link, stream, error))) {
+    if ((link->reads_made_array && !link_place(link, error)) ||
+        (link->takes_made_mesh && !link_take_meshes(link, stream, error)) ||
+        (link->job.has_poses && !job_pose(&link->job, stream, 0, error))) {
         return link_fail(link, error);
     }
     bool known;

@@ -15,7 +15,7 @@ static const Param AS_INPUT[] = {
     {0},
 };
 
-static const Param ONE_MESH[] = {MESH_ROW, {0}};
+static const Param ONE_MESH[] = {MESH_ROW, PART_PARAMS(GeometryParams), POSE_PARAMS(GeometryParams), {0}};
 
 static const Param ANY_GEOMETRY[] = {
     MESH_ROW,
@@ -31,6 +31,8 @@ static const Param ANY_GEOMETRY[] = {
     {PARAM(GeometryParams, transforms, ARRAY), .shape = "N,4,4", .element = AS_FLOAT64,
      .help = "Matrices that replace those of a scene's instances, pose a split mesh's parts, or place one "
              "mesh N times."},
+    PART_PARAMS(GeometryParams),
+    POSE_PARAMS(GeometryParams),
     {0},
 };
 

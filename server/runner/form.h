@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/parameters/placement.h"
+#include "protocol/parameters/selection.h"
 #include "server/request/route.h"
 
 typedef struct CommonParams {
@@ -22,7 +23,14 @@ typedef struct GeometryParams {
     Color color;
     int split;
     Array transforms;
+    PartChoice kept;
+    PoseChoice pose;
 } GeometryParams;
+
+// If so, there are no instances until the mesh's parts are known.
+static inline bool geometry_names_parts(const GeometryParams *given) {
+    return given->split >= 0 || given->kept.parts.items;
+}
 
 // Each table is read into a struct of its own: the kind's state, the two above, and the state of the
 // render that draws its result.

@@ -1,24 +1,25 @@
 // The geometry that a link's parameters name: stored meshes, the body, a scene, or meshes that other links
 // make.
 #include "protocol/mesh/read.h"
+#include "server/jobs/variants.h"
 #include "server/runner/run.h"
 
 // ---- Meshes.
 
 static bool make_room_for_meshes(Link *link, uint32_t count, Error *error) {
     Job *job = &link->job;
-    job->geometry.mesh_count = count;
-    job->geometry.meshes = pool_alloc(job->pool, count, sizeof(Mesh *), error);
-    job->geometry.assets = pool_alloc(job->pool, count, sizeof(Asset *), error);
-    job->meshes = pool_zeroed(job->pool, count, sizeof(JobMesh), error);
+    job->geometry.mesh_count = 0;
+
     link->mesh_makers = pool_zeroed(job->pool, link->takes_made_mesh ? count : 0, sizeof(Link *), error);
-    return job->geometry.meshes && job->geometry.assets && job->meshes && link->mesh_makers;
+    return link->mesh_makers && job_reserve_meshes(job, count, error);
 }
 
-static void set_mesh(Job *job, uint32_t mesh, const Asset *asset) {
-    job->geometry.meshes[mesh] = &asset->mesh;
-    job->geometry.assets[mesh] = asset;
-    job->meshes[mesh].device = (DeviceMesh){.host = &asset->mesh, .asset = asset};
+static bool set_mesh(Link *link, uint32_t mesh, const Asset *asset, const char *cache_key, Error *error) {
+    job_set_mesh(&link->job, mesh,
+                 (JobMesh){.device = {.host = &asset->mesh, .asset = asset}, .cache_key = cache_key});
+    return link->job.kind->takes_points || !mesh_is_point_cloud(&asset->mesh) ||
+           FAIL(error, ERROR_INVALID, "the geometry has a point cloud, and %s needs triangles",
+                link->form->name);
 }
 
 // A made mesh goes by its link's path.
@@ -41,12 +42,10 @@ static bool fetch_meshes(Link *link, const char *const *names, uint32_t count, E
         Link *maker = maker_named(link, names[mesh]);
         const Item *item = maker ? NULL : attempt_use(link->attempt, (Key){MESHES, names[mesh]}, error);
         if (maker) {
-            set_mesh(&link->job, mesh, &maker->job.made);
             link->mesh_makers[mesh] = maker;
-        } else if (item) {
-            set_mesh(&link->job, mesh, &item->asset);
-            link->job.meshes[mesh].cache_key = item->cache_key.text;
-        } else {
+        }
+        if (maker ? !set_mesh(link, mesh, &maker->job.made, NULL, error)
+                  : !item || !set_mesh(link, mesh, &item->asset, item->cache_key.text, error)) {
             return false;
         }
     }
@@ -61,17 +60,14 @@ static bool read_body_mesh(Link *link, Error *error) {
             return false;
         }
     }
-    if (!make_room_for_meshes(link, 1, error)) {
-        return false;
-    }
-    set_mesh(&link->job, 0, &attempt->body_asset);
-    return true;
+    return make_room_for_meshes(link, 1, error) && set_mesh(link, 0, &attempt->body_asset, NULL, error);
 }
 
 // ---- Instances.
 
 // Gives each instance its row of `transforms`, after its own transform or in place of it.
-static bool pose(const Array *transforms, Instance *instances, uint32_t count, bool after_own, Error *error) {
+static bool apply_transforms(const Array *transforms, Instance *instances, uint32_t count, bool after_own,
+                             Error *error) {
     if (transforms->shape[0] != count) {
         return FAIL(error, ERROR_INVALID,
                     "transforms has %zu matrices; it needs one for each of the %u instances",
@@ -88,16 +84,23 @@ static bool pose(const Array *transforms, Instance *instances, uint32_t count, b
     return true;
 }
 
-static bool place_one_mesh(Link *link, Error *error) {
+static Instance single_instance(const GeometryParams *given) {
+    return (Instance){given->transform.given ? given->transform.value : transform_identity(),
+                      .color = given->color};
+}
+
+// Once its parts are known.
+static bool arrange_one_mesh(Link *link, Error *error) {
     const GeometryParams *given = &link->geometry;
     Job *job = &link->job;
     Geometry *geometry = &job->geometry;
-    if (!(given->mesh ? fetch_meshes(link, &given->mesh, 1, error) : read_body_mesh(link, error))) {
+    Moment moment;
+    if (!pose_choice_find(&given->pose, geometry->assets[0], &moment, error) ||
+        !job_keep_parts(job, &given->kept, error)) {
         return false;
     }
-    geometry->by_parts = given->split >= 0;
-    if (geometry->by_parts && link->takes_made_mesh && !link->started) {
-        return true; // its parts are not known yet
+    if (geometry->by_parts && mesh_is_point_cloud(geometry->meshes[0])) {
+        return FAIL(error, ERROR_INVALID, "split: a point cloud has no parts");
     }
     const size_t count = geometry->by_parts       ? geometry->meshes[0]->part_count
                          : given->transforms.data ? given->transforms.shape[0]
@@ -109,14 +112,24 @@ static bool place_one_mesh(Link *link, Error *error) {
         return false;
     }
     for (uint32_t index = 0; index < count; index++) {
-        instances[index] = (Instance){given->transform.given ? given->transform.value : transform_identity(),
-                                      .part = geometry->by_parts ? index : 0, .color = given->color};
+        instances[index] = single_instance(given);
+        instances[index].part = geometry->by_parts ? index : 0;
     }
     geometry->instances = instances;
     geometry->instance_count = (uint32_t)count;
     geometry->mesh_count = count > 0;
-    return !given->transforms.data ||
-           pose(&given->transforms, instances, geometry->instance_count, given->transform.given, error);
+    return (!given->transforms.data ||
+            apply_transforms(&given->transforms, instances, geometry->instance_count, given->transform.given,
+                             error)) &&
+           (moment.clip == NO_CLIP || job_choose_poses(job, &moment, 1, error));
+}
+
+static bool place_one_mesh(Link *link, Error *error) {
+    const GeometryParams *given = &link->geometry;
+    link->job.geometry.by_parts = given->split >= 0;
+
+    return (given->mesh ? fetch_meshes(link, &given->mesh, 1, error) : read_body_mesh(link, error)) &&
+           ((link->takes_made_mesh && geometry_names_parts(given)) || arrange_one_mesh(link, error));
 }
 
 static bool place_layout(Link *link, const Layout *layout, Error *error) {
@@ -127,13 +140,16 @@ static bool place_layout(Link *link, const Layout *layout, Error *error) {
     if (!fetch_meshes(link, layout->mesh_ids, layout->mesh_count, error)) {
         return false;
     }
-    if (!given->transforms.data) {
-        return true;
+    if (given->transforms.data) {
+        Instance *moved =
+            pool_copy(link->job.pool, layout->instances, layout->instance_count, sizeof *moved, error);
+        geometry->instances = moved;
+        if (!moved || !apply_transforms(&given->transforms, moved, layout->instance_count, false, error)) {
+            return false;
+        }
     }
-    Instance *posed =
-        pool_copy(link->job.pool, layout->instances, layout->instance_count, sizeof *posed, error);
-    geometry->instances = posed;
-    return posed && pose(&given->transforms, posed, layout->instance_count, false, error);
+    return isnan(given->pose.time) ||
+           FAIL(error, ERROR_INVALID, "time needs an instance that has an animation");
 }
 
 // The chain has its own view of the scene, so it does not stand in the way of a change or a deletion. The
@@ -164,8 +180,19 @@ static bool place_scene(Link *link, Error *error) {
     return place_layout(link, &scene->layout, error);
 }
 
+static bool has_stand_in(const Link *link) {
+    for (const char *const *name = link->job.kind->instead_of_geometry; name && *name; name++) {
+        const json_t *value = json_object_get(link->params, *name);
+        if (value && !json_is_null(value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool needs_geometry(const Link *link) {
-    return link->job.kind->geometry == GEOMETRY_REQUIRED || link->job.kind->geometry == GEOMETRY_ONE_MESH;
+    const GeometryUse use = link->job.kind->geometry;
+    return (use == GEOMETRY_REQUIRED || use == GEOMETRY_ONE_MESH) && !has_stand_in(link);
 }
 
 // A mesh file as the body goes to the first job within the parameters that needs geometry and names none. If
@@ -188,10 +215,15 @@ static bool check_sources(const Link *link, int sources, bool single, Error *err
                         ? "mesh, or a mesh file as the body"
                         : "one of mesh, a mesh file as the body, scene or instances");
     }
-    const char *stray = given->transform.given ? "transform"
-                        : given->color.a       ? "color"
-                        : given->split >= 0    ? "split"
-                                               : NULL;
+    const bool stands_in = sources == 0 && has_stand_in(link);
+    const char *stray = given->transform.given && !stands_in       ? "transform"
+                        : given->color.a && !stands_in             ? "color"
+                        : given->split >= 0                        ? "split"
+                        : given->kept.parts.items                  ? "parts"
+                        : given->kept.plate.given                  ? "plate"
+                        : given->pose.animation.given              ? "animation"
+                        : sources == 0 && !isnan(given->pose.time) ? "time"
+                                                                   : NULL;
     if (stray && !single) {
         return FAIL(error, ERROR_INVALID, "%s is for a single mesh, given as mesh or as the body", stray);
     }
@@ -208,10 +240,11 @@ bool link_place(Link *link, Error *error) {
     Job *job = &link->job;
     const int named = (given->mesh != NULL) + (given->scene != NULL) + given->instances.given;
     const bool from_body = takes_body(link, named), single = given->mesh || from_body;
-    if (!check_sources(link, named + from_body, single, error)) {
+    if (link->form->tables[GEOMETRY_PARAMS] && !check_sources(link, named + from_body, single, error)) {
         return false;
     }
     job->has_geometry = named + from_body > 0;
+    job->own_instance = single_instance(job->has_geometry ? &(GeometryParams){0} : given);
     const bool ok = single ? place_one_mesh(link, error)
                     : given->scene
                         ? place_scene(link, error)
@@ -221,26 +254,23 @@ bool link_place(Link *link, Error *error) {
     if (ok) {
         choose_up(&job->geometry);
     }
-    for (uint32_t mesh = 0; ok && mesh < job->geometry.mesh_count; mesh++) {
-        if (!link->mesh_makers[mesh] && mesh_is_point_cloud(job->geometry.meshes[mesh])) {
-            return FAIL(error, ERROR_INVALID, "the geometry has a point cloud, and this job needs triangles");
-        }
-    }
+
     return ok;
 }
 
 // ---- Made meshes.
 
-// The boxes of parts are found on the host, and colours and UVs are read there with their triangles.
+// Parts are cut out and boxed on the host, and colours and UVs are read there with their triangles.
 static bool is_read_on_host(const Link *link, const Mesh *mesh) {
-    return link->job.kind->reads_meshes_on_host || link->job.geometry.by_parts || mesh->vertex_colors ||
-           mesh->uvs;
+    return link->job.kind->reads_meshes_on_host || geometry_names_parts(&link->geometry) ||
+           mesh->vertex_colors || mesh->uvs;
 }
 
 bool link_take_meshes(Link *link, Stream *stream, Error *error) {
     Job *job = &link->job;
     for (uint32_t mesh = 0; mesh < job->geometry.mesh_count; mesh++) {
-        Job *maker = link->mesh_makers[mesh] ? &link->mesh_makers[mesh]->job : NULL;
+        Job *maker =
+            !job->meshes[mesh].posed && link->mesh_makers[mesh] ? &link->mesh_makers[mesh]->job : NULL;
         if (!maker) {
             continue;
         }
@@ -249,6 +279,9 @@ bool link_take_meshes(Link *link, Stream *stream, Error *error) {
             !device_mesh_download(stream, &maker->made_on_device, job->pool, &maker->made.mesh, error)) {
             return false;
         }
+    }
+    if (geometry_names_parts(&link->geometry) && !arrange_one_mesh(link, error)) {
+        return false;
     }
     choose_up(&job->geometry);
     // Only a picture gets an empty mesh, and draws nothing.

@@ -20,7 +20,8 @@ class Jobs(Generic[Outcome]):
     def broadphase(self, *, boxes: Array = None, ids: Array = None, groups: Array = None, masks: Array = None,
             margin: float | None = None, mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
             transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
-            transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            transforms: Array = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
+            time: float | None = None, format: Literal['json', 'npz'] | None = None,
             fields: Sequence[Literal['count', 'pairs']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the boxes that overlap. Every pair of axis-aligned boxes that overlap or touch, exactly, for any mix of sizes. More
@@ -34,7 +35,8 @@ class Jobs(Generic[Outcome]):
         margin: Added to every side of every box, so boxes pair across a gap of twice this. Default 0.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
         Returns:
             count (int32): How many pairs overlap.
             pairs (int32): M x 2. Their ids, the smaller first, in ascending order.
@@ -43,7 +45,8 @@ class Jobs(Generic[Outcome]):
 
     def collide(self, *, clearance: float | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
             fields: Sequence[Literal['count', 'pairs', 'triangles', 'point']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the instances that meet. The pairs of instances whose surfaces cross, touch or come within a clearance, triangle
@@ -52,7 +55,8 @@ class Jobs(Generic[Outcome]):
         clearance: Surfaces this near, or nearer, count as meeting. Default 0.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
         Returns:
             count (int32): How many pairs of instances collide.
             pairs (int32): M x 2. Their numbers, the smaller first, in ascending order.
@@ -63,9 +67,11 @@ class Jobs(Generic[Outcome]):
 
     def intersect(self, *, rays: Array = None, camera: Object | None = None, width: int | None = None, height: int | None = None,
             lidar: Object | None = None, t_min: float | None = None, t_max: float | None = None,
-            mode: Literal['closest', 'any', 'count', 'all'] | None = None, mesh: Mesh = None, scene: str | None = None,
-            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz', 'ply'] | None = None,
+            mode: Literal['closest', 'any', 'count', 'all'] | None = None, radius: float | None = None, mesh: Mesh = None,
+            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
+            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+            format: Literal['json', 'npz', 'ply'] | None = None,
             fields: Sequence[Literal['ray', 't', 'triangle', 'instance', 'label', 'uv', 'point', 'normal', 'hit', 'count']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
@@ -83,13 +89,16 @@ class Jobs(Generic[Outcome]):
         t_min: The least t that counts; 0 by default. It may be negative.
         t_max: The greatest t that counts; no limit by default.
         mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
+        radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
+                spacing.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
         Returns:
             ray (int32): M. In mode all: the ray's number, counted in C order.
             t (float32): .... In lengths of the direction; infinite at a miss.
-            triangle (int32): .... Its number in its mesh; -1 at a miss.
+            triangle (int32): .... Its number in its mesh, or a point's in its cloud; -1 at a miss.
             instance (int32): .... -1 at a miss.
             label (int32): On request. .... The instance's; -1 at a miss.
             uv (float32): On request. ... x 2. The weights of the triangle's second and third corners; zero at a miss.
@@ -103,7 +112,8 @@ class Jobs(Generic[Outcome]):
 
     def nearest(self, *, points: Array, signed: bool | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
             fields: Sequence[Literal['distance', 'point', 'triangle', 'instance']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Find the nearest point of the geometry. Distances are true ones in world space under any transform. The sign is right on
@@ -113,11 +123,12 @@ class Jobs(Generic[Outcome]):
         signed: Make the distance negative inside the geometry: inside any one of its instances. Default False.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
         Returns:
             distance (float32): N. To the nearest surface; infinite in an empty scene.
             point (float64): N x 3. The nearest point of it.
-            triangle (int32): N. Its number in its mesh; the lowest, where several are as near.
+            triangle (int32): N. Its number in its mesh, or a point's in its cloud; the lowest, where several are as near.
             instance (int32): N. The lowest, where several are as near.
         """
         return self._job('nearest', 'json', locals())
@@ -131,7 +142,8 @@ class Jobs(Generic[Outcome]):
             depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
             compression: Literal['fast', 'best'] | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None,
             format: Literal['png', 'json', 'npz', 'zip'] | None = None,
             fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
@@ -165,6 +177,11 @@ class Jobs(Generic[Outcome]):
         split: Makes each part of a single mesh an instance.
         transforms: N x 4 x 4. Matrices that replace those of a scene's instances, pose a split mesh's parts, or place one mesh N
                 times.
+        parts: The parts of the mesh to keep: names, or numbers from 0.
+        plate: The plate of a slicer's project to keep, from 1, or `all`. A picture shows the first by default, and anything else
+                takes all.
+        animation: Poses the mesh by one of its animations: a name, or a number from 0.
+        time: Seconds into the animation, held within its duration; 0 if left out.
         format: Of the reply. Default 'png'.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep one column as an array, and answer with its record. If there are several, `fields` names it.
@@ -269,7 +286,8 @@ class Jobs(Generic[Outcome]):
     def tessellate_subdivision(self, *, scheme: Literal['catmull-clark', 'loop', 'bilinear'] | None = None,
             levels: int | None = None, creases: Array = None, limit: bool | None = None, weld: bool | None = None,
             displacement: Array = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
-            mesh: Mesh = None, format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            mesh: Mesh = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
+            time: float | None = None, format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
             height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
@@ -296,8 +314,8 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: mesh, ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
-                passes, depth_scale, frames, fps, compression.
+        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
+                background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -305,11 +323,13 @@ class Jobs(Generic[Outcome]):
         return self._job('tessellate/subdivision', 'json', locals())
 
     def visibility(self, *, points: Array, normals: Array = None, directions: Array = None, targets: Array = None,
-            weights: Array = None, offset: float | None = None, mesh: Mesh = None, scene: str | None = None,
-            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['visible']] | None = None, store: bool | None = None, ttl: float | None = None,
-            priority: int | None = None, timeout: float | None = None) -> Outcome:
+            weights: Array = None, offset: float | None = None, radius: float | None = None, mesh: Mesh = None,
+            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
+            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+            format: Literal['json', 'npz'] | None = None, fields: Sequence[Literal['visible']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
         """Sum what each point can see. Every point against every direction or target, for sun hours, sky view and viewsheds. The
         rays are made and summed on the device.
 
@@ -320,9 +340,12 @@ class Jobs(Generic[Outcome]):
         weights: K. One for each direction or target; all 1 by default.
         offset: How far from its point a ray starts: along the normal, or without normals along the ray. The surface that a point
                 or a target lies on never blocks, so it is needed only for points that lie roughly on one.
+        radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
+                spacing.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, store, ttl, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
         Returns:
             visible (float32): N. For each point, the sum of the weights of what it sees.
         """
@@ -488,10 +511,15 @@ class Routes:
         """
         return self._route('GET', '/v1/meshes', None, locals())
 
-    def get_mesh(self, id: Any, *, format: Literal['json', 'npz', 'stl', 'ply', 'obj', 'glb'] | None = None) -> Result:
+    def get_mesh(self, id: Any, *, format: Literal['json', 'npz', 'stl', 'ply', 'obj', 'glb'] | None = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+            transform: Object | None = None, up: Literal['x', 'y', 'z'] | None = None) -> Result:
         """Describe or download a mesh.
 
         format: `json` gives the record, and any other the mesh itself. Default 'json'.
+        transform: Moves the mesh, after any pose. Keys: scale, rotate, translate, matrix.
+        up: Turns the mesh, last of all, so that this axis is up.
+        As for `render`: parts, plate, animation, time.
         """
         return self._route('GET', '/v1/meshes/{id}', None, locals())
 
@@ -583,7 +611,8 @@ class Routes:
     def worlds_step(self, name: Any, *, boxes: Array = None, ids: Array = None, groups: Array = None, masks: Array = None,
             margin: float | None = None, since: str | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, format: Literal['json', 'npz'] | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
             fields: Sequence[Literal['step', 'count', 'added', 'removed', 'pairs']] | None = None, priority: int | None = None,
             timeout: float | None = None) -> Result:
         """Find the overlaps that began and ended. As broadphase, with all the boxes each time, but answered with the changes since
@@ -598,7 +627,8 @@ class Routes:
         since: The `step` of the last reply; any other is a 409. Without it the world starts afresh, and every pair is added.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, priority, timeout.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, priority,
+                timeout.
         Returns:
             step: An opaque token, for the next call's `since`.
             count (int32): How many pairs overlap now.

@@ -1,0 +1,20 @@
+// Point clouds in a job's geometry: the size of their spheres, and a cloud that comes as arrays.
+#pragma once
+
+#include "kernels/bvh/top_level.h"
+#include "server/jobs/job.h"
+
+// The row for a struct's `double radius`.
+#define RADIUS_PARAM(Struct)                                                                              \
+    {                                                                                                     \
+        PARAM(Struct, radius, NUMBER),                                                                    \
+            .range = {SMALLEST_RADIUS, TREE_REACH / 4},                                                   \
+            .help =                                                                                       \
+                "Of the spheres that stand for a point cloud's points, before any transform. By default " \
+                "it follows from their spacing."                                                          \
+    }
+
+bool job_has_points(const Job *job);
+
+// In the first step, before job_top_level. `radius` is NaN for each cloud's default.
+bool job_set_radius(Job *job, double radius, Error *error);
