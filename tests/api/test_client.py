@@ -130,9 +130,10 @@ def test_a_model_brings_the_files_that_it_names_from_its_own_folder(c, tmp_path)
     (tmp_path / "model" / "my paints.mtl").write_text("newmtl red\nKd 1 0 0\n")
     square = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nusemtl red\nf 1 2 3 4\n"
     model = tmp_path / "model" / "square.obj"
-    model.write_text("mtllib my paints.mtl\r\n" + square)
-    red, _, blue, _ = c.render(mesh=model, width=9, height=9, shading="flat", passes=["color"]).color[4, 4]
-    assert red > 100 > blue
+    for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")):
+        model.write_text("mtllib my paints.mtl\n" + square, encoding, newline=newline)
+        red, _, blue, _ = c.render(mesh=model, width=9, height=9, shading="flat", passes=["color"]).color[4, 4]
+        assert red > 100 > blue, encoding
     model.write_text("mtllib ../outside.mtl\n" + square)
     assert facetd.files.mesh_file(model) == model.read_bytes()
 
@@ -315,6 +316,8 @@ def test_a_private_daemon_ends_with_its_client():
     with facetd.local(max_queue=7) as c:
         folder = Path(c.address.removeprefix("unix:")).parent
         assert c.status().queue["capacity"] == 7
+        c.delete_mesh(c.upload(BALL))
+        assert c.list_meshes().meshes == []
         assert c.render(mesh=BALL, width=8, height=8).content.startswith(b"\x89PNG")
     assert not folder.exists()
     with pytest.raises(ValueError, match="closed"):

@@ -43,7 +43,30 @@ class UnixSocket(socket.socket):
         return count
 
 
+class QuickResponse(http.client.HTTPResponse):
+    """The library reads headers with its email parser, which is a third of the cost of a call."""
+
+    def begin(self) -> None:
+        self.status = 100
+        while self.status < 200:
+            version, _, rest = self.fp.readline().decode("latin-1").strip().partition(" ")
+            if not version.startswith("HTTP/1.") or not rest[:3].isdigit():
+                raise http.client.HTTPException(f"not HTTP: {version!r}" if version else "the connection was closed")
+            self.status, self.reason, self.headers = int(rest[:3]), rest[4:], http.client.HTTPMessage()
+            fields = {}
+            while line := self.fp.readline().decode("latin-1").strip():
+                name, _, value = line.partition(":")
+                fields[name.lower()] = value.strip()
+                self.headers.set_raw(name, value.strip())
+        self.chunked, self.chunk_left = fields.get("transfer-encoding") == "chunked", None
+        length = "0" if self.status in (204, 304) else fields.get("content-length")
+        self.length = int(length) if length and not self.chunked else None
+        self.will_close = fields.get("connection") == "close" or (self.length is None and not self.chunked)
+
+
 class UnixConnection(Connection):
+    response_class = QuickResponse
+
     def __init__(self, path: str, timeout: float | None) -> None:
         super().__init__("localhost", timeout=timeout)
         self.path = path

@@ -3,6 +3,7 @@
 The same content always gives the same bytes, since an upload's id is their hash.
 """
 
+import codecs
 import gzip
 import hashlib
 import io
@@ -28,15 +29,14 @@ def _named_by(path: Path) -> list[str]:
         uris = re.findall(rb'"uri"\s*:\s*("(?!data:)(?:[^"\\]|\\.)*")', path.read_bytes())
         return [unquote(json.loads(uri)) for uri in uris]
     if suffix in (".obj", ".mtl"):
-        keys = rb"mtllib" if suffix == ".obj" else rb"map_\w+|bump|norm"
-        lines = re.findall(
-            rb"(?mi)^(?:\xef\xbb\xbf)?[ \t]*(?:%s)[ \t]+([^\r\n]*\S)" % keys, path.read_bytes()
-        )
+        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            text = text.decode("utf-16", "replace").encode()
+        keys = rb"mtllib" if suffix == ".obj" else rb"(?i)(?:map_\w+|bump|norm)"
+        lines = re.findall(keys + rb"[ \t]+([^\r\n]{1,1024})", text)
         # Options may come before a name, a name may have spaces, and a line may have several names.
-        words = [os.fsdecode(line).replace("\\", "/").split(" ") for line in lines]
-        return [
-            name for line in words for at, word in enumerate(line) for name in (word, " ".join(line[at:]))
-        ]
+        words = [os.fsdecode(line.strip()).replace("\\", "/").split(" ") for line in dict.fromkeys(lines)]
+        return [name for line in words for at, word in enumerate(line) for name in (word, " ".join(line[at:]))]
     return []
 
 

@@ -87,7 +87,7 @@ class Transport:
                 connection.send(piece)
 
     def _read(self, reply: HTTPResponse, files: list[File]) -> Answer:
-        headers = {name.lower(): value for name, value in reply.getheaders()}
+        headers = {name.lower(): value for name, value in reply.headers.raw_items()}
         media_type = headers.get("content-type", "").partition(";")[0]
         content = None
         if media_type == "application/x-npz":
