@@ -12,7 +12,7 @@ enum {
     // A body's memory is taken as its bytes arrive, so a length that is only claimed costs little.
     FIRST_ROOM = 64 << 10,
     SECOND_ROOM = 1 << 20,
-    THIRD_ROOM = 64 << 20,
+    THIRD_ROOM = 65 << 20, // a 256^3 volume of floats with its header, which is then never moved
     // Many clients read no reply until they have sent all. So this much of a refused body is read and
     // dropped.
     MOST_DROPPED = 64 << 20,

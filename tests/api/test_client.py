@@ -120,6 +120,8 @@ def test_meshes_in_any_form(c, tmp_path):
         assert c.upload(form).area == pytest.approx(model.area, 1e-5)
         assert c.nearest(mesh=form, points=[[0, 0, 3]]).distance == pytest.approx([2])
     assert c.upload((solids.box()[0], [[0, 1, 3, 2], [0, 4, 5]])).triangles == 3
+    for cloud in ((BALL[0], None), trimesh.PointCloud(BALL[0])):
+        assert (c.upload(cloud).vertices, c.upload(cloud).triangles) == (len(BALL[0]), 0)
     with pytest.raises(FileNotFoundError, match="nowhere.stl"):
         c.render(mesh="nowhere.stl")
 
@@ -132,7 +134,9 @@ def test_a_model_brings_the_files_that_it_names_from_its_own_folder(c, tmp_path)
     model = tmp_path / "model" / "square.obj"
     for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")):
         model.write_text("mtllib my paints.mtl\n" + square, encoding, newline=newline)
-        red, _, blue, _ = c.render(mesh=model, width=9, height=9, shading="flat", passes=["color"]).color[4, 4]
+        red, _, blue, _ = c.render(mesh=model, width=9, height=9, shading="flat", passes=["color"]).color[
+            4, 4
+        ]
         assert red > 100 > blue, encoding
     model.write_text("mtllib ../outside.mtl\n" + square)
     assert facetd.files.mesh_file(model) == model.read_bytes()

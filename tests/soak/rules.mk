@@ -11,6 +11,9 @@ soak-setup: test-setup
 $(SOAKS:%=soak-%): soak-%: soak-setup all
 	$(WITH_BUILD) $(PYTHON) -m soak.$* $(SOAK)
 
+client-trial: deb
+	tests/soak/client.sh $(DEB)
+
 # A daemon that has had a report exits with an error, which fails whatever started it. One that has lost
 # its device leaves its threads behind on purpose.
 soak-races:
@@ -22,4 +25,4 @@ races: all $(BUILD)/facetd-faulty
 		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
 		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
 
-.PHONY: soak soak-setup $(SOAKS:%=soak-%) soak-races races
+.PHONY: soak soak-setup $(SOAKS:%=soak-%) soak-races races client-trial

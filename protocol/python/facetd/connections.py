@@ -51,7 +51,9 @@ class QuickResponse(http.client.HTTPResponse):
         while self.status < 200:
             version, _, rest = self.fp.readline().decode("latin-1").strip().partition(" ")
             if not version.startswith("HTTP/1.") or not rest[:3].isdigit():
-                raise http.client.HTTPException(f"not HTTP: {version!r}" if version else "the connection was closed")
+                raise http.client.HTTPException(
+                    f"not HTTP: {version!r}" if version else "the connection was closed"
+                )
             self.status, self.reason, self.headers = int(rest[:3]), rest[4:], http.client.HTTPMessage()
             fields = {}
             while line := self.fp.readline().decode("latin-1").strip():

@@ -36,7 +36,9 @@ def _named_by(path: Path) -> list[str]:
         lines = re.findall(keys + rb"[ \t]+([^\r\n]{1,1024})", text)
         # Options may come before a name, a name may have spaces, and a line may have several names.
         words = [os.fsdecode(line.strip()).replace("\\", "/").split(" ") for line in dict.fromkeys(lines)]
-        return [name for line in words for at, word in enumerate(line) for name in (word, " ".join(line[at:]))]
+        return [
+            name for line in words for at, word in enumerate(line) for name in (word, " ".join(line[at:]))
+        ]
     return []
 
 
@@ -92,6 +94,10 @@ def _vertices_and_faces(mesh: Any) -> tuple[Any, Any]:
         return mesh.vertices, mesh.triangles
     if hasattr(mesh, "triangle"):  # Open3D's tensor form
         return mesh.vertex["positions"], mesh.triangle["indices"]
+    if hasattr(mesh, "vertices"):  # trimesh's point cloud
+        return mesh.vertices, None
+    if hasattr(mesh, "points") and hasattr(mesh, "has_points"):  # Open3D's
+        return mesh.points, None
     raise TypeError(
         f"a mesh is a path, bytes, (vertices, faces), or a trimesh or Open3D mesh, not {type(mesh).__name__}"
     )
@@ -107,7 +113,7 @@ def mesh_file(source: Any) -> bytes:
         polygons = [[int(corner) for corner in face] for face in faces]
         return json.dumps({"vertices": on_host(vertices).tolist(), "faces": polygons}).encode()
     packed = io.BytesIO()
-    np.savez(packed, vertices=on_host(vertices), faces=on_host(faces))
+    np.savez(packed, vertices=on_host(vertices), **({} if faces is None else {"faces": on_host(faces)}))
     return packed.getvalue()
 
 
