@@ -214,6 +214,7 @@ def test_a_cloud_as_text_keeps_its_millimetres_and_colours(api, file):
 
 def test_a_damaged_cloud_says_where(api):
     post(api, "1 2 3\n4 5 6\n7 8\n").problem(400, "line 3", "column 3")
+    assert "n/a,2,3" in read(api, "x,y,z\nn/a,2,3\n4,5,6\n")["warnings"][0]
 
 
 def test_the_ply_of_intersect_is_a_cloud(api):

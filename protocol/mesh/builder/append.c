@@ -10,7 +10,8 @@ enum { NAME_SIZE = 1024 };
 
 static bool add_materials(MeshBuilder *builder, const Asset *asset) {
     const int32_t first_image = (int32_t)builder->asset.image_count;
-    for (const Image *image = asset->images; image < asset->images + asset->image_count; image++) {
+    for (uint32_t index = 0; index < asset->image_count; index++) {
+        const Image *image = &asset->images[index];
         const Image *copy = builder_add_image(builder, image->width, image->height,
                                               image->file.size ? image->file : bytes_of_text(""));
         if (!copy) {
@@ -91,7 +92,8 @@ bool builder_append(MeshBuilder *builder, const Asset *asset, Bytes name) {
     builder->asset.mesh.normals_by_corner = mesh->triangle_count > 0;
     bool ok = builder_expect_triangles(builder, mesh->triangle_count) && add_materials(builder, asset) &&
               add_vertices(builder, mesh);
-    for (const Part *part = mesh->parts; ok && part < mesh->parts + mesh->part_count; part++) {
+    for (uint32_t number = 0; ok && number < mesh->part_count; number++) {
+        const Part *part = &mesh->parts[number];
         char text[NAME_SIZE];
         const bool has_own = mesh->part_count > 1 && *part->name;
         snprintf(text, sizeof text, "%.*s%s%s", QUOTED_PATH(name), has_own ? "/" : "",

@@ -219,6 +219,13 @@ static bool add_point(const Table *table, const Row *row, MeshBuilder *builder) 
              builder_set_normal(builder, builder->vertex_count - 1, dvec3(normal[0], normal[1], normal[2]))));
 }
 
+// Such a header may be a damaged first point.
+static bool has_numbers(const Table *table) {
+    Row row;
+    split(table->header, table->separator, &row);
+    return is_number(&row, 0) + is_number(&row, 1) + is_number(&row, 2) >= 2;
+}
+
 bool xyz_read(const MeshSource *source, MeshBuilder *builder) {
     Table table;
     bool named;
@@ -227,6 +234,9 @@ bool xyz_read(const MeshSource *source, MeshBuilder *builder) {
     }
     if (!named) {
         guess_columns(&table);
+    }
+    if (!named && has_numbers(&table)) {
+        builder_warn(builder, "the line \"%.*s\" was taken for a header, and left out", QUOTED(table.header));
     }
     if (has_role(&table, COLOR)) {
         const Triple colors = sample(&table, table.columns + COLOR);
