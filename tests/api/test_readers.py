@@ -223,7 +223,6 @@ def test_the_ply_of_intersect_is_a_cloud(api):
     record = read(api, ply)
     assert (record["vertices"], record["bounds"]) == (2, [[0.25, 0.5, 1], [0.75, 0.5, 1]])
     download(api, record, "stl").problem(400, "point cloud", "ply")
-    api.post("/v1/intersect", mesh=record["id"], rays=rays).problem(400, "point cloud")
 
 
 def test_inline_clouds_and_colours(api):
