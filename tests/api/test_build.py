@@ -1,6 +1,7 @@
-"""How the Makefile chooses a CUDA compiler. The compilers here are scripts, and nothing is compiled."""
+"""What the build needs, and how it chooses a CUDA compiler. The compilers here are only scripts."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -57,3 +58,10 @@ def test_without_a_usable_nvcc_it_builds_for_the_cpu_and_says_why(plan, nvcc, wh
 
 def test_asking_for_cuda_without_it_is_an_error(plan):
     assert "CUDA=1, but" in plan(TOO_OLD, None, "CUDA=1")
+
+
+def test_nothing_needs_jansson_2_14():
+    """Ubuntu 22.04 has 2.13, which lacks the calls that take a key's length."""
+    newer = re.compile(r"json_object_(getn|setn|deln|keylen|iter_key_len)")
+    sources = [path for folder in ("protocol", "server") for path in (ROOT / folder).rglob("*.[ch]")]
+    assert sources and [path for path in sources if newer.search(path.read_text())] == []

@@ -68,7 +68,7 @@ def test_inline_meshes(api):
         api.post("/v1/meshes", json={**SQUARE, "faces": [[0, 1, 2], [0, 1, 2, 3]]}).json()["triangles"] == 3
     )
     api.post("/v1/meshes", json={**SQUARE, "faces": [[0, 1, 4]]}).problem(400, "4")
-    api.post("/v1/meshes", json={"vertices": SQUARE["vertices"]}).problem(400, "faces")
+    assert api.post("/v1/meshes", json={"vertices": SQUARE["vertices"]}).json()["triangles"] == 0
     api.post("/v1/meshes").problem(400, "empty")
 
 

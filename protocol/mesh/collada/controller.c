@@ -40,7 +40,11 @@ static json_t *index_skeletons(Collada *collada, const XmlNode *instance, Pool *
     XML_EACH(skeleton, instance, "skeleton") {
         const char *url = (const char *)skeleton->text.data;
         url += strspn(url, "# \t\n");
-        const json_t *root = json_object_getn(collada->nodes, url, strcspn(url, " \t\n"));
+        const char *id = pool_text(pool, url, strcspn(url, " \t\n"), collada->error);
+        if (!id) {
+            return NULL;
+        }
+        const json_t *root = json_object_get(collada->nodes, id);
         const size_t first = json_integer_value(root);
         if (sids && root && !index_nodes(collada, sids, first, collada->placed[first].end, "sid")) {
             return NULL;

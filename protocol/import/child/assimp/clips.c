@@ -88,8 +88,9 @@ static bool add_shape_channel(Import *import, const struct aiMeshMorphAnim *give
 // It is named after its node, with "*" and a number.
 static bool add_morph_channels(Import *import, const struct aiMeshMorphAnim *given, double rate) {
     const char *name = given->mName.data, *star = strrchr(name, '*');
-    const json_t *number =
-        json_object_getn(import->numbers, name, star ? (size_t)(star - name) : strlen(name));
+    char node_name[sizeof given->mName.data];
+    snprintf(node_name, sizeof node_name, "%.*s", (int)(star ? (size_t)(star - name) : strlen(name)), name);
+    const json_t *number = json_object_get(import->numbers, node_name);
     const SceneNode *node = &import->nodes[json_integer_value(number)];
     // Where the name is that of an added node, the file's own comes after the geometric steps.
     const SceneNode *last = import->nodes + import->builder->asset.rig.node_count - 1;
