@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "protocol/images/image_readers.h"
+#include "protocol/import/exchange.h"
 
 static bool is_png(Bytes file) {
     return bytes_start_with(file, "\x89PNG");
@@ -10,14 +11,60 @@ static bool is_jpeg(Bytes file) {
     return bytes_start_with(file, "\xFF\xD8\xFF");
 }
 
+// The importer's decoder for the formats that it reads, or NULL.
+static const char *outside_decoder(Bytes file) {
+    if (bytes_start_with(file, "RIFF") && file.size >= 12 && memcmp(file.data + 8, "WEBP", 4) == 0) {
+        return "webp";
+    }
+    return NULL;
+}
+
 bool is_image(Bytes file) {
-    return is_png(file) || is_jpeg(file);
+    return is_png(file) || is_jpeg(file) || outside_decoder(file);
+}
+
+const char *image_media_type(Bytes file) {
+    const char *decoder = outside_decoder(file);
+    return is_png(file)                              ? "image/png"
+           : is_jpeg(file)                           ? "image/jpeg"
+           : decoder && strcmp(decoder, "webp") == 0 ? "image/webp"
+                                                     : NULL;
+}
+
+static bool read_outside(const Decoding *decoding, Array *image, Error *error) {
+    ArrayList output;
+    if (!import_decode(decoding, &output, error)) {
+        return false;
+    }
+    *image = output.count == 1 ? *output.items : (Array){0};
+    const bool has_shape = image->rank == 2 || (image->rank == 3 && image->shape[2] <= 4);
+    return (has_shape && array_count(image) > 0 && array_bytes(image) <= decoding->limits->max_upload) ||
+           exchange_refuse(error);
+}
+
+static bool read_any(Bytes file, bool upright, const Limits *limits, Pool *pool, Array *image, Error *error) {
+    if (is_png(file)) {
+        return image_read_png(file, limits, pool, image, error);
+    }
+    if (is_jpeg(file)) {
+        return image_read_jpeg(file, upright, limits, pool, image, error);
+    }
+    const char *decoder = outside_decoder(file);
+    if (decoder) {
+        return read_outside(&(Decoding){decoder, ONE_INPUT(file), limits, pool, NULL}, image, error);
+    }
+    const char *what = bytes_start_with(file, "\xABKTX 20") ? "this is KTX2, which is not read; "
+                       : bytes_start_with(file, "DDS ")     ? "this is DDS, which is not read; "
+                                                            : "";
+    return FAIL(error, ERROR_UNSUPPORTED, "%sthe image must be a PNG or a JPEG, or WebP", what);
 }
 
 bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {
-    return is_png(file)    ? image_read_png(file, limits, pool, image, error)
-           : is_jpeg(file) ? image_read_jpeg(file, limits, pool, image, error)
-                           : FAIL(error, ERROR_UNSUPPORTED, "the image must be a PNG or a JPEG");
+    return read_any(file, true, limits, pool, image, error);
+}
+
+bool image_read_as_stored(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {
+    return read_any(file, false, limits, pool, image, error);
 }
 
 uint8_t *image_allocate(size_t width, size_t height, size_t channels, DType dtype, const Limits *limits,

@@ -20,6 +20,7 @@ typedef struct Decoder {
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
     Error *error;
+    bool upright; // to turn it as its EXIF says
 } Decoder;
 
 static void fail(j_common_ptr jpeg) {
@@ -130,7 +131,7 @@ static bool decode(Decoder *decoder, Bytes file, const Limits *limits, Pool *poo
         return FAIL(error, ERROR_UNSUPPORTED, "the JPEG has %d components; it must be grey, RGB or CMYK",
                     components);
     }
-    const Placing placing = place_upright(read_orientation(jpeg), width, height);
+    const Placing placing = place_upright(decoder->upright ? read_orientation(jpeg) : 1, width, height);
     uint8_t *samples =
         image_allocate(placing.width, placing.height, channels, DTYPE_UINT8, limits, pool, image, error);
     // libjpeg holds all the coefficients of a file with several scans, so the budget must have room for them.
@@ -160,8 +161,8 @@ static bool decode_guarded(Decoder *decoder, Bytes file, const Limits *limits, P
     return decode(decoder, file, limits, pool, image, decoder->error);
 }
 
-bool image_read_jpeg(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {
-    Decoder decoder = {.progress.progress_monitor = watch_progress, .error = error};
+bool image_read_jpeg(Bytes file, bool upright, const Limits *limits, Pool *pool, Array *image, Error *error) {
+    Decoder decoder = {.progress.progress_monitor = watch_progress, .error = error, .upright = upright};
     decoder.jpeg.err = jpeg_std_error(&decoder.errors);
     decoder.errors.error_exit = fail;
     decoder.errors.emit_message = judge_message;

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +21,8 @@
 enum { STOP_INTERVAL_MS = 50, FEWEST_CHILDREN = 4 };
 
 static atomic_long children;
+
+Decoder *import_decode_here;
 
 typedef struct Child {
     pid_t id;
@@ -104,16 +107,21 @@ static bool start(const char *program, int input, Child *child, Error *error) {
     return !fault || cannot_start(fault, error);
 }
 
-static bool start_on(const char *program, Bytes upload, const ImportRequest *head, Pool *scratch,
-                     Child *child, Error *error) {
+static bool start_on(const Decoding *decoding, Pool *scratch, Child *child, Error *error) {
+    const char *program = decoding->program ? decoding->program : import_find_program(scratch, error);
+    if (!program) {
+        return false;
+    }
     const int input = memfd_create("facetd-upload", MFD_CLOEXEC);
     if (input < 0) {
         return cannot_start(errno, error);
     }
     Output request = {.pool = scratch};
-    output_write(&request, head, sizeof *head);
-    output_lend(&request, upload.data, upload.size);
-    const bool ok = pool_charge(scratch, upload.size, error) && output_ok(&request, error) &&
+    ImportRequest header = {.limits = *decoding->limits};
+    snprintf(header.decoder, sizeof header.decoder, "%s", decoding->decoder);
+    output_write(&request, &header, sizeof header);
+    exchange_write_arrays(&decoding->input, &request);
+    const bool ok = pool_charge(scratch, request.size, error) && output_ok(&request, error) &&
                     output_save(&request, input, error) && start(program, input, child, error);
     close(input);
     return ok;
@@ -149,7 +157,7 @@ static bool receive_refusal(Child *child, ImportReply reply, Error *error) {
 }
 
 // Leaves `error` alone if the child is late or silent.
-static bool receive_mesh(Child *child, const Limits *limits, Pool *pool, Asset *asset, Error *error) {
+static bool receive_arrays(Child *child, const Decoding *decoding, ArrayList *output, Error *error) {
     ImportReply reply;
     if (!receive(child, &reply, sizeof reply)) {
         return false;
@@ -157,14 +165,12 @@ static bool receive_mesh(Child *child, const Limits *limits, Pool *pool, Asset *
     if (reply.code != ERROR_NONE) {
         return receive_refusal(child, reply, error);
     }
-    if (reply.size > limits->import_memory) {
-        return FAIL(error, ERROR_UNREADABLE, "the file made the importer answer nonsense");
+    if (reply.size > decoding->limits->import_memory) {
+        return exchange_refuse(error);
     }
-    uint8_t *stored = pool_alloc(pool, reply.size, 1, error);
-    return stored && receive(child, stored, reply.size) &&
-           stored_mesh_read(bytes_of(stored, reply.size), pool, asset, error) &&
-           ((asset->mesh.vertex_count > 0 && asset->mesh.triangle_count <= limits->max_triangles) ||
-            FAIL(error, ERROR_UNREADABLE, "the file made the importer answer nonsense"));
+    uint8_t *arrays = pool_alloc(decoding->pool, reply.size, 1, error);
+    return arrays && receive(child, arrays, reply.size) &&
+           exchange_read_arrays(bytes_of(arrays, reply.size), decoding->pool, output, error);
 }
 
 // Returns the status. A child that has closed its output by ending keeps its own.
@@ -207,17 +213,19 @@ static bool await_turn(Error *error) {
     return true;
 }
 
-bool import_mesh(const char *program, Bytes upload, const ImportRequest *request, Pool *pool, Asset *asset,
-                 Error *error) {
+bool import_decode(const Decoding *decoding, ArrayList *output, Error *error) {
+    if (import_decode_here) {
+        return import_decode_here(decoding, output, error);
+    }
     if (!await_turn(error)) {
         return false;
     }
-    const Limits *limits = &request->limits;
-    Pool scratch = {.heap = pool->heap};
+    const Limits *limits = decoding->limits;
+    Pool scratch = {.heap = decoding->pool->heap};
     Child child = {.deadline = clock_now() + (double)limits->import_timeout, .error = error};
-    bool ok = start_on(program, upload, request, &scratch, &child, error);
+    bool ok = start_on(decoding, &scratch, &child, error);
     if (ok) {
-        ok = receive_mesh(&child, limits, pool, asset, error);
+        ok = receive_arrays(&child, decoding, output, error);
         const int status = end_child(&child);
         if (child.late || child.silent) {
             explain_end(&child, status, limits, error);
@@ -226,4 +234,15 @@ bool import_mesh(const char *program, Bytes upload, const ImportRequest *request
     pool_clear(&scratch);
     children--;
     return ok;
+}
+
+bool import_mesh(const char *program, Bytes upload, ModelChoice choice, const Limits *limits, Pool *pool,
+                 Asset *asset, Error *error) {
+    Array input[] = {array_of_bytes(upload), array_of_bytes(bytes_of(&choice, sizeof choice))};
+    const Decoding decoding = {"model", {.items = input, .count = COUNT_OF(input)}, limits, pool, program};
+    ArrayList output;
+    return import_decode(&decoding, &output, error) && (output.count == 1 || exchange_refuse(error)) &&
+           stored_mesh_read(bytes_of_array(output.items), pool, asset, error) &&
+           ((asset->mesh.vertex_count > 0 && asset->mesh.triangle_count <= limits->max_triangles) ||
+            exchange_refuse(error));
 }

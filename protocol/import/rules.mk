@@ -1,13 +1,14 @@
-# The importer is a program of its own, so that the daemon never loads Assimp.
+# The importer is a program of its own, so that the daemon never loads the outside decoders.
 IMPORTER := $(BUILD)/facetd-import
 
 all: $(IMPORTER)
 
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
 
-$(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/assimp/*.c)) $(LIBRARY)
+$(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/*.cpp \
+		protocol/import/child/assimp/*.c)) $(LIBRARY)
 	$(call step,LINK)
-	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp libseccomp) $(LIBRARIES) -o $@
+	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp draco libwebp libseccomp) -lmeshoptimizer $(LIBRARIES) -o $@
 
 # STEP has an importer of its own, which is built where OpenCASCADE is installed: see `make step-setup`.
 OCCT_INCLUDE ?= /usr/include/opencascade
@@ -24,7 +25,7 @@ step-setup:
 # It only passes OpenCASCADE's results on, and would take several times as long to compile with optimisation.
 $(call objects,protocol/import/child/step/cascade.cpp): COMMON += -isystem $(OCCT_INCLUDE) -O0 -g0 -fno-sanitize=vptr
 
-$(BUILD)/facetd-import-step: $(call objects,$(addprefix protocol/import/child/,main.c confine.c step/step_read.c \
+$(BUILD)/facetd-import-step: $(call objects,$(addprefix protocol/import/child/,main.c model.c confine.c step/step_read.c \
 		step/cascade.cpp)) $(LIBRARY)
 	$(call step,LINK)
 	$(QUIET)$(LINK) $^ $(OCCT_LIBRARIES) $(shell pkg-config --libs libseccomp) $(LIBRARIES) -o $@

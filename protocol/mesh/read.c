@@ -14,6 +14,8 @@ static MeshReader *const READERS[KIND_COUNT] = {
     [KIND_PLY] = ply_read,
     [KIND_OBJ] = obj_read,
     [KIND_OFF] = off_read,
+    [KIND_GLTF] = gltf_read,
+    [KIND_GLB] = gltf_read,
     [KIND_3MF] = threemf_read,
     [KIND_COLLADA] = collada_read,
     [KIND_XYZ] = xyz_read,
@@ -28,8 +30,9 @@ static bool read_source(Bytes upload, size_t member, const MeshSource *source, M
     const char *program = source->kind == KIND_STEP
                               ? import_find_step_program(&builder->scratch, builder->error)
                               : import_find_program(&builder->scratch, builder->error);
-    const ImportRequest request = {*builder->limits, member, source->tolerance};
-    return program && import_mesh(program, upload, &request, builder->pool, asset, builder->error);
+    const ModelChoice choice = {member, source->tolerance};
+    return program &&
+           import_mesh(program, upload, choice, builder->limits, builder->pool, asset, builder->error);
 }
 
 static bool read_member(const MeshSource *zip, size_t member, MeshBuilder *builder, Asset *asset) {

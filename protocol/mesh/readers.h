@@ -5,7 +5,8 @@
 
 typedef bool MeshReader(const MeshSource *source, MeshBuilder *builder);
 
-MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read, threemf_read, collada_read, xyz_read;
+MeshReader stl_read_binary, stl_read_text, ply_read, obj_read, off_read, threemf_read, gltf_read,
+    collada_read, xyz_read;
 
 // Whether the file's size is just what its binary STL header promises.
 bool stl_size_matches(Bytes file);

@@ -69,12 +69,14 @@ static const Param ARRAY_UPLOAD[] = {
     {0},
 };
 
+// The choice after these is `source`.
 static const Format MESH_FORMATS[] = {FORMAT_JSON, FORMAT_NPZ, FORMAT_STL,
                                       FORMAT_PLY,  FORMAT_OBJ, FORMAT_GLB};
 static const Param MESH_DOWNLOAD[] = {
     {PARAM(Download, format, CHOICE),
-     .choices = (const char *const[]){"json", "npz", "stl", "ply", "obj", "glb", NULL},
-     .fallback = "\"json\"", .help = "`json` gives the record, and any other the mesh itself."},
+     .choices = (const char *const[]){"json", "npz", "stl", "ply", "obj", "glb", "source", NULL},
+     .fallback = "\"json\"",
+     .help = "`json` gives the record, `source` the file as it was uploaded, and any other the mesh itself."},
     PART_PARAMS(MeshEdits),
     POSE_PARAMS(MeshEdits),
     {PARAM(MeshEdits, transform, CUSTOM), .custom = &TRANSFORM_PARAM,
@@ -142,7 +144,10 @@ static bool post_mesh(Request *request, Error *error) {
     if (!options) {
         return false;
     }
-    return keep(request, (Upload){MESHES, .ttl = given->ttl, .read = read_mesh}, in_file, options, error);
+    return keep(request,
+                (Upload){MESHES, .ttl = given->ttl, .read = read_mesh,
+                         .source = input->file_is_mesh ? input->file : (Bytes){0}},
+                in_file, options, error);
 }
 
 static const void *given_array(void *context, Error *error) {
@@ -173,10 +178,28 @@ static bool write_content(Request *request, const Item *item, Format format, Err
     return mesh_add_columns(&asset->mesh, &result, error) && result_write(&result, body, error);
 }
 
+static bool get_source(Request *request, Error *error) {
+    if (mesh_edits_given(&((const Download *)request->params)->edits)) {
+        return FAIL(error, ERROR_INVALID,
+                    "format=source gives the file as it was uploaded, and takes no other parameter");
+    }
+    Bytes source;
+    if (!upload_find_source(&request->service->store, request_key(request), &request->pool, &source, error)) {
+        return false;
+    }
+    request->reply.status = 200;
+    request->reply.media_type = "application/octet-stream";
+    output_lend(&request->reply.body, source.data, source.size);
+    return output_ok(&request->reply.body, error);
+}
+
 static bool get(Request *request, Error *error) {
     Store *store = &request->service->store;
     const Key key = request_key(request);
     const int choice = ((const Download *)request->params)->format;
+    if (choice == COUNT_OF(MESH_FORMATS)) {
+        return get_source(request, error);
+    }
     const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
     if (format == FORMAT_JSON && key.collection == MESHES &&
         mesh_edits_given(&((const Download *)request->params)->edits)) {

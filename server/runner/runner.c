@@ -62,12 +62,17 @@ static void set_terms(Request *request, double priority, double timeout) {
 }
 
 // Equal requests give equal bytes within an edition, and meshes and arrays are named by their content.
+// A mesh that a newer reader has decoded again keeps its name, so its reader counts too.
 static bool tag_entity(Run *run, Error *error) {
     const Attempt *attempt = &run->attempt;
     const Record *scene = attempt->scene_item ? &attempt->scene_item->record : &(Record){.document = ""};
+    uint64_t readers = 0;
+    for (size_t item = 0; item < attempt->item_count; item++) {
+        readers = random_bits(readers, attempt->items[item]->reader);
+    }
     const Bytes fields[] = {bytes_of_text(attempt->request->service->edition.text),
-                            bytes_of_text(attempt->request->target), bytes_of_text(scene->file.text),
-                            bytes_of_text(scene->document)};
+                            bytes_of(&readers, sizeof readers), bytes_of_text(attempt->request->target),
+                            bytes_of_text(scene->file.text), bytes_of_text(scene->document)};
     run->entity = pool_format(&attempt->request->pool, error, "\"%s\"",
                               digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);
     return run->entity != NULL;

@@ -2,8 +2,8 @@
 
 #include "kernels/base/clock.h"
 #include "protocol/arrays/npy.h"
-#include "protocol/mesh/stored.h"
 #include "server/store/labels.h"
+#include "server/store/mesh_file.h"
 #include "server/store/scene_document.h"
 
 static CacheKey cache_key(Key key) {
@@ -38,15 +38,19 @@ typedef struct Loading {
     const Pool *holder;
 } Loading;
 
-static bool decode_item(Item *item, Bytes file, Error *error) {
-    switch (item->record.key.collection) {
-    case MESHES:
-        return stored_mesh_read(file, &item->pool, &item->asset, error);
-    case ARRAYS:
-        return npy_read(file, &item->pool, &item->array, error);
-    default:
-        return scene_load(&item->record, file, &item->pool, &item->scene, error);
+static bool read_item(Files *files, Item *item, Error *error) {
+    const Record *record = &item->record;
+    if (record->key.collection == MESHES) {
+        // A newer reader may replace a mesh while a job still derives trees from this one.
+        item->cache_key = cache_key(record->key);
+        char *end = strchr(item->cache_key.text, '\0');
+        snprintf(end, item->cache_key.text + sizeof item->cache_key.text - end, "%s", record->file.text);
+        return mesh_file_read(files, &record->file, &item->pool, &item->asset, &item->reader, error);
     }
+    Bytes file;
+    return files_read(files, &record->file, &item->pool, &file, error) &&
+           (record->key.collection == ARRAYS ? npy_read(file, &item->pool, &item->array, error)
+                                             : scene_load(record, file, &item->pool, &item->scene, error));
 }
 
 static bool load_item(void *context, void *value, Error *error) {
@@ -61,9 +65,7 @@ static bool load_item(void *context, void *value, Error *error) {
         if (!store_find(loading->store, loading->key, &item->pool, &item->record, error)) {
             return false;
         }
-        Bytes file;
-        if (files_read(loading->store->index->files, &item->record.file, &item->pool, &file, error) &&
-            decode_item(item, file, error)) {
+        if (read_item(loading->store->index->files, item, error)) {
             return true;
         }
         if (error->code == ERROR_BUSY || error->code == ERROR_MEMORY_LIMIT ||

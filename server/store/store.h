@@ -30,6 +30,7 @@ typedef struct Item {
     Pool pool;
     Record record;
     CacheKey cache_key;
+    uint32_t reader;    // of a mesh: the version that decoded it, on which answers depend
     atomic_size_t jobs; // that use it now
     union {
         Asset asset;

@@ -2,8 +2,10 @@
 
 #include "kernels/base/clock.h"
 #include "protocol/arrays/npy.h"
+#include "protocol/mesh/read.h"
 #include "protocol/mesh/stored.h"
 #include "protocol/text/json.h"
+#include "server/store/mesh_file.h"
 
 typedef struct Keeping {
     Store *store;
@@ -16,7 +18,16 @@ static json_t *describe_point(DVec3 point) {
     return json_pack("[fff]", point.x, point.y, point.z);
 }
 
-static json_t *describe_mesh(const Asset *asset) {
+static json_t *describe_clips(const Rig *rig) {
+    json_t *clips = json_array();
+    for (uint32_t clip = 0; clip < rig->clip_count; clip++) {
+        json_array_append_new(clips, json_pack("{so sf}", "name", json_string_lossy(rig->clip_names[clip]),
+                                               "duration", (double)rig->clips[clip].duration));
+    }
+    return clips;
+}
+
+static json_t *describe_mesh(const Asset *asset, uint32_t reader) {
     const Mesh *mesh = &asset->mesh;
     static const char *const AXES[] = {[UP_X] = "x", [UP_Y] = "y", [UP_Z] = "z"};
     json_t *parts = json_array(), *warnings = json_array();
@@ -30,11 +41,14 @@ static json_t *describe_mesh(const Asset *asset) {
     }
     const DBox bounds = mesh_world_bounds(mesh);
     const MeshMeasures measures = mesh_measure(mesh);
-    return json_pack("{sI sI s[oo] sf sf ss so so so}", "vertices", (json_int_t)mesh->vertex_count,
-                     "triangles", (json_int_t)mesh->triangle_count, "bounds", describe_point(bounds.min),
-                     describe_point(bounds.max), "area", measures.area, "volume", measures.volume, "up",
-                     AXES[mesh->up], "unit", asset->unit ? json_string_lossy(asset->unit) : json_null(),
-                     "parts", parts, "warnings", warnings);
+    return json_pack("{sI sI s[oo] sf sf ss so so sI so sI sI so}", "vertices",
+                     (json_int_t)mesh->vertex_count, "triangles", (json_int_t)mesh->triangle_count, "bounds",
+                     describe_point(bounds.min), describe_point(bounds.max), "area", measures.area, "volume",
+                     measures.volume, "up", AXES[mesh->up], "unit",
+                     asset->unit ? json_string_lossy(asset->unit) : json_null(), "parts", parts, "materials",
+                     (json_int_t)(asset->material_count - asset->material_copies), "animations",
+                     describe_clips(&asset->rig), "plates", (json_int_t)asset->plate_count, "reader",
+                     (json_int_t)reader, "warnings", warnings);
 }
 
 static json_t *describe_array(const Array *array) {
@@ -48,14 +62,32 @@ static json_t *describe_array(const Array *array) {
 static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
     const Upload *upload = keeping->upload;
     const bool is_mesh = upload->collection == MESHES;
+    const Provenance provenance = {upload->source.size ? MESH_READER_VERSION : 0, upload->source};
     const void *value = upload->read(upload->context, error);
-    if (!value || !(is_mesh ? stored_mesh_write(value, (Provenance){0}, &keeping->content, error)
+    if (!value || !(is_mesh ? stored_mesh_write(value, provenance, &keeping->content, error)
                             : npy_write(value, &keeping->content, error))) {
         return false;
     }
-    const json_t *document = json_keep(pool, is_mesh ? describe_mesh(value) : describe_array(value), error);
+    const json_t *document =
+        json_keep(pool, is_mesh ? describe_mesh(value, provenance.reader) : describe_array(value), error);
     keeping->document = document ? json_text(document, pool, error) : NULL;
     return keeping->document != NULL;
+}
+
+// A record of format 1 names no reader.
+static bool has_older_reader(const Record *record, const Upload *upload, Pool *pool) {
+    Pool passing = {.heap = pool->heap};
+    const json_t *document =
+        upload->source.size ? json_read(bytes_of_text(record->document), &passing, &(Error){0}) : NULL;
+    const bool older =
+        document && json_integer_value(json_object_get(document, "reader")) < MESH_READER_VERSION;
+    pool_clear(&passing);
+    return older;
+}
+
+static bool blames_file(const Error *error) {
+    return error->code == ERROR_INVALID || error->code == ERROR_UNREADABLE ||
+           error->code == ERROR_UNSUPPORTED;
 }
 
 static bool edit_upload(void *context, Edit *edit, Pool *pool, Error *error) {
@@ -65,12 +97,13 @@ static bool edit_upload(void *context, Edit *edit, Pool *pool, Error *error) {
     const bool extends =
         !record->revision || (record->expires != 0 && (wanted == 0 || wanted > record->expires));
     record->expires = extends ? wanted : record->expires;
-    if (record->revision && files_confirm(keeping->store->index->files, &record->file, &(Error){0})) {
+    const bool sound =
+        record->revision && files_confirm(keeping->store->index->files, &record->file, &(Error){0});
+    const bool current = sound && !has_older_reader(record, keeping->upload, pool);
+    // What an older reader took stays, even if this one would refuse it.
+    if (current || (!keeping->document && !read_upload(keeping, pool, error))) {
         edit->unchanged = !extends;
-        return true;
-    }
-    if (!keeping->document && !read_upload(keeping, pool, error)) {
-        return false;
+        return current || (sound && blames_file(error));
     }
     edit->content = &keeping->content;
     record->document = keeping->document;
@@ -95,6 +128,17 @@ bool upload_find(Store *store, Key key, Pool *pool, Record *record, Error *error
             FAIL(error, ERROR_NOT_FOUND,
                  "the %s \"%s\" must be uploaded again: its file is missing or damaged",
                  COLLECTION_NOUNS[key.collection], key.name));
+}
+
+bool upload_find_source(Store *store, Key key, Pool *pool, Bytes *source, Error *error) {
+    Record record;
+    return upload_find(store, key, pool, &record, error) &&
+           mesh_file_source(store->index->files, &record.file, pool, source, error) &&
+           (source->size > 0 || FAIL(error, ERROR_NOT_FOUND,
+                                     "the mesh \"%s\" has no source file: it came as arrays or from a job, "
+                                     "or was stored before sources "
+                                     "were kept, in which case uploading it again adds one",
+                                     key.name));
 }
 
 bool upload_write_record(const Record *record, const char *more, Output *output, Error *error) {

@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 from support.daemon import BUILD, DATA
+from support.exports import fbx_scene
+from support.gltf import Document
 from support.models import (
     CUBE,
     CUBE_FACES,
@@ -383,7 +385,6 @@ BAD_FILES = {
     "gltf nan": (gltf(SQUARE * np.float32("nan"), SQUARE_FACES), 400, "NaN"),
     "gltf cycle": (gltf(SQUARE, SQUARE_FACES, nodes=[{"mesh": 0, "children": [0]}]), 400, "recursive"),
     "gltf 1": (gltf(SQUARE, SQUARE_FACES, asset={"version": "1.0"}), 400, "glTF 2.0"),
-    "meshopt": (gltf(SQUARE, SQUARE_FACES, extensionsRequired=["EXT_meshopt_compression"]), 400, "meshopt"),
     "fbx": (b"Kaydara FBX Binary  \0\x1a\0" + bytes(range(200)), 400, "FBX", "damaged"),
     "collada index": (SQUARE_COLLADA.replace("<p>0 1 2", "<p>0 1 nan").encode(), 400, "line 18", '"nan"'),
     "collada": (b"<?xml version='1.0'?>\n<COLLADA><library", 400, "Collada", "damaged"),
@@ -408,10 +409,11 @@ def test_limits_hold_after_unpacking_and_flattening(start_daemon):
 
 def test_an_importer_that_outgrows_its_memory_fails_alone(start_daemon):
     api = start_daemon(import_memory=100 << 20).api
-    faces = np.tile(CUBE_FACES, (1000, 1))
-    many = gltf(CUBE, faces, nodes=[{"mesh": 0}] * 1000, scenes=[{"nodes": list(range(1000))}])
-    post(api, many).problem(422, "import-memory")
-    assert post(api, gltf(CUBE, faces)).json()["triangles"] == len(faces)
+    document = Document()
+    stream = {"buffer": 0, "byteLength": 48, "byteStride": 12, "count": 20_000_000, "mode": "ATTRIBUTES"}
+    document["bufferViews"][0]["extensions"] = {"EXT_meshopt_compression": stream}
+    post(api, document.glb()).problem(422, "import-memory")
+    assert post(api, fbx_scene()).json()["triangles"] == 2
 
 
 def test_an_importer_that_hangs_or_crashes_fails_alone(start_daemon, tmp_path):
@@ -425,7 +427,7 @@ def test_an_importer_that_hangs_or_crashes_fails_alone(start_daemon, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "lib").symlink_to(BUILD / "lib")  # a bundle's libraries
     api = start_daemon(program=[shutil.copy(BUILD / "facetd", tmp_path / "bin")], import_timeout=1).api
-    file, other = gltf(CUBE, CUBE_FACES), api.another()
+    file, other = fbx_scene(), api.another()
     api.send("POST", "/v1/render", file)
     deadline = time.monotonic() + 30
     while not started.exists() and time.monotonic() < deadline:

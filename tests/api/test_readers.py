@@ -61,8 +61,6 @@ def assert_bounds(record, bounds, within=1e-5):
 
 
 def assert_posed(api, record, time, bounds, within=1e-4):
-    if "animations" not in record:
-        pytest.skip("this build does not play clips")
     vertices = download(api, record, "npz", animation=0, time=time).npz()["vertices"]
     np.testing.assert_allclose([vertices.min(0), vertices.max(0)], bounds, rtol=0, atol=within)
 
@@ -292,7 +290,7 @@ def test_bambu_plates_filaments_and_modifiers(api):
     record = read(
         api, bambu(resources, build, f'<object id="2">{entries(extruder=2)}{parts}</object>{plates}')
     )
-    assert (record["triangles"], record.get("plates", 2), "negative" in record["warnings"][0]) == (
+    assert (record["triangles"], record["plates"], "negative" in record["warnings"][0]) == (
         24,
         2,
         True,

@@ -88,7 +88,7 @@ static const Workload WORKLOADS[] = {
     {"OBJ", .format = FORMAT_OBJ, .assimp_hint = "obj", .target = 200},
     {"OFF", .print = print_off, .assimp_hint = "off", .target = 200},
     {"3MF, not compressed", .print = print_3mf, .member = "3D/3dmodel.model", .target = 150, .wordy = true},
-    {"GLB, in the child process", .format = FORMAT_GLB, .assimp_hint = "glb"},
+    {"GLB", .format = FORMAT_GLB, .assimp_hint = "glb", .target = 500},
 };
 
 static bool make_file(const Workload *workload, const Mesh *mesh, Pool *pool, Bytes *file, Error *error) {

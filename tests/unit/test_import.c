@@ -32,9 +32,8 @@ static void assert_outcome(Fixture *fixture, const char *commands, uint64_t time
     Limits limits = DEFAULT_LIMITS;
     limits.import_timeout = timeout;
     ASSERT_FAILS(fixture,
-                 import_mesh(new_script(fixture, commands), bytes_of_text("{}"),
-                             &(ImportRequest){.limits = limits}, &fixture->pool, &(Asset){0},
-                             &fixture->error),
+                 import_mesh(new_script(fixture, commands), bytes_of_text("{}"), (ModelChoice){0}, &limits,
+                             &fixture->pool, &(Asset){0}, &fixture->error),
                  code, words);
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
@@ -50,7 +49,10 @@ static void a_child_that_goes_wrong_fails_only_its_file(void **state) {
 
 static void its_answer_is_not_trusted(void **state) {
     assert_outcome(*state, "printf '\\0" ZEROS "the size'", 60, ERROR_UNREADABLE, "nonsense");
-    assert_outcome(*state, "printf '\\0" ZEROS "\\4" ZEROS "mesh'", 60, ERROR_UNREADABLE, "damaged");
+    assert_outcome(*state, "printf '\\0" ZEROS "\\4" ZEROS "mesh'", 60, ERROR_UNREADABLE, "nonsense");
+    // A sound list, of one array of no bytes.
+    assert_outcome(*state, "printf '\\0" ZEROS "\\60" ZEROS "\\2\\0\\0\\0\\1\\0\\0\\0'; head -c 40 /dev/zero",
+                   60, ERROR_UNREADABLE, "damaged");
     assert_outcome(*state, "printf '\\21" ZEROS "\\2" ZEROS "no'", 60, ERROR_UNREADABLE, "no");
 }
 

@@ -1,17 +1,17 @@
-// An importer reads one upload for the daemon. protocol/import/exchange.h says how.
+// An importer runs one decoder for the daemon. protocol/import/exchange.h says how.
 #include <iconv.h>
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "protocol/import/child/confine.h"
-#include "protocol/import/child/readers.h"
+#include "protocol/import/child/decoders.h"
 #include "protocol/import/exchange.h"
-#include "protocol/mesh/stored.h"
 
-static bool map_request(ImportRequest *head, Bytes *upload) {
+static bool map_request(ImportRequest *head, Bytes *input) {
     struct stat facts;
     if (fstat(STDIN_FILENO, &facts) != 0 || (size_t)facts.st_size < sizeof *head) {
         return false;
@@ -21,26 +21,29 @@ static bool map_request(ImportRequest *head, Bytes *upload) {
         return false;
     }
     memcpy(head, request, sizeof *head);
-    *upload = bytes_of(request + sizeof *head, facts.st_size - sizeof *head);
+    *input = bytes_of(request + sizeof *head, facts.st_size - sizeof *head);
     return close(STDIN_FILENO) == 0; // so that it cannot be written to, and grow outside every limit
 }
 
-// The daemon has chosen among a zip's models. They are listed again for the warnings.
-static bool convert(Bytes upload, const ImportRequest *request, Output *stored, Error *error) {
-    MeshBuilder builder = builder_open(&request->limits, stored->pool, error);
-    MeshSource whole, source;
-    size_t *members, count;
-    if (!source_open(upload, &builder, &whole)) {
+static bool decode(const Decoding *decoding, ArrayList *output, Error *error) {
+    *output = (ArrayList){0};
+    for (const NamedDecoder *row = IMPORTER_DECODERS; row->name; row++) {
+        if (strcmp(row->name, decoding->decoder) == 0) {
+            return row->decode(decoding, output, error);
+        }
+    }
+    return FAIL(error, ERROR_UNSUPPORTED, "this importer has no decoder \"%s\"", decoding->decoder);
+}
+
+static bool answer(const ImportRequest *request, Bytes input, Output *reply, Error *error) {
+    Decoding decoding = {request->decoder, .limits = &request->limits, .pool = reply->pool};
+    ArrayList output;
+    if (!exchange_read_arrays(input, reply->pool, &decoding.input, error) ||
+        !decode(&decoding, &output, error)) {
         return false;
     }
-    whole.tolerance = request->tolerance;
-    source = whole;
-    Asset asset;
-    return (request->member == NO_MEMBER ||
-            (source_list_models(&whole, &builder, &members, &count) &&
-             source_open_member(&whole, request->member, &builder, &source))) &&
-           importer_read(&source, &builder, &asset) &&
-           stored_mesh_write(&asset, (Provenance){0}, stored, error);
+    exchange_write_arrays(&output, reply);
+    return output_ok(reply, error);
 }
 
 // Libraries print to the standard output, so the reply goes by a copy of it, and their words go nowhere.
@@ -50,10 +53,10 @@ static bool send_bytes(const void *data, size_t size) {
     return fwrite(data, 1, size, reply_stream) == size;
 }
 
-static bool send_mesh(const Output *stored) {
-    bool ok = send_bytes(&(ImportReply){ERROR_NONE, stored->size}, sizeof(ImportReply));
-    for (size_t piece = 0; ok && piece < stored->piece_count; piece++) {
-        ok = send_bytes(stored->pieces[piece].data, stored->pieces[piece].size);
+static bool send_arrays(const Output *arrays) {
+    bool ok = send_bytes(&(ImportReply){ERROR_NONE, arrays->size}, sizeof(ImportReply));
+    for (size_t piece = 0; ok && piece < arrays->piece_count; piece++) {
+        ok = send_bytes(arrays->pieces[piece].data, arrays->pieces[piece].size);
     }
     return ok;
 }
@@ -70,23 +73,24 @@ static bool send_refusal(Error *error, const Limits *limits) {
 
 int main(void) {
     ImportRequest request;
-    Bytes upload;
+    Bytes input;
     Error error;
-    if (!map_request(&request, &upload)) {
+    if (!map_request(&request, &input)) {
         fputs("facetd-import is started by facetd, and is of no use alone.\n", stderr);
         return IMPORT_CANNOT_START;
     }
     // These two load a module and a seed from files, which they cannot do later.
     (void)iconv_open("UTF-8", "UTF-16");
     json_object_seed(0);
+    import_decode_here = decode;
     Pool pool = {.heap = heap_create(request.limits.import_memory, &error)};
     reply_stream = fdopen(dup(STDOUT_FILENO), "w");
     if (!reply_stream || dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !pool.heap || !confine(&request.limits)) {
         _exit(IMPORT_CANNOT_START);
     }
-    Output stored = {.pool = &pool};
-    const bool sent = convert(upload, &request, &stored, &error) ? send_mesh(&stored)
-                                                                 : send_refusal(&error, &request.limits);
+    Output arrays = {.pool = &pool};
+    const bool sent = answer(&request, input, &arrays, &error) ? send_arrays(&arrays)
+                                                               : send_refusal(&error, &request.limits);
     // Ending is the quickest way to free everything.
     _exit(sent && fflush(reply_stream) == 0 ? 0 : 1);
 }

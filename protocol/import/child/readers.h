@@ -3,7 +3,7 @@
 
 #include "protocol/mesh/readers.h"
 
-// Each importer has its own, which main.c calls.
+// Each importer has its own, which decode_model calls.
 bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset);
 
 // FBX and MS3D.

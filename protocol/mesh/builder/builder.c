@@ -33,7 +33,7 @@ static size_t triangles_so_far(const MeshBuilder *builder) {
     return builder->face_start - 2 * builder->face_count;
 }
 
-static bool check_triangles(MeshBuilder *builder, uint64_t more) {
+bool builder_check_triangles(MeshBuilder *builder, uint64_t more) {
     if (more > builder->most_triangles || triangles_so_far(builder) + more > builder->most_triangles) {
         return FAIL(builder->error, ERROR_TOO_LARGE, "the mesh has more than %zu triangles (max-triangles)",
                     builder->most_triangles);
@@ -74,7 +74,7 @@ bool builder_widen_vertices(MeshBuilder *builder) {
 
 bool builder_expect_triangles(MeshBuilder *builder, uint64_t count) {
     const size_t open_corners = builder->corner_count - builder->face_start;
-    return check_triangles(builder, max_u64(count, open_corners > 2 ? open_corners - 2 : 0)) &&
+    return builder_check_triangles(builder, max_u64(count, open_corners > 2 ? open_corners - 2 : 0)) &&
            POOL_RESERVE(builder->pool, builder->corners, builder->corner_capacity,
                         builder->corner_count + 3 * count, builder->error);
 }
@@ -191,7 +191,7 @@ bool builder_end_polygon(MeshBuilder *builder) {
         return true;
     }
     const bool first_polygon = !builder->face_starts;
-    if (!check_triangles(builder, builder->corner_count - builder->face_start - 2) ||
+    if (!builder_check_triangles(builder, builder->corner_count - builder->face_start - 2) ||
         !pool_reserve(builder->pool, &builder->face_starts, &builder->face_capacity, builder->face_count + 2,
                       sizeof(uint32_t), builder->error)) {
         return false;
@@ -607,7 +607,7 @@ bool builder_finish(MeshBuilder *builder, Asset *asset) {
     builder->corners =
         trimmed(builder, builder->corners, builder->corner_count, builder->corner_capacity, sizeof(uint32_t));
     mesh->triangles = (Triangle *)builder->corners;
-    if (!check_triangles(builder, 0) || !rigging_pose_vertices(builder) || !place_vertices(builder) ||
+    if (!builder_check_triangles(builder, 0) || !rigging_pose_vertices(builder) || !place_vertices(builder) ||
         !finish_parts(builder) || !complete_attributes(builder) ||
         (builder->face_starts && !split_polygons(builder))) {
         return false;

@@ -64,6 +64,9 @@ MeshBuilder builder_open(const Limits *limits, Pool *pool, Error *error);
 bool builder_finish(MeshBuilder *builder, Asset *asset);
 void builder_close(MeshBuilder *builder);
 
+// ERROR_TOO_LARGE unless the limit allows this many more.
+bool builder_check_triangles(MeshBuilder *builder, uint64_t more);
+
 // Make room for this many more, within the limits. The caller has checked that the file can hold them.
 bool builder_expect_vertices(MeshBuilder *builder, uint64_t count, bool float32);
 bool builder_expect_triangles(MeshBuilder *builder, uint64_t count);

@@ -38,7 +38,8 @@ Image *builder_add_image(MeshBuilder *builder, uint32_t width, uint32_t height, 
 }
 
 static bool add_samples(MeshBuilder *builder, const Array *samples, Bytes file) {
-    const Image *image = builder_add_image(builder, samples->shape[1], samples->shape[0], file);
+    const Image *image = builder_add_image(builder, samples->shape[1], samples->shape[0],
+                                           image_media_type(file) ? file : bytes_of("", 0));
     if (image) {
         convert_texels(samples, image->texels);
     }
@@ -48,7 +49,7 @@ static bool add_samples(MeshBuilder *builder, const Array *samples, Bytes file) 
 bool texture_decode(MeshBuilder *builder, Bytes image, Bytes name, int32_t *texture) {
     Pool pool = {.heap = builder->pool->heap};
     Array samples;
-    const bool decoded = image_read(image, builder->limits, &pool, &samples, builder->error);
+    const bool decoded = image_read_as_stored(image, builder->limits, &pool, &samples, builder->error);
     *texture = decoded ? (int32_t)builder->asset.image_count : NO_IMAGE;
     // Lack of memory must fail, or one file would give different meshes.
     const bool ok =

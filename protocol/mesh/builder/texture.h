@@ -7,7 +7,7 @@
 // Adds an image whose texels the caller fills, with a copy of `file`. The pointer is good until the next.
 Image *builder_add_image(MeshBuilder *builder, uint32_t width, uint32_t height, Bytes file);
 
-// Adds a PNG or JPEG to the asset. `name` is for the warning.
+// Adds an image file to the asset. `name` is for the warning.
 bool texture_decode(MeshBuilder *builder, Bytes image, Bytes name, int32_t *texture);
 
 // The same for the file that the member called `beside` names. Each is decoded once.

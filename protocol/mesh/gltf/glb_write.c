@@ -1,63 +1,77 @@
 // Binary glTF 2.0. Each part is a node, which the origin moves, and each run of one material in it is a
-// primitive with vertices of its own. Axes and units stay as they are.
-#include <jansson.h>
-#include <png.h>
+// primitive with vertices of its own. Axes and units stay as they are, and the mesh is written in one pose.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "kernels/base/stop.h"
-#include "kernels/maths/srgb.h"
-#include "protocol/mesh/writers.h"
+#include "protocol/mesh/gltf/accessor.h"
+#include "protocol/mesh/gltf/glb.h"
 
-enum { GL_UNSIGNED_SHORT = 5123, GL_UNSIGNED_INT = 5125, GL_FLOAT = 5126 };
 enum { GL_ARRAY_BUFFER = 34962, GL_ELEMENT_ARRAY_BUFFER = 34963 };
 
-// Only the attributes that the mesh has are written, each into a view of its own.
-typedef struct GlbVertex {
-    uint32_t source; // in the mesh
-    Color color;
-    Vec2 uv;
-} GlbVertex;
-
-typedef struct Glb {
-    const Asset *asset;
+// A primitive's vertex is one of the mesh's corners, and stands for the others that carry the same.
+typedef struct Gathering {
+    Glb *glb;
     const Mesh *mesh;
-    Pool *scratch;
-    Error *error;
-    json_t *document;
-    bool json_failed;
-    Output binary; // in the reply's pool, so that its pieces can be lent
+    uint32_t *corners;
+    size_t count, capacity;
+    uint32_t *latest; // by the mesh's vertex: the last of `corners` that was made from it, if it still is
     uint16_t linear[256];
+} Gathering;
 
-    // The primitive in hand.
-    GlbVertex *vertices;
-    size_t vertex_count, vertex_capacity;
-    // By the mesh's vertex: the last of `vertices` made from it, if that has it as its source.
-    uint32_t *latest;
-} Glb;
-
-// Takes `item`, and returns its index in the document's list of that name.
-static int append(Glb *glb, const char *name, json_t *item) {
-    if (!json_object_get(glb->document, name)) {
-        json_object_set_new(glb->document, name, json_array());
-    }
-    json_t *list = json_object_get(glb->document, name);
-    glb->json_failed |= json_array_append_new(list, item) != 0;
-    return (int)json_array_size(list) - 1;
+static uint32_t corner_vertex(const Mesh *mesh, size_t corner) {
+    return mesh->triangles[corner / 3].corners[corner % 3];
 }
 
-static void set(Glb *glb, json_t *object, const char *key, json_t *value) {
-    glb->json_failed |= json_object_set_new(object, key, value) != 0;
+static size_t corner_normal_index(const Mesh *mesh, size_t corner) {
+    return mesh->normals_by_corner ? corner : corner_vertex(mesh, corner);
 }
 
-// A view of what has been written since `start`.
-static int end_view(Glb *glb, size_t start, int target) {
-    json_t *view = json_pack("{si sI sI}", "buffer", 0, "byteOffset", (json_int_t)start, "byteLength",
-                             (json_int_t)(glb->binary.size - start));
-    if (target) {
-        set(glb, view, "target", json_integer(target));
+static Color corner_color(const Mesh *mesh, size_t corner) {
+    if (mesh->vertex_colors && mesh->vertex_colors[corner_vertex(mesh, corner)].a > 0) {
+        return mesh->vertex_colors[corner_vertex(mesh, corner)];
     }
-    output_write(&glb->binary, "\0\0\0", -glb->binary.size % 4);
-    return append(glb, "bufferViews", view);
+    const bool own = mesh->triangle_colors && mesh->triangle_colors[corner / 3].a > 0;
+    return own ? mesh->triangle_colors[corner / 3] : WHITE;
+}
+
+static bool same_item(const void *items, size_t size, size_t a, size_t b) {
+    return !items || memcmp((const char *)items + a * size, (const char *)items + b * size, size) == 0;
+}
+
+static bool corners_match(const Mesh *mesh, size_t a, size_t b) {
+    bool same = corner_vertex(mesh, a) == corner_vertex(mesh, b) &&
+                same_item(mesh->triangle_colors, sizeof(Color), a / 3, b / 3) &&
+                (!mesh->normals_by_corner || (same_item(mesh->normals, sizeof(Vec3), a, b) &&
+                                              same_item(mesh->tangents, sizeof(Tangent), a, b)));
+    for (uint32_t set = 0; same && set < UV_SET_COUNT; set++) {
+        same = same_item(mesh_uv_set(mesh, set), sizeof(Vec2), a, b);
+    }
+    return same;
+}
+
+// Writes the triangles' indices, and gathers their vertices.
+static bool write_indices(Gathering *gathering, uint32_t first, uint32_t end) {
+    Glb *glb = gathering->glb;
+    gathering->count = 0;
+    for (uint32_t triangle = first; triangle < end; triangle++) {
+        if (!stop_check(glb->error) || !POOL_RESERVE(glb->scratch, gathering->corners, gathering->capacity,
+                                                     gathering->count + 3, glb->error)) {
+            return false;
+        }
+        uint32_t indices[3];
+        for (uint32_t side = 0, corner = 3 * triangle; side < 3; side++, corner++) {
+            uint32_t *latest = &gathering->latest[corner_vertex(gathering->mesh, corner)];
+            if (*latest >= gathering->count ||
+                !corners_match(gathering->mesh, gathering->corners[*latest], corner)) {
+                *latest = gathering->count;
+                gathering->corners[gathering->count++] = corner;
+            }
+            indices[side] = *latest;
+        }
+        output_write(&glb->binary, indices, sizeof indices);
+    }
+    return true;
 }
 
 static json_t *new_accessor(int view, int component_type, size_t count, const char *type) {
@@ -65,186 +79,150 @@ static json_t *new_accessor(int view, int component_type, size_t count, const ch
                      (json_int_t)count, "type", type);
 }
 
-static json_t *new_triple(DVec3 v) {
-    return json_pack("[fff]", v.x, v.y, v.z);
+// Makes an attribute of what has been written since `start`, and returns its accessor.
+static json_t *end_attribute(const Gathering *gathering, json_t *attributes, const char *name, size_t start,
+                             int component_type, const char *type) {
+    Glb *glb = gathering->glb;
+    json_t *accessor =
+        new_accessor(glb_end_view(glb, start, GL_ARRAY_BUFFER), component_type, gathering->count, type);
+    glb_set(glb, attributes, name, json_integer(glb_append(glb, "accessors", accessor)));
+    return glb->json_failed ? NULL : accessor;
 }
 
-static Color corner_color(const Mesh *mesh, uint32_t triangle, uint32_t vertex) {
-    if (mesh->vertex_colors && mesh->vertex_colors[vertex].a > 0) {
-        return mesh->vertex_colors[vertex];
-    }
-    const bool own = mesh->triangle_colors && mesh->triangle_colors[triangle].a > 0;
-    return own ? mesh->triangle_colors[triangle] : (Color){255, 255, 255, 255};
-}
-
-// Writes the triangles' indices, and gathers their vertices.
-static bool write_indices(Glb *glb, uint32_t first, uint32_t end) {
-    const Mesh *mesh = glb->mesh;
-    glb->vertex_count = 0;
-    for (uint32_t triangle = first; triangle < end; triangle++) {
-        if (!stop_check(glb->error) || !POOL_RESERVE(glb->scratch, glb->vertices, glb->vertex_capacity,
-                                                     glb->vertex_count + 3, glb->error)) {
-            return false;
-        }
-        uint32_t indices[3];
-        for (int corner = 0; corner < 3; corner++) {
-            const uint32_t source = mesh->triangles[triangle].corners[corner];
-            const GlbVertex vertex = {source, corner_color(mesh, triangle, source),
-                                      mesh->uvs ? mesh->uvs[3ULL * triangle + corner] : (Vec2){0}};
-            uint32_t *latest = &glb->latest[source];
-            if (*latest >= glb->vertex_count || !bytes_equal(bytes_of(&glb->vertices[*latest], sizeof vertex),
-                                                             bytes_of(&vertex, sizeof vertex))) {
-                *latest = glb->vertex_count;
-                glb->vertices[glb->vertex_count++] = vertex;
-            }
-            indices[corner] = *latest;
-        }
-        output_write(&glb->binary, indices, sizeof indices);
-    }
-    return true;
-}
-
-static int write_positions(Glb *glb) {
+static void write_positions(const Gathering *gathering, json_t *attributes) {
+    Glb *glb = gathering->glb;
     const size_t start = glb->binary.size;
     Box bounds = box_empty();
-    for (size_t index = 0; index < glb->vertex_count; index++) {
-        const Vec3 position = glb->mesh->positions[glb->vertices[index].source];
+    for (size_t index = 0; index < gathering->count; index++) {
+        const Vec3 position =
+            gathering->mesh->positions[corner_vertex(gathering->mesh, gathering->corners[index])];
         bounds = box_with_point(bounds, position);
         output_write(&glb->binary, &position, sizeof position);
     }
-    json_t *accessor =
-        new_accessor(end_view(glb, start, GL_ARRAY_BUFFER), GL_FLOAT, glb->vertex_count, "VEC3");
-    set(glb, accessor, "min", new_triple(vec3_widen(bounds.min)));
-    set(glb, accessor, "max", new_triple(vec3_widen(bounds.max)));
-    return append(glb, "accessors", accessor);
+    json_t *accessor = end_attribute(gathering, attributes, "POSITION", start, GL_FLOAT, "VEC3");
+    glb_set(glb, accessor, "min", glb_triple(vec3_widen(bounds.min)));
+    glb_set(glb, accessor, "max", glb_triple(vec3_widen(bounds.max)));
 }
 
-static int write_colors(Glb *glb) {
-    const size_t start = glb->binary.size;
-    for (size_t index = 0; index < glb->vertex_count; index++) {
-        const Color color = glb->vertices[index].color;
-        const uint16_t linear[4] = {glb->linear[color.r], glb->linear[color.g], glb->linear[color.b],
-                                    color.a * 257};
-        output_write(&glb->binary, linear, sizeof linear);
+// Normals or tangents; each item starts with its direction. glTF has them for all of a primitive or for none.
+static bool write_directions(const Gathering *gathering, json_t *attributes, const char *name,
+                             const void *items, size_t size) {
+    Output *binary = &gathering->glb->binary;
+    const size_t start = binary->size;
+    for (size_t index = 0; items && index < gathering->count; index++) {
+        const char *item =
+            (const char *)items + corner_normal_index(gathering->mesh, gathering->corners[index]) * size;
+        if (vec3_largest(*(const Vec3 *)item) == 0) {
+            return false;
+        }
     }
-    json_t *accessor =
-        new_accessor(end_view(glb, start, GL_ARRAY_BUFFER), GL_UNSIGNED_SHORT, glb->vertex_count, "VEC4");
-    set(glb, accessor, "normalized", json_true());
-    return append(glb, "accessors", accessor);
-}
-
-static int write_uvs(Glb *glb) {
-    const size_t start = glb->binary.size;
-    for (size_t index = 0; index < glb->vertex_count; index++) {
-        const Vec2 from_top = {glb->vertices[index].uv.x, 1 - glb->vertices[index].uv.y};
-        output_write(&glb->binary, &from_top, sizeof from_top);
+    for (size_t index = 0; items && index < gathering->count; index++) {
+        output_write(binary,
+                     (const char *)items +
+                         corner_normal_index(gathering->mesh, gathering->corners[index]) * size,
+                     size);
     }
-    return append(glb, "accessors",
-                  new_accessor(end_view(glb, start, GL_ARRAY_BUFFER), GL_FLOAT, glb->vertex_count, "VEC2"));
+    return items && end_attribute(gathering, attributes, name, start, GL_FLOAT,
+                                  size == sizeof(Vec3) ? "VEC3" : "VEC4");
 }
 
-static bool add_primitive(Glb *glb, uint32_t first, uint32_t end, json_t *primitives) {
-    const Mesh *mesh = glb->mesh;
+static void write_colors(const Gathering *gathering, json_t *attributes) {
+    Glb *glb = gathering->glb;
     const size_t start = glb->binary.size;
-    if (!write_indices(glb, first, end)) {
+    for (size_t index = 0; index < gathering->count; index++) {
+        const Color color = corner_color(gathering->mesh, gathering->corners[index]);
+        const uint16_t *linear = gathering->linear;
+        const uint16_t row[4] = {linear[color.r], linear[color.g], linear[color.b], color.a * 257};
+        output_write(&glb->binary, row, sizeof row);
+    }
+    glb_set(glb, end_attribute(gathering, attributes, "COLOR_0", start, GL_UNSIGNED_SHORT, "VEC4"),
+            "normalized", json_true());
+}
+
+static void write_uvs(const Gathering *gathering, json_t *attributes, uint32_t set) {
+    Output *binary = &gathering->glb->binary;
+    const size_t start = binary->size;
+    for (size_t index = 0; index < gathering->count; index++) {
+        const Vec2 uv = mesh_uv_set(gathering->mesh, set)[gathering->corners[index]];
+        output_write(binary, &(Vec2){uv.x, 1 - uv.y}, sizeof uv);
+    }
+    char name[32];
+    snprintf(name, sizeof name, "TEXCOORD_%u", set);
+    end_attribute(gathering, attributes, name, start, GL_FLOAT, "VEC2");
+}
+
+static bool add_primitive(Gathering *gathering, uint32_t first, uint32_t end, json_t *primitives) {
+    Glb *glb = gathering->glb;
+    const Mesh *mesh = gathering->mesh;
+    const size_t start = glb->binary.size;
+    if (!write_indices(gathering, first, end)) {
         return false;
     }
-    const int view = end_view(glb, start, GL_ELEMENT_ARRAY_BUFFER);
+    const int view = glb_end_view(glb, start, GL_ELEMENT_ARRAY_BUFFER);
     const int indices =
-        append(glb, "accessors", new_accessor(view, GL_UNSIGNED_INT, 3ULL * (end - first), "SCALAR"));
-    json_t *attributes = json_pack("{si}", "POSITION", write_positions(glb));
-    if (mesh->vertex_colors || mesh->triangle_colors) {
-        set(glb, attributes, "COLOR_0", json_integer(write_colors(glb)));
+        glb_append(glb, "accessors", new_accessor(view, GL_UNSIGNED_INT, 3ULL * (end - first), "SCALAR"));
+    json_t *attributes = json_object();
+    write_positions(gathering, attributes);
+    if (write_directions(gathering, attributes, "NORMAL", mesh->normals, sizeof(Vec3))) {
+        write_directions(gathering, attributes, "TANGENT", mesh->tangents, sizeof(Tangent));
     }
-    if (mesh->uvs) {
-        set(glb, attributes, "TEXCOORD_0", json_integer(write_uvs(glb)));
+    if (mesh->vertex_colors || mesh->triangle_colors) {
+        write_colors(gathering, attributes);
+    }
+    for (uint32_t set = 0; set < UV_SET_COUNT; set++) {
+        if (mesh_uv_set(mesh, set)) {
+            write_uvs(gathering, attributes, set);
+        }
     }
     json_t *primitive = json_pack("{so si}", "attributes", attributes, "indices", indices);
     if (mesh_triangle_material(mesh, first) != NO_MATERIAL) {
-        set(glb, primitive, "material", json_integer(mesh_triangle_material(mesh, first)));
+        glb_dress_primitive(glb, primitive, mesh_triangle_material(mesh, first));
     }
     glb->json_failed |= json_array_append_new(primitives, primitive) != 0;
     return true;
 }
 
-static bool add_part(Glb *glb, const Part *part, json_t *roots) {
-    const Mesh *mesh = glb->mesh;
+static bool add_part(Gathering *gathering, const Part *part, json_t *roots) {
+    Glb *glb = gathering->glb;
+    const Mesh *mesh = gathering->mesh;
     json_t *primitives = json_array();
-    const int shape = append(glb, "meshes", json_pack("{so}", "primitives", primitives));
+    const int shape = glb_append(glb, "meshes", json_pack("{so}", "primitives", primitives));
     json_t *node = json_pack("{ss si}", "name", part->name, "mesh", shape);
     if (mesh_has_origin(mesh)) {
-        set(glb, node, "translation", new_triple(mesh->origin));
+        glb_set(glb, node, "translation", glb_triple(mesh->origin));
     }
-    glb->json_failed |= json_array_append_new(roots, json_integer(append(glb, "nodes", node))) != 0;
+    glb->json_failed |= json_array_append_new(roots, json_integer(glb_append(glb, "nodes", node))) != 0;
     const uint32_t part_end = part->first_triangle + part->triangle_count;
     for (uint32_t first = part->first_triangle, end = first; first < part_end && !glb->json_failed;
          first = end) {
         while (end < part_end && mesh_triangle_material(mesh, end) == mesh_triangle_material(mesh, first)) {
             end++;
         }
-        if (!add_primitive(glb, first, end, primitives)) {
+        if (!add_primitive(gathering, first, end, primitives)) {
             return false;
         }
     }
-    return true;
-}
-
-static void add_material(Glb *glb, Material material) {
-    const Color color = material_srgb(&material);
-    const int32_t image = material.textures[SLOT_COLOR].image;
-    json_t *surface = json_pack("{s[ffff] sf}", "baseColorFactor", glb->linear[color.r] / 65535.0,
-                                glb->linear[color.g] / 65535.0, glb->linear[color.b] / 65535.0,
-                                color.a / 255.0, "metallicFactor", 0.0);
-    if (image != NO_IMAGE && glb->mesh->uvs) {
-        set(glb, surface, "baseColorTexture", json_pack("{si}", "index", image));
-    }
-    append(glb, "materials",
-           json_pack("{so ss}", "pbrMetallicRoughness", surface, "alphaMode",
-                     color.a < 255 ? "BLEND" : "OPAQUE"));
-}
-
-static bool add_texture(Glb *glb, const Image *texture) {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = texture->width,
-                       .height = texture->height,
-                       .format = PNG_FORMAT_RGBA,
-                       .flags = PNG_IMAGE_FLAG_FAST};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    void *png = pool_alloc(glb->scratch, size, 1, glb->error);
-    if (!png) {
-        return false;
-    }
-    if (!png_image_write_to_memory(&image, png, &size, 0, texture->texels, 0, NULL)) {
-        return FAIL(glb->error, ERROR_WORK_LIMIT, "a texture cannot be written as PNG: %s", image.message);
-    }
-    const size_t start = glb->binary.size;
-    output_write(&glb->binary, png, size);
-    pool_free(glb->scratch, png);
-    const int source = append(
-        glb, "images", json_pack("{si ss}", "bufferView", end_view(glb, start, 0), "mimeType", "image/png"));
-    append(glb, "textures", json_pack("{si}", "source", source));
     return true;
 }
 
 static bool describe(Glb *glb) {
-    const Mesh *mesh = glb->mesh;
+    const Mesh *mesh = &glb->asset->mesh;
+    Gathering gathering = {
+        glb, mesh, .latest = pool_zeroed(glb->scratch, mesh->vertex_count, sizeof(uint32_t), glb->error)};
+    for (int level = 0; level < 256; level++) {
+        gathering.linear[level] = (uint16_t)lrintf(65535 * min_f32(linear_of_srgb(level), 1));
+    }
     json_t *roots = json_array();
-    append(glb, "scenes", json_pack("{so}", "nodes", roots));
-    for (uint32_t part = 0; part < mesh->part_count && !glb->json_failed; part++) {
-        if (!add_part(glb, &mesh->parts[part], roots)) {
-            return false;
-        }
+    glb_append(glb, "scenes", json_pack("{so}", "nodes", roots));
+    bool ok = gathering.latest != NULL;
+    for (uint32_t part = 0; ok && part < mesh->part_count && !glb->json_failed; part++) {
+        ok = add_part(&gathering, &mesh->parts[part], roots);
     }
-    for (uint32_t material = 0; material < glb->asset->material_count; material++) {
-        add_material(glb, glb->asset->materials[material]);
-    }
-    for (uint32_t texture = 0; texture < glb->asset->image_count; texture++) {
-        if (!add_texture(glb, &glb->asset->images[texture])) {
-            return false;
-        }
+    if (!ok || (!glb->json_failed && !glb_add_materials(glb, roots))) {
+        return false;
     }
     if (glb->binary.size > 0) {
-        append(glb, "buffers", json_pack("{sI}", "byteLength", (json_int_t)glb->binary.size));
+        glb_append(glb, "buffers", json_pack("{sI}", "byteLength", (json_int_t)glb->binary.size));
     } else { // glTF allows no empty list
         json_object_clear(json_array_get(json_object_get(glb->document, "scenes"), 0));
     }
@@ -274,16 +252,7 @@ static bool write_chunks(const Glb *glb, const char *json, Output *output) {
 }
 
 bool glb_write(const Asset *asset, Pool *scratch, Output *output, Error *error) {
-    const Mesh *mesh = &asset->mesh;
-    Glb glb = {
-        .asset = asset, .mesh = mesh, .scratch = scratch, .error = error, .binary = {.pool = output->pool}};
-    glb.latest = pool_zeroed(scratch, mesh->vertex_count, sizeof *glb.latest, error);
-    if (!glb.latest) {
-        return false;
-    }
-    for (int level = 0; level < 256; level++) {
-        glb.linear[level] = (uint16_t)lrintf(65535 * min_f32(linear_of_srgb(level), 1));
-    }
+    Glb glb = {asset, scratch, error, .binary = {.pool = output->pool}};
     glb.document = json_pack("{s{ss ss} si}", "asset", "version", "2.0", "generator", "facetd", "scene", 0);
     bool ok = describe(&glb);
     char *json = ok && !glb.json_failed ? json_dumps(glb.document, JSON_COMPACT) : NULL;

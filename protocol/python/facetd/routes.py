@@ -511,12 +511,12 @@ class Routes:
         """
         return self._route('GET', '/v1/meshes', None, locals())
 
-    def get_mesh(self, id: Any, *, format: Literal['json', 'npz', 'stl', 'ply', 'obj', 'glb'] | None = None, parts: Array = None,
-            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+    def get_mesh(self, id: Any, *, format: Literal['json', 'npz', 'stl', 'ply', 'obj', 'glb', 'source'] | None = None,
+            parts: Array = None, plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
             transform: Object | None = None, up: Literal['x', 'y', 'z'] | None = None) -> Result:
         """Describe or download a mesh.
 
-        format: `json` gives the record, and any other the mesh itself. Default 'json'.
+        format: `json` gives the record, `source` the file as it was uploaded, and any other the mesh itself. Default 'json'.
         transform: Moves the mesh, after any pose. Keys: scale, rotate, translate, matrix.
         up: Turns the mesh, last of all, so that this axis is up.
         As for `render`: parts, plate, animation, time.

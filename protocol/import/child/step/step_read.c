@@ -1,6 +1,7 @@
 // STEP, as OpenCASCADE tessellates it. Each solid is a part, and each colour a material.
 #include <stdio.h>
 
+#include "protocol/import/child/decoders.h"
 #include "protocol/import/child/readers.h"
 #include "protocol/import/child/step/cascade.h"
 #include "protocol/mesh/builder/materials.h"
@@ -46,6 +47,8 @@ static bool add_face(void *context, const CadFace *face) {
     }
     return ok;
 }
+
+const NamedDecoder IMPORTER_DECODERS[] = {{"model", decode_model}, {0}};
 
 bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {
     Step step = {builder, json_keep(&builder->scratch, json_object(), builder->error)};

@@ -1,0 +1,12 @@
+// What facetd-import decodes.
+#include "protocol/import/child/decoders.h"
+
+#include "protocol/import/child/readers.h"
+
+const NamedDecoder IMPORTER_DECODERS[] = {
+    {"draco", decode_draco}, {"meshopt", decode_meshopt}, {"model", decode_model}, {"webp", decode_webp}, {0},
+};
+
+bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {
+    return assimp_read(source, builder) && builder_finish(builder, asset);
+}

@@ -1,0 +1,30 @@
+// The importer's decoders. To add one, declare it here and give it a row in decoders.c. Its output belongs to
+// the decoding's pool, and whatever else it allocates goes when the process ends.
+#pragma once
+
+#include "protocol/import/import.h"
+
+BEGIN_C
+
+typedef struct NamedDecoder {
+    const char *name;
+    Decoder *decode;
+} NamedDecoder;
+
+// Each importer has its own list, which ends with {0}.
+extern const NamedDecoder IMPORTER_DECODERS[];
+
+// "model". In: an upload, and a ModelChoice. Out: the asset that importer_read gives, in the stored form.
+Decoder decode_model;
+
+// "webp". In: a file. Out: height x width x 3 or 4 bytes.
+Decoder decode_webp;
+
+// "draco". In: any number of streams. Out, for each: its faces (uint32, F x 3); the ids of its attributes
+// (uint32, A); and then those A attributes (points x components).
+Decoder decode_draco;
+
+// "meshopt". In, for each stream: a MeshoptStream, and its bytes. Out, for each: count x stride bytes.
+Decoder decode_meshopt;
+
+END_C
