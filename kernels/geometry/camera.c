@@ -24,7 +24,9 @@ CameraSpec camera_default_spec(void) {
                         .fov = NAN,
                         .focal_length = NAN,
                         .film = {NAN, NAN},
-                        .height = NAN};
+                        .height = NAN,
+                        .aperture = NAN,
+                        .focus = NAN};
 }
 
 // ---- What the spec leaves to the geometry.
@@ -33,7 +35,7 @@ static DVec3 pivot_of(const Shot *shot) {
     return is_given(shot->spec.target.x) ? shot->spec.target : dbox_centre(shot->bounds);
 }
 
-static DVec3 up_of(const Shot *shot) {
+DVec3 shot_up(const Shot *shot) {
     return is_given(shot->spec.up.x) ? dvec3_unit(shot->spec.up)
                                      : dvec3(shot->up == UP_X, shot->up == UP_Y, shot->up == UP_Z);
 }
@@ -49,7 +51,7 @@ static double elevation_of(const Shot *shot) {
     if (is_given(shot->spec.elevation) || is_given(shot->spec.distance)) {
         return given_or(shot->spec.elevation, DEFAULT_ELEVATION);
     }
-    const DVec3 up = up_of(shot), extent = dvec3_unit(dvec3_sub(shot->bounds.max, shot->bounds.min));
+    const DVec3 up = shot_up(shot), extent = dvec3_unit(dvec3_sub(shot->bounds.max, shot->bounds.min));
     const double height = dvec3_dot(dvec3(fabs(up.x), fabs(up.y), fabs(up.z)), extent), tall = 0.35;
     return round(DEFAULT_ELEVATION + (FLAT_ELEVATION - DEFAULT_ELEVATION) * max_f64(1 - height / tall, 0));
 }
@@ -116,7 +118,7 @@ static void set_lens(Camera *camera, const Shot *shot) {
 }
 
 static void stand_in_orbit(Camera *camera, const Shot *shot, double azimuth) {
-    const DVec3 up = up_of(shot), front = front_of(up);
+    const DVec3 up = shot_up(shot), front = front_of(up);
     const SinCos around = sincos_degrees(azimuth);
     const SinCos above = sincos_degrees(elevation_of(shot));
     const DVec3 outward =
@@ -130,7 +132,7 @@ static void stand_in_orbit(Camera *camera, const Shot *shot, double azimuth) {
 static void stand_at_eye(Camera *camera, const Shot *shot) {
     camera->eye = shot->spec.eye;
     camera->forward = dvec3_unit(dvec3_sub(pivot_of(shot), camera->eye));
-    DVec3 up = up_of(shot);
+    DVec3 up = shot_up(shot);
     if (is_parallel(up, camera->forward)) {
         // Straight down the geometry's own up axis: as an orbit at azimuth 0 would see it.
         up = dvec3_scale(front_of(up), dvec3_dot(up, camera->forward));
@@ -168,7 +170,7 @@ static Camera unfitted_camera(const Shot *shot, double turn) {
         stand_at_eye(&camera, shot);
     }
     if (turn != 0) {
-        turn_about(&camera, pivot_of(shot), up_of(shot), turn);
+        turn_about(&camera, pivot_of(shot), shot_up(shot), turn);
     }
     return camera;
 }
@@ -198,7 +200,7 @@ bool camera_probe(const Shot *shot, ReachProbe *probe) {
     side_slopes(&camera, shot, slopes);
     const DVec3 outwards[REACH_PARALLEL] = {dvec3_scale(camera.right, -1), camera.right,
                                             dvec3_scale(camera.down, -1), camera.down};
-    *probe = (ReachProbe){.centre = pivot_of(shot), .axis = up_of(shot)};
+    *probe = (ReachProbe){.centre = pivot_of(shot), .axis = shot_up(shot)};
     for (int side = 0; side < REACH_COUNT; side++) {
         const DVec3 normal = dvec3_add_scaled(outwards[side % REACH_PARALLEL], camera.forward, -slopes[side]);
         probe->normals[side] = swept ? dvec3_scale(probe->axis, dvec3_dot(probe->axis, normal)) : normal;
@@ -269,6 +271,8 @@ Camera camera_resolve(const Shot *shot, const Reach *reach, double turn) {
     } else if (orbit) {
         fit_orbit(&camera, shot, reach);
     }
+    camera.aperture = given_or(spec->aperture, 0);
+    camera.focus = given_or(spec->focus, dvec3_dot(dvec3_sub(pivot_of(shot), camera.eye), camera.forward));
     return camera;
 }
 

@@ -28,6 +28,7 @@ typedef struct CameraSpec {
     Projection projection;
     double fov, focal_length, film[2], height;
     Intrinsics intrinsics;
+    double aperture, focus;
 } CameraSpec;
 
 // A spec with nothing given.
@@ -95,10 +96,14 @@ typedef struct Camera {
     DVec3 right, down, forward; // of length 1
     double fx, fy, cx, cy;      // when orthographic, fx and fy are pixels to a unit of length
     bool orthographic;
+    double aperture, focus; // the diameter of its lens, or 0; and the depth that is sharp
 } Camera;
 
 // ERROR_INVALID if the spec and the geometry together leave no direction to look in.
 bool camera_check_shot(const Shot *shot, Error *error);
+
+// The camera's own up, or else the geometry's. Of length 1.
+DVec3 shot_up(const Shot *shot);
 
 // Whether the shot leaves its distance or its scale to be fitted; if so, what to measure for that.
 bool camera_probe(const Shot *shot, ReachProbe *probe);

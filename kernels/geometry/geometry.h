@@ -9,7 +9,8 @@ typedef struct Instance {
     uint32_t mesh;       // index into Geometry.meshes
     uint32_t part;       // with Geometry.by_parts
     int32_t label;
-    Color color; // replaces the mesh's own colours, unless its alpha is 0
+    Color color;                             // replaces the mesh's own colours, unless its alpha is 0
+    const struct MaterialOverride *material; // in host memory, or NULL
 } Instance;
 
 typedef struct Geometry {
@@ -25,4 +26,11 @@ typedef struct Geometry {
 
 static inline const Asset *geometry_asset(const Geometry *geometry, uint32_t mesh) {
     return geometry->assets ? geometry->assets[mesh] : NULL;
+}
+
+// The triangles of its mesh that an instance shows.
+static inline Part instance_part(const Geometry *geometry, const Instance *instance) {
+    const Mesh *mesh = geometry->meshes[instance->mesh];
+    const Part whole = {"", 0, mesh->triangle_count, 0};
+    return geometry->by_parts ? mesh->parts[instance->part] : whole;
 }

@@ -5,7 +5,10 @@
 // (Aila and Laine, "Understanding the efficiency of ray traversal on GPUs", 2009).
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/device/cuda/launch.cuh"
+#include "kernels/rays/source.h"
 #include "kernels/rays/traverse.h"
 
 namespace {
@@ -66,7 +69,11 @@ __device__ __forceinline__ uint32_t middle_out(uint32_t turn, uint32_t count) {
 template <typename Query, bool HAS_TOP, bool OF_CAMERA, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     walk_in_tiles(const __grid_constant__ Args given, uint32_t count, uint32_t row_length) {
-    Args args = given;
+    // A copy stays in registers only if no pointer into it is kept, as a query without a batch may do.
+    std::conditional_t < requires {
+        given.batch;
+    }
+    , Args, const Args & > args = given;
     if constexpr (OF_CAMERA) {
         args.batch.source.kind = SOURCE_CAMERA;
     }
@@ -90,6 +97,10 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
 template <typename Query, bool HAS_TOP, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
     walk_in_turns(const __grid_constant__ Args args, uint32_t count, uint32_t *cursor) {
+    // Rays from a work queue are counted on the device, and the launch only bounds them.
+    if constexpr (requires { Query::count; }) {
+        count = Query::count(&args);
+    }
     const TopLevel &top_level = ground(args).top_level;
     NodeGroup stack[WALK_STACK];
     Walk walk;

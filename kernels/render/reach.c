@@ -12,10 +12,7 @@ enum {
 static uint64_t list_spans(const Geometry *geometry, LeafSpan *spans) {
     uint64_t total = 0;
     for (uint32_t index = 0; index < geometry->instance_count; index++) {
-        const Instance *instance = &geometry->instances[index];
-        const Mesh *mesh = geometry->meshes[instance->mesh];
-        const Part part =
-            geometry->by_parts ? mesh->parts[instance->part] : (Part){.triangle_count = mesh->triangle_count};
+        const Part part = instance_part(geometry, &geometry->instances[index]);
         spans[index] = (LeafSpan){(uint32_t)total, part.first_triangle};
         total += part.triangle_count;
     }

@@ -22,14 +22,20 @@ typedef struct Reaching {
     DeviceU32 keys;        // of the greatest reach on each side, and then 1 if a triangle was passed over
 } Reaching;
 
-PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
+// The last of `count` instances whose span starts at or before the item.
+PORTABLE uint32_t span_of_item(const LeafSpan *spans, uint32_t count, uint32_t item) {
     uint32_t instance = 0;
-    for (uint32_t high = args->top_level.instance_count; high - instance > 1;) {
+    for (uint32_t high = count; high - instance > 1;) {
         const uint32_t middle = instance + (high - instance) / 2;
-        const bool reached = args->spans.at[middle].first_item <= item;
+        const bool reached = spans[middle].first_item <= item;
         instance = reached ? middle : instance;
         high = reached ? high : middle;
     }
+    return instance;
+}
+
+PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
+    const uint32_t instance = span_of_item(args->spans.at, args->top_level.instance_count, item);
     const LeafSpan span = args->spans.at ? args->spans.at[instance] : args->lone_span;
     const Placement *placement = top_level_placement(&args->top_level, instance);
     const Corners corners = leaf_corners(&placement->leaves.at[span.first_leaf + item - span.first_item]);

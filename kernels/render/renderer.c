@@ -1,17 +1,43 @@
 #include "kernels/render/renderer.h"
 
+#include "kernels/render/film/list.h"
 #include "kernels/render/list.h"
-#include "kernels/render/reach.h"
 
 enum {
     MOST_BAND_PIXELS = 1 << 21,
     // Few pixels take all the rays that they may.
     RAYS_PER_SLICE_ITEM = 4,
-    LIT_PASSES = PASS_BIT(PASS_COLOR),
+    LINE_SAMPLES = 16,
 };
 
+bool render_spec_is_lit(const RenderSpec *spec) {
+    return spec->style.shading == SHADING_PATH || spec->traits || spec->has_own_light;
+}
+
+static bool traces_paths(const RenderSpec *spec) {
+    return spec->passes & LIT_PASSES && spec->style.shading == SHADING_PATH;
+}
+
+static bool wants_skies(const RenderSpec *spec) {
+    return spec->passes & PASS_BIT(PASS_RADIANCE) || spec->style.display.shows_sky;
+}
+
+// Beside the path tracer, the studio draws only the edges.
+static Style studio_style(const RenderSpec *spec) {
+    Style style = spec->style;
+    style.samples = style.shading == SHADING_PATH ? LINE_SAMPLES : style.samples;
+    return style;
+}
+
+static PathSpec path_spec(const RenderSpec *spec) {
+    return (PathSpec){spec->style,  spec->width,     spec->height,
+                      spec->traits, spec->has_floor, wants_skies(spec)};
+}
+
 static uint32_t pixel_rays(const RenderSpec *spec) {
-    return (spec->passes & LIT_PASSES ? studio_rays(&spec->style) : 0) + (spec->passes != LIT_PASSES);
+    const Style style = studio_style(spec);
+    return (spec->passes & LIT_PASSES ? studio_rays(&style) : 0) +
+           (!spec->passes || spec->passes & ~LIT_PASSES);
 }
 
 // Whole tiles, unless the picture or the memory for a band ends first.
@@ -23,24 +49,45 @@ static uint32_t slice_rows(const RenderSpec *spec, uint32_t slice) {
 }
 
 size_t renderer_estimate(const RenderSpec *spec) {
-    return (size_t)spec->width * TILE_HEIGHT * (passes_pixel_size(spec->passes) + sizeof(Color)) +
-           studio_estimate(&spec->style, spec->width, TILE_HEIGHT);
+    const size_t pixel_size =
+        passes_pixel_size(spec->passes) + sizeof(Color) + sizeof(FilmPixel) + sizeof(Vec4);
+    const PathSpec paths = path_spec(spec);
+    return (size_t)spec->width * TILE_HEIGHT * pixel_size +
+           studio_estimate(&spec->style, spec->width, TILE_HEIGHT) +
+           (traces_paths(spec) ? path_tracer_estimate(&paths) : 0);
 }
 
 void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const RenderSpec *spec, uint32_t slice) {
     *renderer = (Renderer){.spec = *spec, .band_rows = slice_rows(spec, slice)};
-    if (spec->passes & LIT_PASSES) {
-        studio_open(&renderer->studio, stream, arena, &spec->style, spec->width, renderer->band_rows);
+    if (traces_paths(spec)) {
+        const PathSpec paths = path_spec(spec);
+        path_tracer_open(&renderer->tracer, stream, arena, &paths, slice);
+        renderer->band_rows = renderer->tracer.band_rows;
     }
+    if (spec->passes & LIT_PASSES) {
+        const Style style = studio_style(spec);
+        studio_open(&renderer->studio, stream, arena, &style, spec->width, renderer->band_rows);
+    }
+}
+
+static Lens lens_of(const Camera *camera) {
+    return (Lens){dvec3_narrow(dvec3_scale(camera->right, camera->aperture / 2)),
+                  dvec3_narrow(dvec3_scale(camera->down, camera->aperture / 2)),
+                  camera->aperture > 0 ? (float)camera->focus : 0};
 }
 
 void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *camera) {
     renderer->band = (Band){.top_level = scene->top_level,
                             .looks = scene->looks,
                             .view = top_level_view(&scene->top_level, camera),
+                            .lens = lens_of(camera),
                             .width = (int32_t)renderer->spec.width,
                             .height = (int32_t)renderer->spec.height};
-    studio_start(&renderer->studio, camera);
+    renderer->backdrop = scene->backdrop;
+    renderer->lighting = scene->lighting;
+    lighting_aim(&renderer->lighting, camera);
+    studio_start(&renderer->studio, camera, render_spec_is_lit(&renderer->spec) ? &renderer->lighting : NULL);
+    path_tracer_start(&renderer->tracer);
 }
 
 static uint32_t next_rows(const Renderer *renderer) {
@@ -48,32 +95,89 @@ static uint32_t next_rows(const Renderer *renderer) {
 }
 
 uint64_t renderer_step_rays(const Renderer *renderer) {
-    return (uint64_t)renderer->spec.width * next_rows(renderer) * pixel_rays(&renderer->spec);
+    const RenderSpec *spec = &renderer->spec;
+    const uint64_t each =
+        pixel_rays(spec) * (render_spec_is_lit(spec) ? 2 + renderer->lighting.lamp_count : 1);
+    return spec->width * each * next_rows(renderer) +
+           2ULL * renderer->tracer.wave_size * (spec->style.bounces + 1);
 }
 
-static void draw_passes(Stream *stream, const Band *band, const Film *film) {
+static void draw_passes(Stream *stream, const Band *band, const Film *film, uint32_t wanted) {
     const Passes passes = {.band = *band,
                            .depths = {film->passes[PASS_DEPTH]},
                            .normals = {film->passes[PASS_NORMAL]},
                            .instances = {film->passes[PASS_INSTANCE]},
                            .labels = {film->passes[PASS_LABEL]},
-                           .triangles = {film->passes[PASS_TRIANGLE]}};
-    launch_trace_passes(stream, band_size(band), &passes);
+                           .triangles = {film->passes[PASS_TRIANGLE]},
+                           .albedos = {film->passes[PASS_ALBEDO]},
+                           .shading_normals = {film->passes[PASS_SHADING_NORMAL]},
+                           .uvs = {film->passes[PASS_UV]}};
+    if (wanted & ~(LIT_PASSES | MATERIAL_PASSES)) {
+        launch_trace_passes(stream, band_size(band), &passes);
+    }
+    if (wanted & MATERIAL_PASSES) {
+        launch_trace_material_passes(stream, band_size(band), &passes);
+    }
+}
+
+static void develop(const Renderer *renderer, Stream *stream, Negative negative, const Film *film) {
+    const Band *band = &renderer->band;
+    const Developing developing = {.view = band->view,
+                                   .width = band->width,
+                                   .height = band->height,
+                                   .top = band->top,
+                                   .negative = negative,
+                                   .display = renderer->spec.style.display,
+                                   .sky = renderer->lighting.sky,
+                                   .backdrop = renderer->backdrop,
+                                   .colors = {film->passes[PASS_COLOR]},
+                                   .radiances = {film->passes[PASS_RADIANCE]},
+                                   .alphas = {film->passes[PASS_ALPHA]}};
+    launch_develop_film(stream, negative.rows * film->width, &developing);
+}
+
+// Gives no rows if it developed the colours itself.
+static Negative draw_in_studio(Renderer *renderer, Stream *stream, const Film *film) {
+    const RenderSpec *spec = &renderer->spec;
+    if (render_spec_is_lit(spec)) {
+        const Negative negative = negative_new(stream, film->width, film->rows, wants_skies(spec));
+        studio_draw_materials(&renderer->studio, stream, &renderer->band, &renderer->lighting, negative);
+        return negative;
+    }
+    const bool only_colors =
+        (spec->passes & LIT_PASSES) == PASS_BIT(PASS_COLOR) && !wants_skies(spec) && !renderer->backdrop.at;
+    const Negative negative = negative_new(stream, film->width, only_colors ? 0 : film->rows, false);
+    studio_draw_plain(&renderer->studio, stream, &renderer->band, negative,
+                      (DeviceColors){film->passes[PASS_COLOR]});
+    return negative;
 }
 
 Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter) {
     const RenderSpec *spec = &renderer->spec;
     Band *band = &renderer->band;
-    const Film film =
-        film_new(stream, spec->passes, spec->width, (uint32_t)band->bottom, next_rows(renderer));
     band->meter = meter;
+    Negative negative = {0};
+    if (traces_paths(spec)) {
+        negative = path_tracer_step(&renderer->tracer, stream, band, &renderer->lighting);
+        if (negative.rows == 0) {
+            return (Film){.width = spec->width, .top = (uint32_t)band->bottom};
+        }
+    }
+    const uint32_t rows = traces_paths(spec) ? negative.rows : next_rows(renderer);
+    const Film film = film_new(stream, spec->passes, spec->width, (uint32_t)band->bottom, rows);
     band->top = band->bottom;
-    band->bottom += (int32_t)film.rows;
-    if (spec->passes & LIT_PASSES) {
-        studio_draw(&renderer->studio, stream, band, (DeviceColors){film.passes[PASS_COLOR]});
+    band->bottom += (int32_t)rows;
+    if (traces_paths(spec) && spec->style.edges != EDGES_NONE) {
+        studio_draw_lines(&renderer->studio, stream, band, negative);
+    } else if (!traces_paths(spec) && spec->passes & LIT_PASSES) {
+        negative = draw_in_studio(renderer, stream, &film);
     }
-    if (spec->passes & ~LIT_PASSES) {
-        draw_passes(stream, band, &film);
-    }
+    develop(renderer, stream, negative, &film);
+    draw_passes(stream, band, &film, spec->passes);
     return film;
+}
+
+double renderer_progress(const Renderer *renderer) {
+    return traces_paths(&renderer->spec) ? path_tracer_progress(&renderer->tracer)
+                                         : (double)renderer->band.bottom / renderer->band.height;
 }

@@ -5,25 +5,37 @@
 #pragma once
 
 #include "kernels/render/film/film.h"
+#include "kernels/render/path/tracer.h"
 #include "kernels/render/studio/studio.h"
 
 typedef struct RenderSpec {
     Style style;
     uint32_t width, height;
     uint32_t passes; // PASS_BITs
+    uint32_t traits; // of all its materials
+    bool has_floor;
+    bool has_own_light; // a sky, lamps, a floor or a lens that the request chose
 } RenderSpec;
+
+// Whether it is drawn with materials under a Lighting. Otherwise it is plain, and needs neither.
+bool render_spec_is_lit(const RenderSpec *spec);
 
 // What a picture shows. It may differ from one picture to the next.
 typedef struct RenderScene {
     TopLevel top_level;
     Looks looks;
+    Lighting lighting;
+    DeviceMipmaps backdrop; // an image as the background, or NULL
 } RenderScene;
 
 typedef struct Renderer {
     RenderSpec spec;
     uint32_t band_rows;
     Band band; // the last that was drawn
+    Lighting lighting;
+    DeviceMipmaps backdrop;
     Studio studio;
+    PathTracer tracer;
 } Renderer;
 
 // The least device memory that a renderer needs. Its slices grow with what the device has.
@@ -40,3 +52,6 @@ uint64_t renderer_step_rays(const Renderer *renderer);
 // Does a slice of the work, and gives the rows that it finished, in scratch memory. There may
 // be none.
 Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter);
+
+// Of the picture, from 0 to 1.
+double renderer_progress(const Renderer *renderer);

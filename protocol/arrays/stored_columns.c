@@ -28,6 +28,10 @@ bool stored_columns_read(Bytes file, const StoredColumn *columns, size_t count, 
         return false;
     }
     for (size_t index = 0; index < count; index++) {
+        if (index >= member_count && columns[index].optional) {
+            data[index] = (Bytes){0};
+            continue;
+        }
         const Column *member = &members[index];
         if (index >= member_count || strcmp(member->name, columns[index].name) != 0 || member->text ||
             member->array.dtype != columns[index].dtype) {

@@ -7,6 +7,7 @@
 typedef struct StoredColumn {
     const char *name;
     DType dtype;
+    bool optional; // it was added later, at the end, and is empty in an older file
 } StoredColumn;
 
 // `data` has each column's bytes, which must last as long as the output.

@@ -91,6 +91,11 @@ const Param CAMERA_PARAMS[] = {
              "to a unit of length."},
     {PARAM(CameraSpec, height, NUMBER), A_LENGTH,
      .help = "The length that an orthographic picture spans from top to bottom. By default all fits."},
+    {PARAM(CameraSpec, aperture, NUMBER), .range = {0, FARTHEST},
+     .help = "The diameter of the lens, in the geometry's units, which blurs what is out of focus. By "
+             "default 0."},
+    {PARAM(CameraSpec, focus, NUMBER), A_LENGTH,
+     .help = "The depth that is sharp, along the view axis. By default that of the target."},
     {0},
 };
 

@@ -74,6 +74,7 @@ typedef struct Param {
 
     const struct Param *members;
     const ParamCustom *custom;
+    bool takes_color; // so in a query, six hex digits are text even if they look like a number
 } Param;
 
 // The start of a row, for the member of `Struct` that has the parameter's name.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "protocol/parameters/appearance.h"
 #include "protocol/text/json.h"
 
 // Beyond these, positions would overflow float32 or vanish in it.
@@ -137,13 +138,31 @@ typedef struct InstanceParams {
     TransformParam transform;
     Color color;
     int64_t label;
+    json_t *material;
 } InstanceParams;
+
+// A material must outlast the rest of an instance's parameters, so it is read afterwards.
+static bool hold_value(const ParamReader *reader, json_t *value, const char *path, void *target,
+                       Error *error) {
+    (void)reader, (void)path, (void)error;
+    *(json_t **)target = value;
+    return true;
+}
+
+static const ParamCustom HELD_MATERIAL = {.read = hold_value,
+                                          .schema = "{\"$ref\":\"#/components/schemas/Material\"}"};
 
 const Param INSTANCE_PARAMS[] = {
     {PARAM(InstanceParams, mesh, MESH), .required = true,
      .help = "The id of a stored mesh. Outside a stored scene, it may also be a job."},
     {PARAM(InstanceParams, transform, CUSTOM), .custom = &TRANSFORM_PARAM, .help = "Where it stands."},
     {PARAM(InstanceParams, color, COLOR), .help = "In place of the mesh's own colours."},
+    {.name = "material",
+     .type = PARAM_CUSTOM,
+     .offset = offsetof(InstanceParams, material),
+     .size = sizeof(json_t *),
+     .custom = &HELD_MATERIAL,
+     .help = "In pictures, each field replaces that of the mesh's materials."},
     {PARAM(InstanceParams, label, INTEGER), .range = {INT32_MIN, INT32_MAX},
      .help = "Given back with hits; 0 if left out."},
     {0},
@@ -160,7 +179,8 @@ bool layout_create(Layout *layout, size_t instance_count, Pool *pool, Error *err
     layout->instances = pool_zeroed(pool, instance_count, sizeof *layout->instances, error);
     layout->mesh_ids = pool_alloc(pool, instance_count, sizeof *layout->mesh_ids, error);
     layout->transform_texts = pool_zeroed(pool, instance_count, sizeof *layout->transform_texts, error);
-    return layout->instances && layout->mesh_ids && layout->transform_texts;
+    layout->material_texts = pool_zeroed(pool, instance_count, sizeof *layout->material_texts, error);
+    return layout->instances && layout->mesh_ids && layout->transform_texts && layout->material_texts;
 }
 
 bool layout_number_mesh(Layout *layout, json_t *numbers, const char *id, Pool *pool, uint32_t *number,
@@ -196,6 +216,15 @@ static bool read_instance(const ParamReader *reader, Layout *layout, json_t *num
     instance->transform = given.transform.given ? given.transform.value : transform_identity();
     instance->color = given.color;
     instance->label = given.label == ABSENT_INTEGER ? 0 : (int32_t)given.label;
+    if (given.material) {
+        char material_path[sizeof path + sizeof ".material"];
+        snprintf(material_path, sizeof material_path, "%s.material", path);
+        instance->material = material_read(reader, given.material, material_path, error);
+        layout->material_texts[index] = instance->material ? json_text(given.material, pool, error) : NULL;
+        if (!layout->material_texts[index]) {
+            return false;
+        }
+    }
     if (given.transform.given) {
         layout->transform_texts[index] = json_text(json_object_get(object, "transform"), pool, error);
     }

@@ -33,6 +33,7 @@ typedef struct Layout {
     Instance *instances;
     const char **mesh_ids;
     const char **transform_texts; // each instance's, as the JSON that it was given in; or NULL
+    const char **material_texts;  // likewise
 } Layout;
 
 // Reads a Layout, each of whose instances is an object of INSTANCE_PARAMS.

@@ -114,7 +114,9 @@ static json_t *read_value(const Param *param, const char *text, Pool *pool, Erro
         return json_read(bytes_of_text(text), pool, error);
     }
     json_t *value = NULL;
-    if (!takes_text(param)) {
+    const bool is_color =
+        param && param->takes_color && strlen(text) == 6 && strspn(text, "0123456789abcdefABCDEF") == 6;
+    if (!takes_text(param) && !is_color) {
         const bool flag = param && param->type == PARAM_BOOL && text[0] == '\0';
         value = flag || strcasecmp(text, "true") == 0 ? json_true()
                 : strcasecmp(text, "false") == 0      ? json_false()

@@ -3,16 +3,17 @@
 #include <stdio.h>
 
 #include "protocol/arrays/stored_columns.h"
+#include "protocol/parameters/appearance.h"
 #include "protocol/text/json.h"
 
-enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, COLUMN_COUNT };
+enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, MATERIALS, COLUMN_COUNT };
 
 // A matrix is its three rows and then its offset. Each text is followed by a NUL.
 static const StoredColumn COLUMNS[COLUMN_COUNT] = {
     [MESH] = {"mesh", DTYPE_UINT32},        [MATRIX] = {"matrix", DTYPE_FLOAT64},
     [COLOR] = {"color", DTYPE_UINT8},       [LABEL] = {"label", DTYPE_INT32},
     [MESH_IDS] = {"mesh_ids", DTYPE_UINT8}, [TRANSFORMS] = {"transforms", DTYPE_UINT8},
-    [CAMERA] = {"camera", DTYPE_UINT8},
+    [CAMERA] = {"camera", DTYPE_UINT8},     [MATERIALS] = {"materials", DTYPE_UINT8, .optional = true},
 };
 
 bool scene_set_camera(Scene *scene, json_t *camera, Pool *pool, Error *error) {
@@ -58,6 +59,7 @@ bool scene_write_json(const Scene *scene, Output *output, Error *error) {
                  instance->color.b);
         write_member(",\"color\":", instance->color.a ? text : NULL, output);
         write_member(",\"transform\":", layout->transform_texts[index], output);
+        write_member(",\"material\":", layout->material_texts[index], output);
         output_text(output, "}");
     }
     output_text(output, "]");
@@ -111,7 +113,24 @@ bool stored_scene_write(const Scene *scene, Output *output, Error *error) {
     return join_texts(layout->mesh_ids, layout->mesh_count, pool, &data[MESH_IDS], error) &&
            join_texts(layout->transform_texts, count, pool, &data[TRANSFORMS], error) &&
            join_texts(&scene->camera_text, 1, pool, &data[CAMERA], error) &&
+           join_texts(layout->material_texts, count, pool, &data[MATERIALS], error) &&
            stored_columns_write(COLUMNS, data, COLUMN_COUNT, output, error);
+}
+
+static bool read_materials(Bytes texts, Pool *pool, Layout *layout, Error *error) {
+    split_texts(texts, layout->material_texts, texts.size > 0 ? layout->instance_count : 0);
+    bool ok = true;
+    for (uint32_t index = 0; ok && index < layout->instance_count; index++) {
+        if (layout->material_texts[index]) {
+            Pool passing = {.heap = pool->heap};
+            json_t *material = json_read(bytes_of_text(layout->material_texts[index]), &passing, error);
+            layout->instances[index].material =
+                material ? material_read(&(ParamReader){.pool = pool}, material, "material", error) : NULL;
+            ok = layout->instances[index].material != NULL;
+            pool_clear(&passing);
+        }
+    }
+    return ok;
 }
 
 bool stored_scene_read(Bytes file, Pool *pool, Scene *scene, Error *error) {
@@ -140,5 +159,6 @@ bool stored_scene_read(Bytes file, Pool *pool, Scene *scene, Error *error) {
         return FAIL(error, ERROR_INTERNAL, "the stored scene's columns do not agree");
     }
     json_t *camera = camera_text ? json_read(bytes_of_text(camera_text), pool, error) : NULL;
-    return (camera || !camera_text) && scene_set_camera(scene, camera, pool, error);
+    return (camera || !camera_text) && scene_set_camera(scene, camera, pool, error) &&
+           read_materials(data[MATERIALS], pool, layout, error);
 }

@@ -11,6 +11,7 @@ typedef enum Format {
     FORMAT_OBJ,
     FORMAT_GLB,
     FORMAT_NPY,
+    FORMAT_EXR,
     FORMAT_COUNT,
 } Format;
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "protocol/parameters/appearance.h"
 #include "protocol/parameters/schema.h"
 #include "protocol/results/problem.h"
 #include "server/access/tokens.h"
@@ -180,6 +181,8 @@ static void add_shared_schemas(json_t *schemas) {
     json_object_set_new(properties_of(schemas, "Problem"), "code", problem_codes());
     json_object_set_new(schemas, "Camera", schema_of_params((const Param *[]){CAMERA_PARAMS}, 1));
     json_object_set_new(schemas, "Transform", schema_of_params((const Param *[]){TRANSFORM_STEPS}, 1));
+    json_object_set_new(schemas, "Material", schema_of_params((const Param *[]){MATERIAL_PARAMS}, 1));
+    json_object_set_new(schemas, "Light", schema_of_params((const Param *[]){LIGHT_PARAMS}, 1));
     json_object_set_new(schemas, "Instance", schema_of_params((const Param *[]){INSTANCE_PARAMS}, 1));
 }
 

@@ -313,7 +313,7 @@ def test_coincident_triangles_end_at_the_work_limit(start_daemon):
         ({"edges": "thick"}, ["edges", "wireframe"]),
         ({"background": "blue"}, ["background"]),
         ({"passes": "depth,normal"}, ["passes", "npz"]),
-        ({"passes": "albedo"}, ["passes", "depth"]),
+        ({"passes": "gloss"}, ["passes", "depth"]),
         ({"passes": "depth", "fields": "normal", "format": "npz"}, ["fields", "normal"]),
         ({"depth_scale": 0}, ["depth_scale"]),
         ({"transform": {"scale": [1, 0, 1]}}, ["transform"]),

@@ -41,7 +41,7 @@ static bool place_model(Bench *bench, const Mesh *mesh, Subject *subject) {
 
 static void draw(Stream *stream, const Style *style, Subject *subject) {
     const Shot *shot = &subject->shot;
-    const RenderScene scene = {subject->top_level, {.lone = subject->look}};
+    const RenderScene scene = {subject->top_level, .looks.lone = subject->look};
     subject->shape =
         (PictureShape){shot->width, shot->height, style->display.background.a ? PIXEL_RGB : PIXEL_RGBA};
     subject->pixels = bench_draw(stream, &subject->arena, &scene, *style, shot, &(Reach){0});

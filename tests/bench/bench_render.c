@@ -54,7 +54,7 @@ static bool draw(Bench *bench, void *context) {
     Sitter *sitter = context;
     Stream *stream = bench->stream;
     const Shot *shot = &sitter->shot;
-    const RenderScene scene = {sitter->top_level, {.lone = sitter->look}};
+    const RenderScene scene = {sitter->top_level, .looks.lone = sitter->look};
     const DeviceColors drawn =
         bench_draw(stream, stream_scratch(stream), &scene, sitter->style, shot, &sitter->reach);
     return sitter->covered > 0 || count_covered(bench, drawn, shot->width * shot->height, &sitter->covered);
@@ -75,7 +75,7 @@ static bool set_up(Bench *bench, Sitter *sitter) {
                            &bench->error) &&
            corners_build(stream, &sitter->arena, &(DeviceMesh){.host = mesh}, &sitter->look.corners,
                          &bench->error) &&
-           paint_build(stream, &sitter->arena, &bench->pool, &(Asset){.mesh = *mesh}, &sitter->look.paint,
+           paint_build(stream, &sitter->arena, &(DeviceMesh){.host = mesh}, &sitter->look.paint,
                        &bench->error) &&
            fit(bench, sitter);
 }

@@ -72,18 +72,15 @@ static void mipmaps_are_means_of_light(void **state) {
     for (uint32_t texel = 0; texel < COUNT_OF(texels); texel++) {
         texels[texel] = (Color){texel % 2 ? 255 : 0, 77, 0, 255};
     }
-    Mesh *mesh = shape_confetti(fixture, 1, 1, 0);
-    mesh->uvs = (Vec2[3]){0};
-    mesh->triangle_materials = (uint32_t[]){0};
     Material material = material_of_color((Color){255, 255, 255, 255});
     material.textures[SLOT_COLOR].image = 0;
-    const Asset asset = {*mesh, 1, 1, &material, &(Image){6, 4, .texels = texels}, .unit = NULL};
-    Paint paint;
-    ASSERT_OK(fixture, paint_build(fixture->stream, shape_arena(fixture), &fixture->pool, &asset, &paint,
-                                   &fixture->error));
+    const Asset asset = {.material_count = 1, 1, &material, &(Image){6, 4, .texels = texels}, .unit = NULL};
+    Palette palette;
+    ASSERT_OK(fixture, palette_build(fixture->stream, shape_arena(fixture), &fixture->pool, &asset, &palette,
+                                     &fixture->error));
     Mipmap levels[3];
     Color last;
-    DOWNLOAD(fixture->stream, levels, paint.mipmaps, 3);
+    DOWNLOAD(fixture->stream, levels, palette.mipmaps, 3);
     DOWNLOAD(fixture->stream, &last, levels[2].texels, 1);
     assert_int_equal(levels[2].width * levels[2].height, 1);
     assert_memory_equal(&last, (&(Color){188, 77, 0, 255}), sizeof last);
@@ -120,11 +117,11 @@ static Color *draw(Fixture *fixture, const TopLevel *top_level, const Look *look
     Shot shot = {.spec = camera_default_spec(), .width = WIDTH, .height = HEIGHT, .up = UP_Z};
     shot.spec.distance = 2.5;
     const Camera camera = camera_resolve(&shot, NULL, 0);
-    const RenderSpec spec = {*style, WIDTH, HEIGHT, PASS_BIT(PASS_COLOR)};
+    const RenderSpec spec = {*style, WIDTH, HEIGHT, .passes = PASS_BIT(PASS_COLOR)};
     Renderer renderer;
     renderer_open(&renderer, stream, shape_arena(fixture), &spec, UINT32_MAX);
     renderer.band_rows = band_rows;
-    renderer_start(&renderer, &(RenderScene){*top_level, {.lone = *look}}, &camera);
+    renderer_start(&renderer, &(RenderScene){*top_level, .looks.lone = *look}, &camera);
     Color *pixels = fixture_alloc(fixture, WIDTH, HEIGHT * sizeof *pixels);
     for (Film film = {0}; film.top + film.rows < HEIGHT;) {
         film = renderer_step(&renderer, stream, stream_work_meter(stream, UINT32_MAX));

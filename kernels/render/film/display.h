@@ -1,6 +1,7 @@
 // From the light of a pixel to its colour: exposure, a tone curve, and the background behind it.
 #pragma once
 
+#include "kernels/device/memory.h"
 #include "kernels/maths/srgb.h"
 
 typedef enum Tone { TONE_NEUTRAL, TONE_NONE } Tone;
@@ -9,6 +10,8 @@ typedef struct Display {
     float gain; // 2 to the power of the exposure
     Tone tone;
     Color background; // of alpha 0 when transparent
+    bool shows_sky;   // in place of the background
+    bool hides_sky;   // from the radiance too, which then has its alpha multiplied in
 } Display;
 
 // What a pixel's samples came to. The model's light is kept apart from the background's, which no tone curve
@@ -18,6 +21,8 @@ typedef struct FilmPixel {
     float share;            // theirs of all samples
     Vec3 clear; // how much of the background shows: beside the model and through it, less any shadow
 } FilmPixel;
+
+DEVICE_POINTER(DeviceFilmPixels, FilmPixel);
 
 // Khronos PBR Neutral: colours under the knee keep their values, less a dielectric's own reflection, and
 // brighter ones bend towards white.

@@ -3,14 +3,26 @@
 #include "kernels/render/film/list.h"
 
 const char *const PASS_NAMES[PASS_COUNT + 1] = {
-    [PASS_COLOR] = "color",       [PASS_DEPTH] = "depth", [PASS_NORMAL] = "normal",
-    [PASS_INSTANCE] = "instance", [PASS_LABEL] = "label", [PASS_TRIANGLE] = "triangle",
+    [PASS_COLOR] = "color",
+    [PASS_DEPTH] = "depth",
+    [PASS_NORMAL] = "normal",
+    [PASS_INSTANCE] = "instance",
+    [PASS_LABEL] = "label",
+    [PASS_TRIANGLE] = "triangle",
+    [PASS_RADIANCE] = "radiance",
+    [PASS_ALPHA] = "alpha",
+    [PASS_ALBEDO] = "albedo",
+    [PASS_SHADING_NORMAL] = "shading_normal",
+    [PASS_UV] = "uv",
 };
 
 const PassLayout PASS_LAYOUTS[PASS_COUNT] = {
-    [PASS_COLOR] = {DTYPE_UINT8, 4, PIXEL_RGBA},   [PASS_DEPTH] = {DTYPE_FLOAT32, 1, PIXEL_GREY16},
-    [PASS_NORMAL] = {DTYPE_FLOAT32, 3, PIXEL_RGB}, [PASS_INSTANCE] = {DTYPE_INT32, 1, PIXEL_GREY16},
-    [PASS_LABEL] = {DTYPE_INT32, 1, PIXEL_GREY16}, [PASS_TRIANGLE] = {DTYPE_INT32, 1, PIXEL_RGB},
+    [PASS_COLOR] = {DTYPE_UINT8, 4, PIXEL_RGBA},     [PASS_DEPTH] = {DTYPE_FLOAT32, 1, PIXEL_GREY16},
+    [PASS_NORMAL] = {DTYPE_FLOAT32, 3, PIXEL_RGB},   [PASS_INSTANCE] = {DTYPE_INT32, 1, PIXEL_GREY16},
+    [PASS_LABEL] = {DTYPE_INT32, 1, PIXEL_GREY16},   [PASS_TRIANGLE] = {DTYPE_INT32, 1, PIXEL_RGB},
+    [PASS_RADIANCE] = {DTYPE_FLOAT32, 3, PIXEL_RGB}, [PASS_ALPHA] = {DTYPE_FLOAT32, 1, PIXEL_GREY16},
+    [PASS_ALBEDO] = {DTYPE_FLOAT32, 3, PIXEL_RGB},   [PASS_SHADING_NORMAL] = {DTYPE_FLOAT32, 3, PIXEL_RGB},
+    [PASS_UV] = {DTYPE_FLOAT32, 2, PIXEL_RGB},
 };
 
 size_t passes_pixel_size(uint32_t passes) {

@@ -15,10 +15,20 @@ typedef enum Pass {
     PASS_INSTANCE,
     PASS_LABEL,
     PASS_TRIANGLE,
+    PASS_RADIANCE,
+    PASS_ALPHA,
+    PASS_ALBEDO,
+    PASS_SHADING_NORMAL,
+    PASS_UV,
     PASS_COUNT,
 } Pass;
 
 #define PASS_BIT(pass) (1U << (pass))
+
+enum {
+    LIT_PASSES = PASS_BIT(PASS_COLOR) | PASS_BIT(PASS_RADIANCE) | PASS_BIT(PASS_ALPHA),
+    MATERIAL_PASSES = PASS_BIT(PASS_ALBEDO) | PASS_BIT(PASS_SHADING_NORMAL) | PASS_BIT(PASS_UV),
+};
 
 typedef struct PassLayout {
     DType dtype;

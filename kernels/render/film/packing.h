@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/render/film/film.h"
+#include "kernels/render/surface/texture.h"
 
 typedef struct PassPacking {
     Pass pass;
@@ -22,7 +23,15 @@ PORTABLE Color packed_color(const PassPacking *args, size_t index) {
         const Color id = {(uint8_t)(number >> 16), (uint8_t)(number >> 8), (uint8_t)number, 255};
         return id;
     }
+    if (args->pass == PASS_UV) {
+        const Color uv = {byte_of_share(args->reals.at[2 * index]),
+                          byte_of_share(args->reals.at[2 * index + 1]), 0, 255};
+        return uv;
+    }
     const Vec3 value = ((const Vec3 *)args->reals.at)[index];
+    if (args->pass == PASS_RADIANCE || args->pass == PASS_ALBEDO) {
+        return color_of_linear(value, 255);
+    }
     const Color none = {0, 0, 0, 255};
     const Color normal = {byte_of_component(value.x), byte_of_component(value.y), byte_of_component(value.z),
                           255};
@@ -36,6 +45,8 @@ PORTABLE void pack_pass(const PassPacking *args, uint32_t index) {
         const float depth = args->reals.at[index];
         args->greys.at[index] =
             depth < INFINITY ? (uint16_t)rintf(clamp_f32(depth * args->depth_scale, 1, UINT16_MAX)) : 0;
+    } else if (args->pass == PASS_ALPHA) {
+        args->greys.at[index] = (uint16_t)rintf(args->reals.at[index] * UINT16_MAX);
     } else {
         args->greys.at[index] = (uint16_t)(args->ids.at[index] + 1);
     }

@@ -1,14 +1,13 @@
 // What the kernels that draw colour share.
 #pragma once
 
+#include "kernels/render/band.h"
+#include "kernels/render/light/floor.h"
+#include "kernels/render/light/sky.h"
 #include "kernels/render/style.h"
-#include "kernels/render/surface.h"
 
-// How much of the sky, and of the key light, reaches a surface: each from 0 to 1.
-typedef struct LightVisibility {
-    ALIGNED(8) float sky;
-    float key;
-} LightVisibility;
+// A SurfaceHit's instance, where the camera sees the floor.
+#define ON_FLOOR (NO_HIT - 1)
 
 // For the sky: a point on the unit sphere, and how far its ray goes as a share of the longest. For the key
 // light: a point on the unit disc.
@@ -35,9 +34,9 @@ typedef struct Drawing {
     uint32_t scouts;          // how many of them every pixel takes
     float sample_spacing;     // in pixels
     DeviceVec2 outline_places;
-    Vec3 plain_color;
 
     Lights lights;
+    Floor floor;
     uint32_t sky_rays, key_rays;
     DeviceLightSamples light_samples; // for each pixel of the pattern, the sky's and then the key's
 
@@ -49,7 +48,8 @@ typedef struct Drawing {
 
     // The band's own rows.
     DeviceF32 outlines;
-    DeviceColors pixels;
+    DeviceColors pixels;   // for a plain colour pass, which is developed on the spot;
+    DeviceFilmPixels film; // or else
 } Drawing;
 
 PORTABLE SurfaceHit drawing_surface(const Drawing *drawing, ViewRay ray, const Hit *hit) {
@@ -57,9 +57,34 @@ PORTABLE SurfaceHit drawing_surface(const Drawing *drawing, ViewRay ray, const H
         return surface_of_nothing();
     }
     const DeviceU32 faceted = {NULL};
-    const bool smooth = drawing->style.shading == SHADING_STUDIO;
-    return surface_of_hit(&drawing->band,
-                          smooth ? band_look(&drawing->band, hit->instance)->corners : faceted, ray, hit);
+    const Band *band = &drawing->band;
+    const bool smooth = drawing->style.shading != SHADING_FLAT;
+    SurfaceHit surface = surface_of_hit(&band->top_level,
+                                        smooth ? band_look(band, hit->instance)->corners : faceted, ray, hit);
+    surface.pixel_size = band->view.pixel_size * view_spread(&band->view, hit->t);
+    return surface;
+}
+
+// For a ray that missed the model.
+PORTABLE SurfaceHit surface_of_floor(const Drawing *drawing, ViewRay ray) {
+    const float t = floor_crossing(&drawing->floor, ray.origin, ray.direction);
+    if (t == INFINITY) {
+        return surface_of_nothing();
+    }
+    const View *view = &drawing->band.view;
+    const SurfaceHit surface = {vec3_add_scaled(ray.origin, ray.direction, t),
+                                view->pixel_size * view_spread(view, t),
+                                drawing->floor.up,
+                                ON_FLOOR,
+                                drawing->floor.up,
+                                0};
+    return surface;
+}
+
+// From the pixel's centre.
+PORTABLE Vec2 sample_place(const Drawing *drawing, uint32_t sample) {
+    const Vec2 centre = {0, 0};
+    return drawing->style.samples > 1 ? drawing->sample_places.at[sample] : centre;
 }
 
 // Outside the picture, the nearest pixel stands in.
@@ -72,7 +97,11 @@ PORTABLE void find_surfaces(const Drawing *drawing, uint32_t index) {
     Pixel pixel;
     if (band_pixel(&drawing->band, index, &pixel)) {
         const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x, (float)pixel.y);
-        const Hit hit = band_trace(&drawing->band, ray);
-        drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)] = drawing_surface(drawing, ray, &hit);
+        // It is what lies behind glass that shows shadows, but glass has an outline.
+        Sight sight = plain_sight();
+        sight.passes_glass = drawing->style.edges != EDGES_OUTLINE;
+        const Hit hit = band_trace(&drawing->band, ray, sight);
+        drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)] =
+            hit.instance == NO_HIT ? surface_of_floor(drawing, ray) : drawing_surface(drawing, ray, &hit);
     }
 }

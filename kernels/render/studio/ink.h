@@ -17,8 +17,8 @@ PORTABLE Vec3 ink_on(Vec3 color) {
 }
 
 PORTABLE bool line_between(const SurfaceHit *a, const SurfaceHit *b) {
-    if (a->instance != b->instance || a->instance == NO_HIT) {
-        return a->instance != b->instance;
+    if (a->instance != b->instance || a->instance >= ON_FLOOR) {
+        return min_u32(a->instance, ON_FLOOR) != min_u32(b->instance, ON_FLOOR);
     }
     const Vec3 gap = vec3_sub(b->position, a->position);
     const float step = max_f32(fabsf(vec3_dot(gap, a->face)), fabsf(vec3_dot(gap, b->face)));
@@ -40,7 +40,7 @@ PORTABLE bool is_near_line(const Drawing *drawing, Pixel pixel, int32_t stride) 
 PORTABLE bool crosses_line(const Drawing *drawing, Pixel pixel, uint32_t number) {
     const Vec2 place = drawing->outline_places.at[number];
     const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-    const Hit hit = band_trace(&drawing->band, ray);
+    const Hit hit = band_trace(&drawing->band, ray, plain_sight());
     const SurfaceHit surface = drawing_surface(drawing, ray, &hit);
     return line_between(&drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)], &surface);
 }

@@ -18,6 +18,19 @@ enum {
 // How far things shade each other from the sky, as a share of the picture's shorter side.
 #define OCCLUSION_RANGE 0.45F
 
+// A single-sided face shades from the key light only if that sees it. What is partly clear stops a share of a
+// block's rays.
+PORTABLE bool is_blocked(const Band *band, Pixel pixel, uint32_t number, bool to_sky, Ray ray) {
+    const uint32_t rank =
+        7 * (uint32_t)(pixel.y % BLOCK_SIDE * BLOCK_SIDE + pixel.x % BLOCK_SIDE) + 5 * number;
+    const Sight sight = {to_sky ? CULL_NONE : CULL_FRONTS, true,
+                         ((float)(rank % BLOCK_SIZE) + 0.5F) / (float)BLOCK_SIZE, 0, 0};
+    return band->looks.traits & (TRAITS_THAT_HIDE | TRAIT_GLASS)
+               ? ray_seen(&band->top_level, &band->looks, &band->meter, sight, ray, hit_before_all(), true)
+                         .instance != NO_HIT
+               : ray_any(&band->top_level, &band->meter, ray);
+}
+
 PORTABLE void sample_visibility(const Drawing *drawing, uint32_t index) {
     const Band *band = &drawing->band;
     Pixel pixel;
@@ -50,7 +63,7 @@ PORTABLE void sample_visibility(const Drawing *drawing, uint32_t index) {
                                      lights->key_down, sample.point.y));
         const Ray ray = ray_between(origin, direction, 0, to_sky ? range * sample.length : INFINITY);
         const bool open =
-            vec3_dot(direction, surface.normal) > 0 && !ray_any(&band->top_level, &band->meter, ray);
+            vec3_dot(direction, surface.normal) > 0 && !is_blocked(band, pixel, number, to_sky, ray);
         sky_count += open && to_sky;
         key_count += open && !to_sky;
     }
@@ -99,7 +112,8 @@ PORTABLE void blend_visibility(const Drawing *drawing, uint32_t index) {
         if (surface.instance != NO_HIT) {
             const LightVisibility mean =
                 visibility_around(drawing, drawing->rougher, pixel, BLEND_RADIUS, &surface);
-            const float open = fmaf(-0.55F, step_shade(drawing, pixel, &surface), 1);
+            const float open =
+                surface.instance == ON_FLOOR ? 1 : fmaf(-0.55F, step_shade(drawing, pixel, &surface), 1);
             const LightVisibility shaded = {mean.sky * open, mean.key * open};
             drawing->visibilities.at[offset] = shaded;
         }

@@ -1,5 +1,5 @@
-// A pixel's colour: the mean of its samples, in linear light. The first quarter are scouts, four of them at
-// its rim, and the rest are traced only if those disagree.
+// A pixel of a scene without materials or lights of its own: the mean of its samples, in linear light. The
+// first quarter are scouts, four of them at its rim, and the rest are traced only if those disagree.
 #pragma once
 
 #include "kernels/render/studio/ink.h"
@@ -13,12 +13,12 @@
 PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const Hit *hit) {
     const Look *look = band_look(&drawing->band, hit->instance);
     const bool wired = drawing->style.edges == EDGES_WIREFRAME;
-    const Footprint footprint =
-        wired || look->paint.uvs.at ? pixel_footprint(&drawing->band, ray, hit) : point_footprint(hit);
+    const Footprint footprint = wired || look->paint.uvs.at
+                                    ? pixel_footprint(&drawing->band, ray, hit, hit->t)
+                                    : point_footprint(hit);
     const Color own = top_level_placement(&drawing->band.top_level, hit->instance)->color;
-    const Vec3 color = own.a ? linear_of_color(own)
-                             : paint_at(&look->paint, hit->triangle, &footprint, drawing->sample_spacing,
-                                        drawing->plain_color);
+    const Footprint spaced = footprint_scaled(&footprint, drawing->sample_spacing);
+    const Vec3 color = own.a ? linear_of_color(own) : look_color(look, hit->triangle, &spaced);
     const SurfaceHit surface = drawing_surface(drawing, ray, hit);
     const Vec3 to_eye = vec3_scale(normalized(ray.direction), -1);
     const Vec3 light = drawing->style.shading == SHADING_FLAT
@@ -31,7 +31,7 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
                  : light;
 }
 
-// Light is summed in fixed point, so that the order of samples does not matter.
+// This light never passes 1. It is summed in fixed point, so that the order of samples does not matter.
 #define FULL_LIGHT 0x1p22F
 
 typedef struct PixelTally {
@@ -46,10 +46,10 @@ PORTABLE PixelTally pixel_tally_of_nothing(void) {
 
 // False for a miss.
 PORTABLE bool take_sample(const Drawing *drawing, Pixel pixel, uint32_t sample, uint32_t levels[3]) {
-    const Vec2 centre = {0, 0};
-    const Vec2 place = drawing->style.samples > 1 ? drawing->sample_places.at[sample] : centre;
+    const Vec2 place = sample_place(drawing, sample);
     const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-    const Hit hit = band_trace(&drawing->band, ray);
+    const Hit hit = ray_closest(&drawing->band.top_level, &drawing->band.meter,
+                                ray_between(ray.origin, ray.direction, 0, INFINITY));
     if (hit.instance == NO_HIT) {
         return false;
     }
@@ -71,27 +71,30 @@ PORTABLE bool needs_all_samples(const Drawing *drawing, Pixel pixel, const Pixel
     return differ || (drawing->surfaces.at && is_near_line(drawing, pixel, 2));
 }
 
-// Adds the lines and glints, which are found for a whole pixel.
-PORTABLE FilmPixel with_lines(const Drawing *drawing, Pixel pixel, FilmPixel film) {
-    if (drawing->style.edges == EDGES_OUTLINE) {
-        const float ink = drawing->outlines.at[band_offset(&drawing->band, pixel)];
-        const float share = fmaf(ink, 1 - film.share, film.share), open = 1 - share;
-        film.light = light_mixed(film.light, ink_on(vec3(1, 1, 1)), ink > 0 ? ink / share : 0);
-        film.clear = vec3_add_scaled(vec3(open, open, open), pixel_seen_through(&film), 1 - ink);
-        film.share = share;
-    } else if (drawing->style.shading == SHADING_STUDIO && film.share > 0) {
-        film.light = with_glint(film.light, crease_glint(drawing, pixel));
-    }
-    return film;
+PORTABLE FilmPixel with_outline(const Drawing *drawing, Pixel pixel, FilmPixel film) {
+    const float ink = drawing->outlines.at[band_offset(&drawing->band, pixel)];
+    const float share = fmaf(ink, 1 - film.share, film.share);
+    const FilmPixel inked = {light_mixed(film.light, ink_on(grey(1)), ink > 0 ? ink / share : 0), share,
+                             vec3_add_scaled(grey(1 - share), pixel_seen_through(&film), 1 - ink)};
+    return inked;
 }
 
 PORTABLE void finish_pixel(const Drawing *drawing, Pixel pixel, const PixelTally *tally, uint32_t taken) {
     const Vec3 sum = vec3((float)tally->sums[0], (float)tally->sums[1], (float)tally->sums[2]);
     const float share = (float)tally->hits / (float)taken;
-    const FilmPixel mean = {vec3_scale(sum, 1 / (FULL_LIGHT * (float)max_u32(tally->hits, 1))), share,
-                            vec3(1 - share, 1 - share, 1 - share)};
-    const FilmPixel film = with_lines(drawing, pixel, mean);
-    drawing->pixels.at[band_offset(&drawing->band, pixel)] = display_color(&drawing->style.display, &film);
+    FilmPixel film = {vec3_scale(sum, 1 / (FULL_LIGHT * (float)max_u32(tally->hits, 1))), share,
+                      grey(1 - share)};
+    if (drawing->style.edges == EDGES_OUTLINE) {
+        film = with_outline(drawing, pixel, film);
+    } else if (drawing->style.shading == SHADING_STUDIO && tally->hits > 0) {
+        film.light = with_glint(film.light, crease_glint(drawing, pixel));
+    }
+    const size_t offset = band_offset(&drawing->band, pixel);
+    if (drawing->film.at) {
+        drawing->film.at[offset] = film;
+    } else {
+        drawing->pixels.at[offset] = display_color(&drawing->style.display, &film);
+    }
 }
 
 PORTABLE void draw_pixels(const Drawing *drawing, uint32_t index) {

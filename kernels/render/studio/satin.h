@@ -1,4 +1,5 @@
-// The light that a surface sends to the eye. Every surface is the same satin plastic, in its own colour.
+// The light that a surface sends to the eye where nothing has a material: satin plastic in its own colour,
+// under lights that are made to show the shape of a part.
 #pragma once
 
 #include "kernels/render/studio/drawing.h"

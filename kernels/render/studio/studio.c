@@ -13,7 +13,6 @@ enum {
 // reads. They are sampled, blended, and widened twice.
 static const int32_t LEADS[VISIBILITY_PASSES] = {SURFACE_LEAD, 1 + 2 + BLOCK_SIDE, 1 + 2, 1};
 
-static const Color PLAIN_COLOR = {0x86, 0xAA, 0xD2, 0xFF};
 static const double GOLDEN_DEGREES = 137.50776405003785;
 
 static bool needs_surfaces(const Style *style) {
@@ -87,7 +86,7 @@ static void lay_out_outline_rays(Drawing *drawing, Stream *stream, Arena *arena)
     UPLOAD(stream, drawing->outline_places, places, OUTLINE_RAYS);
 }
 
-static LightSample sky_sample(uint32_t number, uint32_t count, uint32_t block) {
+static LightSample occlusion_sample(uint32_t number, uint32_t count, uint32_t block) {
     double share;
     const SinCos turn = spiral_point(number, count, block, &share);
     const double z = 1 - 2 * share, radius = sqrt(1 - z * z);
@@ -112,7 +111,8 @@ static void lay_out_light_samples(Drawing *drawing, Stream *stream, Arena *arena
         const uint32_t rank = ORDER[y % BLOCK_SIDE * BLOCK_SIDE + x % BLOCK_SIDE];
         const uint32_t block = y / BLOCK_SIDE * 2 + x / BLOCK_SIDE;
         for (uint32_t ray = 0; ray < drawing->sky_rays; ray++) {
-            samples[count++] = sky_sample(ray * BLOCK_SIZE + rank, BLOCK_SIZE * drawing->sky_rays, block);
+            samples[count++] =
+                occlusion_sample(ray * BLOCK_SIZE + rank, BLOCK_SIZE * drawing->sky_rays, block);
         }
         for (uint32_t ray = 0; ray < drawing->key_rays; ray++) {
             samples[count++] =
@@ -131,7 +131,6 @@ void studio_open(Studio *studio, Stream *stream, Arena *arena, const Style *styl
     *drawing = (Drawing){.style = *style,
                          .scouts = 1,
                          .sample_spacing = style->samples >= FEWEST_SCOUTS ? 0.5F : 1,
-                         .plain_color = linear_of_color(PLAIN_COLOR),
                          .sky_rays = sky_rays(style),
                          .key_rays = sky_rays(style) / 2,
                          .ring_rows = band_rows + 2 * SURFACE_LEAD};
@@ -192,14 +191,24 @@ static void expose(Studio *studio, Stream *stream, const Band *band) {
     }
 }
 
-void studio_start(Studio *studio, const Camera *camera) {
-    studio->drawing.lights = lights_around(camera);
+void studio_start(Studio *studio, const Camera *camera, const Lighting *lighting) {
+    Drawing *drawing = &studio->drawing;
+    drawing->lights = lights_around(camera);
+    if (lighting) {
+        const Softbox *key = &lighting->sky.softboxes[0];
+        drawing->lights.key = key->axes.z;
+        drawing->lights.key_across = vec3_scale(key->axes.x, key->half.x);
+        drawing->lights.key_down = vec3_scale(key->axes.y, key->half.y);
+        // Flat shading has no shadows.
+        drawing->floor = drawing->style.shading == SHADING_STUDIO ? lighting->floor : (Floor){0};
+    }
 }
 
-void studio_draw(Studio *studio, Stream *stream, const Band *band, DeviceColors colors) {
+// Runs the passes that shading reads around a pixel.
+static Drawing *prepare(Studio *studio, Stream *stream, const Band *band, Negative negative) {
     Drawing *drawing = &studio->drawing;
     drawing->band = *band;
-    drawing->pixels = colors;
+    drawing->film = negative.pixels;
     if (needs_surfaces(&drawing->style)) {
         launch_find_surfaces(stream, lead_by(drawing, band, SURFACE_LEAD), drawing);
     }
@@ -211,5 +220,30 @@ void studio_draw(Studio *studio, Stream *stream, const Band *band, DeviceColors 
         SCRATCH_NEW(stream, drawing->outlines, band_pixel_count(band));
         launch_trace_outlines(stream, band_size(band), drawing);
     }
-    launch_draw_pixels(stream, band_size(band), drawing);
+    return drawing;
+}
+
+void studio_draw_plain(Studio *studio, Stream *stream, const Band *band, Negative negative,
+                       DeviceColors colors) {
+    studio->drawing.pixels = colors;
+    launch_draw_pixels(stream, band_size(band), prepare(studio, stream, band, negative));
+}
+
+void studio_draw_materials(Studio *studio, Stream *stream, const Band *band, const Lighting *lighting,
+                           Negative negative) {
+    MaterialDrawing args = {.drawing = *prepare(studio, stream, band, negative),
+                            .lighting = *lighting,
+                            .negative = negative,
+                            .scouting = true,
+                            .undecided = work_queues_new(stream, 1)};
+    SCRATCH_NEW(stream, args.undecided_indices, band_size(band));
+    launch_draw_materials(stream, band_size(band), &args);
+    if (args.drawing.scouts < args.drawing.style.samples) {
+        args.scouting = false;
+        launch_draw_materials(stream, work_queue_launch_size(stream, args.undecided, band_size(band)), &args);
+    }
+}
+
+void studio_draw_lines(Studio *studio, Stream *stream, const Band *band, Negative negative) {
+    launch_draw_lines(stream, band_size(band), prepare(studio, stream, band, negative));
 }

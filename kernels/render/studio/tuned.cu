@@ -26,19 +26,29 @@ struct Anything {
     }
 };
 
+// One instance, with no floor and no material that hides anything.
 struct Lone {
+    static bool holds(const Band &band) {
+        return !band.top_level.has_tree && !band.looks.by_mesh.at &&
+               !(band.looks.traits & (TRAITS_THAT_HIDE | TRAIT_GLASS));
+    }
     static bool holds(const Passes &args) {
-        return !args.band.top_level.has_tree;
+        return holds(args.band);
     }
     static bool holds(const Drawing &args) {
-        return !args.band.top_level.has_tree && !args.band.looks.by_mesh.at;
+        return holds(args.band) && !args.floor.present;
+    }
+    static __device__ void settle(Band &band) {
+        band.top_level.has_tree = false;
+        band.looks.by_mesh.at = nullptr;
+        band.looks.traits = 0;
     }
     static __device__ void settle(Passes &args) {
-        args.band.top_level.has_tree = false;
+        settle(args.band);
     }
     static __device__ void settle(Drawing &args) {
-        args.band.top_level.has_tree = false;
-        args.band.looks.by_mesh.at = nullptr;
+        settle(args.band);
+        args.floor.present = false;
     }
 };
 

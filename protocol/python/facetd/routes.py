@@ -82,7 +82,7 @@ class Jobs(Generic[Outcome]):
         rays: N x 6 or N x 8. Origin and direction, and perhaps the ray's own t_min and t_max.
         camera: In place of rays: one through each pixel's centre, whose t is depth along the view axis. By default the scene's
                 own. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length, film, intrinsics,
-                height.
+                height, aperture, focus.
         width: Of the camera, up to max-image-side; 800 by default.
         height: Of the camera, up to max-image-side; 600 by default.
         lidar: In place of rays: one for each pose, beam and step, whose t is range. Keys: poses, elevations, steps.
@@ -134,34 +134,53 @@ class Jobs(Generic[Outcome]):
         return self._job('nearest', 'json', locals())
 
     def render(self, *, camera: Object | None = None, width: int | None = None, height: int | None = None,
-            shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
-            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
             compression: Literal['fast', 'best'] | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
             animation: str | int | None = None, time: float | None = None,
-            format: Literal['png', 'json', 'npz', 'zip'] | None = None,
-            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'pose', 'intrinsics']] | None = None,
+            format: Literal['png', 'json', 'npz', 'zip', 'exr'] | None = None,
+            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
         """Draw a picture of the geometry. Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several
-        passes as columns of height x width with the camera that was used.
+        passes as an EXR or as columns of height x width with the camera that was used.
 
         camera: By default the scene's own, or else a three-quarter view that fits the geometry. Keys: eye, target, up, azimuth,
-                elevation, distance, pose, projection, fov, focal_length, film, intrinsics, height.
+                elevation, distance, pose, projection, fov, focal_length, film, intrinsics, height, aperture, focus.
         width: In pixels, up to max-image-side. Default 800.
         height: In pixels, up to max-image-side. Default 600.
-        shading: `studio` has soft lights, shadows, ambient occlusion and smooth normals. `flat` has one light at the eye and each
-                triangle's own normal. Default 'studio'.
-        samples: Of a pixel at an edge; an even pixel takes about a quarter of them. Above 16, shadows also get more rays. Default
-                16.
-        background: A colour, or `transparent`. Default 'ffffff'.
+        shading: `studio` is fast and has no grain: materials, soft shadows and ambient occlusion. `path` traces all the light, as
+                a photograph has it. `flat` has one light at the eye and each triangle's own normal. Default 'studio'.
+        samples: For `path`, of every pixel: 64 by default. Otherwise 16 by default and at most 256, of a pixel at an edge; an
+                even pixel takes about a quarter of them, and above 16 shadows also get more rays.
+        bounces: For `path`: how often light may be reflected or refracted. 1 gives direct light alone. Default 8.
+        seed: For `path`: picks the pattern of the noise. Default 0.
+        denoise: For `path`: smooths the noise away, in `radiance` too. Without it the light has no bias. Default True.
+        material: Each field replaces that of the file's materials, unless an instance's own `material` has it. Keys: color,
+                metallic, roughness, specular, transmission, thickness, ior, opacity, emission, texture.
+        variant: The name of one of a glTF file's material variants.
+        backfaces: With `file`, glTF's single-sided materials are not seen from behind. `show` draws every face. Default 'file'.
+        environment: H x W or H x W x 1 or H x W x 2 or H x W x 3 or H x W x 4. The sky: `studio`, `none`, a colour (`ffffff` is a
+                radiance of 1), or an equirectangular array. By default it is a studio that moves with the camera; once given, it
+                is fixed in the world.
+        environment_strength: Multiplies the sky's light. Default 1.
+        environment_rotation: Degrees by which the sky is turned, anticlockwise seen from above.
+        lights: Up to 256 lights beside the sky, or `file` for the model's own.
+        ground: `shadow` puts a floor under the geometry that shows only its shadow, in alpha too. Default 'none'.
+        background: H x W or H x W x 1 or H x W x 2 or H x W x 3 or H x W x 4. A colour, `transparent`, `environment`, or an image
+                array that covers the picture. Default 'ffffff'.
         exposure: In stops: each doubles the light. The background's colour stays. Default 0.
-        tone: `neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps.
+        tone: `neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps. By default `neutral`,
+                but `none` for `flat` and for a `studio` picture with no materials or lights.
         edges: `outline` (or true) draws outlines and creases; `wireframe` the sides of the mesh's polygons. Default 'none'.
         passes: What to give for each pixel; `color` by default. More than one need format npz or json. A PNG has 0 at a miss, and
                 ids plus 1.
@@ -171,7 +190,7 @@ class Jobs(Generic[Outcome]):
         compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
         mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
         scene: The name of a stored scene, as it is when the job is accepted.
-        instances: A scene for this job alone. Keys: mesh, transform, color, label.
+        instances: A scene for this job alone. Keys: mesh, transform, color, material, label.
         transform: Places a single mesh. It comes before `transforms`. Keys: scale, rotate, translate, matrix.
         color: In place of a single mesh's own colours.
         split: Makes each part of a single mesh an instance.
@@ -196,6 +215,12 @@ class Jobs(Generic[Outcome]):
             instance (int32): H x W. -1 at a miss.
             label (int32): H x W. The instance's; -1 at a miss.
             triangle (int32): H x W. Its number in its mesh; -1 at a miss.
+            radiance (float32): H x W x 3. Linear RGB, before exposure and tone; the sky's at a miss.
+            alpha (float32): H x W. The share of the background that the geometry or its shadow hides.
+            albedo (float32): H x W x 3. The base colour, as linear RGB; zero at a miss.
+            shading_normal (float32): H x W x 3. The smooth normal with its normal map, in world space, on the camera's side; zero
+                at a miss.
+            uv (float32): H x W x 2. Of the first UV set, with v up; zero at a miss.
             pose (float64): 4 x 4. Camera to world, with OpenCV's axes.
             intrinsics (float32): 3 x 3. The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].
         """
@@ -206,14 +231,17 @@ class Jobs(Generic[Outcome]):
             domain: Array = None, resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
             error: Literal['absolute', 'relative'] | None = None, max_triangles: int | None = None,
             lock_border: bool | None = None, base: float | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
             fields: Sequence[Literal['max_error', 'vertices', 'faces']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
-            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat'] | None = None,
-            samples: int | None = None, background: str | Literal['transparent'] | None = None, exposure: float | None = None,
-            tone: Literal['neutral', 'none'] | None = None,
+            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
+            samples: int | None = None, bounces: int | None = None, seed: int | None = None, denoise: bool | None = None,
+            material: Object | None = None, variant: str | None = None, backfaces: Literal['file', 'show'] | None = None,
+            environment: Any = None, environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
@@ -237,8 +265,9 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
-                passes, depth_scale, frames, fps, compression.
+        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
+                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
+                tone, edges, passes, depth_scale, frames, fps, compression.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -250,14 +279,17 @@ class Jobs(Generic[Outcome]):
     def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
             axes: Literal['xyz', 'zyx'] | None = None, formula: str | None = None, domain: Array = None, resolution: Array = None,
             level: float | None = None, inside: Literal['below', 'above'] | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
-            height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
-            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
-            tone: Literal['neutral', 'none'] | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
@@ -275,8 +307,9 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, background, exposure, tone, edges,
-                passes, depth_scale, frames, fps, compression.
+        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
+                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
+                tone, edges, passes, depth_scale, frames, fps, compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -287,14 +320,18 @@ class Jobs(Generic[Outcome]):
             levels: int | None = None, creases: Array = None, limit: bool | None = None, weld: bool | None = None,
             displacement: Array = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
             mesh: Mesh = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
-            time: float | None = None, format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb'] | None = None,
+            time: float | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
-            height: int | None = None, shading: Literal['studio', 'flat'] | None = None, samples: int | None = None,
-            background: str | Literal['transparent'] | None = None, exposure: float | None = None,
-            tone: Literal['neutral', 'none'] | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
@@ -315,7 +352,8 @@ class Jobs(Generic[Outcome]):
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
-                background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
+                bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
+                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -542,9 +580,9 @@ class Routes:
     def put_scene(self, name: Any, *, instances: Sequence[Object], camera: Object | None = None) -> Result:
         """Make or replace a scene.
 
-        instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, label.
+        instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, material, label.
         camera: For jobs that give none. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length,
-                film, intrinsics, height.
+                film, intrinsics, height, aperture, focus.
         """
         return self._route('PUT', '/v1/scenes/{name}', None, locals())
 
@@ -559,8 +597,8 @@ class Routes:
     def put_scene_camera(self, name: Any, *, eye: Array = None, target: Array = None, up: Array = None,
             azimuth: float | None = None, elevation: float | None = None, distance: float | None = None, pose: Array = None,
             projection: Literal['perspective', 'orthographic'] | None = None, fov: float | None = None,
-            focal_length: float | None = None, film: Array = None, intrinsics: Object | None = None,
-            height: float | None = None) -> Result:
+            focal_length: float | None = None, film: Array = None, intrinsics: Object | None = None, height: float | None = None,
+            aperture: float | None = None, focus: float | None = None) -> Result:
         """Set a scene's camera.
 
         eye: Where the camera stands.
@@ -578,6 +616,8 @@ class Routes:
         intrinsics: A calibrated lens. The first pixel's centre is (0, 0). When orthographic, fx and fy are pixels to a unit of
                 length. Keys: fx, fy, cx, cy.
         height: The length that an orthographic picture spans from top to bottom. By default all fits.
+        aperture: The diameter of the lens, in the geometry's units, which blurs what is out of focus. By default 0.
+        focus: The depth that is sharp, along the view axis. By default that of the target.
         """
         return self._route('PUT', '/v1/scenes/{name}/camera', None, locals())
 

@@ -19,4 +19,4 @@ typedef struct AnswerKind {
     bool (*finish)(Answer *answer, Error *error); // in encode
 } AnswerKind;
 
-extern const AnswerKind COLUMNS_ANSWER, PICTURE_ANSWER;
+extern const AnswerKind COLUMNS_ANSWER, EXR_ANSWER, PICTURE_ANSWER;

@@ -5,10 +5,13 @@
 #include "kernels/maths/transcendental.h"
 #include "protocol/parameters/camera.h"
 
-static const char *const SHADINGS[] = {"studio", "flat", NULL};
+enum { MOST_IMAGE_PIXELS = 1 << 28 };
+
+static const char *const SHADINGS[] = {"studio", "flat", "path", NULL};
 static const char *const EDGES[] = {"none", "outline", "wireframe", NULL};
 static const char *const TONES[] = {"neutral", "none", NULL};
-static const char *const TRANSPARENT[] = {"transparent", NULL};
+static const char *const BACKFACES[] = {"file", "show", NULL};
+static const char *const GROUNDS[] = {"none", "shadow", NULL};
 
 static bool read_edges(const ParamReader *reader, json_t *value, const char *path, void *target,
                        Error *error) {
@@ -34,19 +37,47 @@ const Param RENDER_PARAMS[] = {
     {PARAM(RenderParams, height, INTEGER), .range = {1, INT32_MAX}, .fallback = "600",
      .help = "In pixels, up to max-image-side."},
     {PARAM(RenderParams, shading, CHOICE), .choices = SHADINGS, .fallback = "\"studio\"",
+     .help = "`studio` is fast and has no grain: materials, soft shadows and ambient occlusion. `path` "
+             "traces all "
+             "the light, as a photograph has it. `flat` has one light at the eye and each triangle's own "
+             "normal."},
+    {PARAM(RenderParams, samples, INTEGER), .range = {1, MAX_PATH_SAMPLES},
+     .help = "For `path`, of every pixel: 64 by default. Otherwise 16 by default and at most 256, of a pixel "
+             "at an "
+             "edge; an even pixel takes about a quarter of them, and above 16 shadows also get more rays."},
+    {PARAM(RenderParams, bounces, INTEGER), .range = {0, MAX_BOUNCES}, .fallback = "8",
+     .help = "For `path`: how often light may be reflected or refracted. 1 gives direct light alone."},
+    {PARAM(RenderParams, seed, INTEGER), .fallback = "0",
+     .help = "For `path`: picks the pattern of the noise."},
+    {PARAM(RenderParams, denoise, BOOL), .fallback = "true",
+     .help = "For `path`: smooths the noise away, in `radiance` too. Without it the light has no bias."},
+    {PARAM(RenderParams, material, OBJECT), .members = MATERIAL_PARAMS,
+     .help = "Each field replaces that of the file's materials, unless an instance's own `material` has it."},
+    {PARAM(RenderParams, variant, TEXT), .help = "The name of one of a glTF file's material variants."},
+    {PARAM(RenderParams, backfaces, CHOICE), .choices = BACKFACES, .fallback = "\"file\"",
+     .help = "With `file`, glTF's single-sided materials are not seen from behind. `show` draws every face."},
+    {PARAM(RenderParams, environment, CUSTOM), .custom = &ENVIRONMENT_PARAM, .shape = IMAGE_SHAPES,
+     .takes_color = true,
      .help =
-         "`studio` has soft lights, shadows, ambient occlusion and smooth normals. `flat` has one light at "
-         "the eye and each triangle's own normal."},
-    {PARAM(RenderParams, samples, INTEGER), .range = {1, MAX_STUDIO_SAMPLES}, .fallback = "16",
-     .help = "Of a pixel at an edge; an even pixel takes about a quarter of them. Above 16, shadows also get "
-             "more rays."},
-    {PARAM(RenderParams, background, COLOR), .choices = TRANSPARENT, .fallback = "\"ffffff\"",
-     .help = "A colour, or `transparent`."},
+         "The sky: `studio`, `none`, a colour (`ffffff` is a radiance of 1), or an equirectangular array. By "
+         "default it is a studio that moves with the camera; once given, it is fixed in the world."},
+    {PARAM(RenderParams, environment_strength, NUMBER), .range = {0, 1e12}, .fallback = "1",
+     .help = "Multiplies the sky's light."},
+    {PARAM(RenderParams, environment_rotation, NUMBER), .range = {-1e9, 1e9},
+     .help = "Degrees by which the sky is turned, anticlockwise seen from above."},
+    {PARAM(RenderParams, lights, CUSTOM), .custom = &LIGHTS_PARAM,
+     .help = "Up to 256 lights beside the sky, or `file` for the model's own."},
+    {PARAM(RenderParams, ground, CHOICE), .choices = GROUNDS, .fallback = "\"none\"",
+     .help = "`shadow` puts a floor under the geometry that shows only its shadow, in alpha too."},
+    {PARAM(RenderParams, background, CUSTOM), .custom = &BACKGROUND_PARAM, .shape = IMAGE_SHAPES,
+     .takes_color = true, .fallback = "\"ffffff\"",
+     .help = "A colour, `transparent`, `environment`, or an image array that covers the picture."},
     {PARAM(RenderParams, exposure, NUMBER), .range = {-64, 64}, .fallback = "0",
      .help = "In stops: each doubles the light. The background's colour stays."},
     {PARAM(RenderParams, tone, CHOICE), .choices = TONES,
      .help =
-         "`neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps."},
+         "`neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps. By "
+         "default `neutral`, but `none` for `flat` and for a `studio` picture with no materials or lights."},
     {PARAM(RenderParams, edges, CUSTOM), .custom = &EDGES_CUSTOM, .fallback = "\"none\"",
      .help = "`outline` (or true) draws outlines and creases; `wireframe` the sides of the mesh's polygons."},
     {PARAM(RenderParams, passes, CHOICES), .choices = PASS_NAMES,
@@ -69,25 +100,95 @@ static bool check_limit(const char *name, int64_t value, uint64_t limit, const c
                 limit, setting);
 }
 
-// `fields` picks among the passes, or stands for them.
-static bool choose_passes(uint32_t named, uint32_t fields, uint32_t *passes, Error *error) {
-    const uint32_t picked = fields & (PASS_BIT(PASS_COUNT) - 1), lacking = picked & ~named;
-    *passes = fields ? picked : named ? named : PASS_BIT(PASS_COLOR);
+// `fields` picks among the passes, or stands for them. An EXR's colour is its radiance.
+static bool choose_passes(const RenderParams *params, const Result *result, uint32_t *passes, Error *error) {
+    const uint32_t named = params->passes, picked = result->asked & (PASS_BIT(PASS_COUNT) - 1),
+                   lacking = picked & ~named;
+    *passes = result->asked ? picked : named ? named : PASS_BIT(PASS_COLOR);
+    if (result->format == FORMAT_EXR && (*passes & PASS_BIT(PASS_COLOR) || !*passes)) {
+        *passes = (*passes & ~PASS_BIT(PASS_COLOR)) | PASS_BIT(PASS_RADIANCE) |
+                  (params->background.word == BACKGROUND_TRANSPARENT ? PASS_BIT(PASS_ALPHA) : 0);
+    }
     return !named || !lacking ||
            FAIL(error, ERROR_INVALID, "fields names %s, which is not among the passes",
                 PASS_NAMES[bit_width_u32(lacking) - 1]);
 }
 
+static bool choose_style(const RenderParams *params, const Result *result, Style *style, Error *error) {
+    const bool path = params->shading == SHADING_PATH;
+    const Surround *background = &params->background;
+    const bool transparent = background->word == BACKGROUND_TRANSPARENT;
+    *style = (Style){.shading = params->shading,
+                     .edges = params->edges,
+                     .samples = params->samples != ABSENT_INTEGER ? (uint32_t)params->samples
+                                : path                            ? 64
+                                                                  : 16,
+                     .display = {.gain = (float)pow_f64(2, params->exposure),
+                                 .tone = params->tone,
+                                 .background = background->color,
+                                 .shows_sky = background->word == BACKGROUND_ENVIRONMENT,
+                                 .hides_sky = transparent && result->format == FORMAT_EXR},
+                     .bounces = (uint32_t)params->bounces,
+                     .seed = (uint32_t)random_bits((uint64_t)params->seed, 0),
+                     .denoise = params->denoise};
+    style->display.background.a = transparent ? 0 : 255;
+    return path || style->samples <= MAX_STUDIO_SAMPLES ||
+           FAIL(error, ERROR_INVALID, "samples must be from 1 to %d, not %u; shading=path takes up to %d",
+                MAX_STUDIO_SAMPLES, style->samples, MAX_PATH_SAMPLES);
+}
+
+static bool check_image(const DeviceArray *image, const char *name, Error *error) {
+    const uint64_t pixels = image->given ? (uint64_t)image->shape[0] * image->shape[1] : 1;
+    return (pixels > 0 && pixels <= MOST_IMAGE_PIXELS) ||
+           FAIL(error, ERROR_INVALID, "%s has %" PRIu64 " pixels; it must have from 1 to %d", name, pixels,
+                MOST_IMAGE_PIXELS);
+}
+
+static bool find_traits(const RenderParams *params, const Geometry *geometry, uint32_t *traits,
+                        Error *error) {
+    *traits = override_traits(&params->material);
+    for (uint32_t mesh = 0; mesh < geometry->mesh_count; mesh++) {
+        *traits |= asset_traits(geometry_asset(geometry, mesh));
+    }
+    for (uint32_t index = 0; index < geometry->instance_count; index++) {
+        const MaterialOverride *own = geometry->instances[index].material;
+        *traits |= override_traits(own);
+        if (own && !check_image(&own->texture, "material.texture", error)) {
+            return FAIL_WITHIN(error, "instances[%u]", index);
+        }
+    }
+    *traits &= params->backfaces == BACKFACES_SHOW ? ~(uint32_t)TRAIT_ONE_SIDED : ~0U;
+    return true;
+}
+
+static bool has_own_light(const RenderParams *params, const Job *job) {
+    const CameraSpec *camera =
+        !params->camera.given && job->scene_camera ? job->scene_camera : &params->camera;
+    return params->environment.given || params->environment_strength != 1 ||
+           !isnan(params->environment_rotation) || params->lights.count > 0 || params->lights.of_file ||
+           params->ground == GROUND_SHADOW || camera->aperture > 0;
+}
+
 bool render_params_settle(const RenderParams *params, const Job *job, RenderSpec *spec, Error *error) {
     const Limits *limits = job->limits;
-    const Display display = {.gain = (float)pow_f64(2, params->exposure),
-                             .tone = (int)params->tone < 0 ? TONE_NONE : params->tone,
-                             .background = params->background};
-    *spec = (RenderSpec){.style = {params->shading, params->edges, (uint32_t)params->samples, display},
-                         .width = (uint32_t)params->width,
-                         .height = (uint32_t)params->height};
-    return check_limit("width", params->width, limits->max_image_side, "max-image-side", error) &&
-           check_limit("height", params->height, limits->max_image_side, "max-image-side", error) &&
-           check_limit("frames", params->frames, limits->max_frames, "max-frames", error) &&
-           choose_passes(params->passes, job->result.asked, &spec->passes, error);
+    *spec = (RenderSpec){.width = (uint32_t)params->width,
+                         .height = (uint32_t)params->height,
+                         .has_floor = params->ground == GROUND_SHADOW,
+                         .has_own_light = has_own_light(params, job)};
+    if (!check_limit("width", params->width, limits->max_image_side, "max-image-side", error) ||
+        !check_limit("height", params->height, limits->max_image_side, "max-image-side", error) ||
+        !check_limit("frames", params->frames, limits->max_frames, "max-frames", error) ||
+        !check_image(&params->environment.image, "environment", error) ||
+        !check_image(&params->background.image, "background", error) ||
+        !check_image(&params->material.texture, "material.texture", error) ||
+        !choose_passes(params, &job->result, &spec->passes, error) ||
+        !choose_style(params, &job->result, &spec->style, error) ||
+        !find_traits(params, &job->geometry, &spec->traits, error)) {
+        return false;
+    }
+    if ((int)params->tone < 0) {
+        spec->style.display.tone =
+            render_spec_is_lit(spec) && params->shading != SHADING_FLAT ? TONE_NEUTRAL : TONE_NONE;
+    }
+    return true;
 }

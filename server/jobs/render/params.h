@@ -2,13 +2,26 @@
 #pragma once
 
 #include "kernels/render/renderer.h"
+#include "protocol/parameters/appearance.h"
 #include "server/jobs/picture.h"
+
+typedef enum Ground { GROUND_NONE, GROUND_SHADOW } Ground;
+typedef enum Backfaces { BACKFACES_FILE, BACKFACES_SHOW } Backfaces;
 
 typedef struct RenderParams {
     CameraSpec camera;
     int64_t width, height, samples, frames;
     Shading shading;
-    Color background;
+    int64_t bounces, seed;
+    bool denoise;
+    MaterialOverride material;
+    const char *variant;
+    Backfaces backfaces;
+    Surround environment;
+    double environment_strength, environment_rotation;
+    LightList lights;
+    Ground ground;
+    Surround background;
     Edges edges;
     uint32_t passes;
     double exposure;

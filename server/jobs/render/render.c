@@ -2,12 +2,14 @@
 // renderer a slice at a time, and hands the films that come out to its answer (answer.h).
 #include "protocol/parameters/camera.h"
 #include "server/jobs/render/answer.h"
+#include "server/jobs/render/lights.h"
 #include "server/jobs/render/looks.h"
 #include "server/jobs/top_level.h"
 
 typedef struct Render {
     RenderParams params; // first, where RENDER_PARAMS puts them
     RenderSpec spec;
+    LightingSpec lighting;
     Views views;
     const AnswerKind *answer_kind;
     Answer answer;
@@ -19,7 +21,7 @@ typedef struct Render {
     bool started;  // if the renderer has been told of it
 } Render;
 
-static const AnswerKind *const ANSWER_KINDS[] = {&PICTURE_ANSWER, &COLUMNS_ANSWER};
+static const AnswerKind *const ANSWER_KINDS[] = {&PICTURE_ANSWER, &COLUMNS_ANSWER, &EXR_ANSWER};
 
 // The passes come first, in their order.
 static const Field FIELDS[] = {
@@ -30,6 +32,14 @@ static const Field FIELDS[] = {
     {"instance", DTYPE_INT32, "H,W", .help = "-1 at a miss."},
     {"label", DTYPE_INT32, "H,W", .help = "The instance's; -1 at a miss."},
     {"triangle", DTYPE_INT32, "H,W", .help = "Its number in its mesh; -1 at a miss."},
+    {"radiance", DTYPE_FLOAT32, "H,W,3",
+     .help = "Linear RGB, before exposure and tone; the sky's at a miss."},
+    {"alpha", DTYPE_FLOAT32, "H,W",
+     .help = "The share of the background that the geometry or its shadow hides."},
+    {"albedo", DTYPE_FLOAT32, "H,W,3", .help = "The base colour, as linear RGB; zero at a miss."},
+    {"shading_normal", DTYPE_FLOAT32, "H,W,3",
+     .help = "The smooth normal with its normal map, in world space, on the camera's side; zero at a miss."},
+    {"uv", DTYPE_FLOAT32, "H,W,2", .help = "Of the first UV set, with v up; zero at a miss."},
     {"pose", DTYPE_FLOAT64, "4,4", .help = "Camera to world, with OpenCV's axes."},
     {"intrinsics", DTYPE_FLOAT32, "3,3", .help = "The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."},
     {0},
@@ -43,10 +53,13 @@ static bool check(const Job *job, Error *error) {
 static bool decode(Job *job, Error *error) {
     Render *render = job->state;
     if (!render_params_settle(&render->params, job, &render->spec, error) ||
-        !views_plan(&render->views, job, &render->params, error)) {
+        !views_plan(&render->views, job, &render->params, error) ||
+        !looks_plan(job, &render->params, error) ||
+        !lights_plan(job, &render->params, &render->lighting, error)) {
         return false;
     }
-    job->device_estimate += renderer_estimate(&render->spec);
+    job->device_estimate +=
+        renderer_estimate(&render->spec) + mipmaps_estimate(&render->params.background.image);
     for (size_t kind = 0; kind < COUNT_OF(ANSWER_KINDS); kind++) {
         if (ANSWER_KINDS[kind]->formats & FORMAT_BIT(job->result.format)) {
             render->answer_kind = ANSWER_KINDS[kind];
@@ -56,9 +69,21 @@ static bool decode(Job *job, Error *error) {
     return render->answer_kind->open(&render->answer, error);
 }
 
+static bool light_scene(Job *job, Stream *stream, Render *render, Error *error) {
+    RenderScene *scene = &render->scene;
+    if (render->params.background.image.given) {
+        scene->backdrop = mipmaps_of_array(stream, &job->arena, &render->params.background.image);
+    }
+    const LitGeometry lit = {&job->geometry, &render->views.top_level, &scene->looks,
+                             override_traits(&render->params.material), shot_up(&render->views.framing.shot)};
+    return lighting_build(stream, &job->arena, job->pool, &render->lighting, &lit,
+                          render->spec.style.shading == SHADING_PATH, &scene->lighting, error);
+}
+
 static bool open_render(Job *job, Stream *stream, Render *render, Error *error) {
     if (!views_open(&render->views, job, stream, &render->params, error) ||
-        !job_looks(job, stream, &render->spec, &render->scene.looks, error)) {
+        !job_looks(job, stream, &render->params, &render->spec, &render->scene.looks, error) ||
+        (render->spec.passes & LIT_PASSES && !light_scene(job, stream, render, error))) {
         return false;
     }
     renderer_open(&render->renderer, stream, &job->arena, &render->spec, stream_slice(stream));
@@ -87,9 +112,8 @@ static Step step(Job *job, Stream *stream, Error *error) {
         !stream_check_work(stream, error)) {
         return STEP_FAILED;
     }
-    const uint32_t rows_done = film.top + film.rows;
-    job->progress = (render->view + (double)rows_done / render->spec.height) / render->views.count;
-    if (rows_done == render->spec.height) {
+    job->progress = (render->view + renderer_progress(&render->renderer)) / render->views.count;
+    if (film.top + film.rows == render->spec.height) {
         render->view++;
         render->started = false;
     }
@@ -106,13 +130,13 @@ const JobKind render_kind = {
     .summary = "Draw a picture of the geometry",
     .description =
         "Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several passes "
-        "as columns of height x width with the camera that was used.",
+        "as an EXR or as columns of height x width with the camera that was used.",
     .state_size = sizeof(Render),
     .params = RENDER_PARAMS,
     .geometry = GEOMETRY_REQUIRED,
     .fields = FIELDS,
     .format = FORMAT_PNG,
-    .formats = FORMAT_BIT(FORMAT_ZIP) | COLUMN_FORMATS,
+    .formats = FORMAT_BIT(FORMAT_ZIP) | FORMAT_BIT(FORMAT_EXR) | COLUMN_FORMATS,
     .cacheable = true,
     .check = check,
     .decode = decode,

@@ -4,7 +4,8 @@ DeviceColors bench_draw(Stream *stream, Arena *arena, const RenderScene *scene, 
                         const Reach *reach) {
     style.display.gain = 1;
     style.display.tone = TONE_NONE;
-    const RenderSpec spec = {style, shot->width, shot->height, PASS_BIT(PASS_COLOR)};
+    const RenderSpec spec = {style, shot->width, shot->height, PASS_BIT(PASS_COLOR),
+                             .traits = scene->looks.traits};
     const Camera camera = camera_resolve(shot, reach, 0);
     DeviceColors colors;
     ARENA_NEW(stream, arena, colors, (size_t)spec.width * spec.height);

@@ -1,9 +1,11 @@
 // From a hit to what shading needs to know of the surface there.
 #pragma once
 
-#include "kernels/render/band.h"
-#include "kernels/render/corners.h"
-#include "kernels/render/look.h"
+#include "kernels/geometry/camera.h"
+#include "kernels/rays/ray.h"
+#include "kernels/render/sampling.h"
+#include "kernels/render/surface/corners.h"
+#include "kernels/render/surface/paint.h"
 
 // A place that the camera sees, in top-level space. Both normals are on the camera's side, so winding is no
 // matter.
@@ -30,18 +32,26 @@ PORTABLE Sides hit_sides(const TopLevel *top_level, const Hit *hit) {
     return sides;
 }
 
-// For vectors whose squares stay within float32. Zero stays zero.
-PORTABLE Vec3 normalized(Vec3 v) {
-    return vec3_scale(v, 1 / sqrtf(max_f32(vec3_dot(v, v), 1e-36F)));
+PORTABLE Vec3 hit_weights(const Hit *hit) {
+    return vec3(1 - hit->u - hit->v, hit->u, hit->v);
+}
+
+// By the winding in the mesh's own space, so a mirrored instance keeps its outside.
+PORTABLE bool hit_is_from_behind(const TopLevel *top_level, const Hit *hit, Vec3 direction) {
+    const Sides sides = hit_sides(top_level, hit);
+    return vec3_dot(normalized(vec3_cross(sides.first, sides.second)),
+                    placement_direction_to_mesh(top_level_placement(top_level, hit->instance), direction)) >
+           0;
+}
+
+// How far from a surface a ray must start so as not to meet it again, when a ray from `origin` found it.
+PORTABLE float ray_clearance(const TopLevel *top_level, Vec3 origin) {
+    return RAY_ROUNDING / 2 * (vec3_largest(origin) + top_level_reach(top_level));
 }
 
 PORTABLE SurfaceHit surface_of_nothing(void) {
     const SurfaceHit surface = {{0, 0, 0}, 0, {0, 0, 0}, NO_HIT, {0, 0, 0}, 0};
     return surface;
-}
-
-PORTABLE float view_spread(const View *view, const Hit *hit) {
-    return view->orthographic ? 1 : view->start + hit->t;
 }
 
 // Shadow rays that left from a coarse mesh's own facets would outline them along the edge of its shadow. So
@@ -65,16 +75,17 @@ PORTABLE void smooth_surface(SurfaceHit *surface, const Placement *placement, co
     surface->bulge = rise > 0 ? bulge / (sides->scale * rise) : 0;
 }
 
-// `corners` are the mesh's, or NULL for faceted shading.
-PORTABLE SurfaceHit surface_of_hit(const Band *band, DeviceU32 corners, ViewRay ray, const Hit *hit) {
-    const Placement *placement = top_level_placement(&band->top_level, hit->instance);
-    const Sides sides = hit_sides(&band->top_level, hit);
+// `corners` are the mesh's, or NULL for faceted shading. It leaves the pixel's size 0.
+PORTABLE SurfaceHit surface_of_hit(const TopLevel *top_level, DeviceU32 corners, ViewRay ray,
+                                   const Hit *hit) {
+    const Placement *placement = top_level_placement(top_level, hit->instance);
+    const Sides sides = hit_sides(top_level, hit);
     const Vec3 wound = normalized(vec3_cross(sides.first, sides.second));
-    const bool from_behind = vec3_dot(wound, placement_direction_to_mesh(placement, ray.direction)) > 0;
+    const bool from_behind = hit_is_from_behind(top_level, hit, ray.direction);
     const Vec3 face = vec3_scale(wound, from_behind ? -1.0F : 1.0F);
     SurfaceHit surface;
     surface.position = vec3_add_scaled(ray.origin, ray.direction, hit->t);
-    surface.pixel_size = band->view.pixel_size * view_spread(&band->view, hit);
+    surface.pixel_size = 0;
     surface.instance = hit->instance;
     surface.normal = surface.face = placement_normal_to_top_level(placement, face);
     surface.bulge = 0;
@@ -86,24 +97,6 @@ PORTABLE SurfaceHit surface_of_hit(const Band *band, DeviceU32 corners, ViewRay 
 
 // The weights, with no steps: enough where there is no texture and no wireframe.
 PORTABLE Footprint point_footprint(const Hit *hit) {
-    const Footprint footprint = {{1 - hit->u - hit->v, hit->u, hit->v}, {0, 0, 0}, {0, 0, 0}};
-    return footprint;
-}
-
-// Solves step = du first + dv second + dt direction, for a step to the neighbouring pixel's ray.
-PORTABLE Footprint pixel_footprint(const Band *band, ViewRay ray, const Hit *hit) {
-    const Placement *placement = top_level_placement(&band->top_level, hit->instance);
-    const Sides sides = hit_sides(&band->top_level, hit);
-    const Vec3 direction = vec3_unit(placement_direction_to_mesh(placement, ray.direction));
-    const Vec3 for_u = vec3_cross(sides.second, direction), for_v = vec3_cross(direction, sides.first);
-    const float volume = vec3_dot(sides.first, for_u), spread = view_spread(&band->view, hit);
-    const float scale = sides.scale / (volume == 0 ? 1e-20F : volume);
-    Vec3 steps[] = {band->view.across, band->view.down};
-    for (int axis = 0; axis < 2; axis++) {
-        const Vec3 step = placement_direction_to_mesh(placement, vec3_scale(steps[axis], spread));
-        const float u = vec3_dot(step, for_u) * scale, v = vec3_dot(step, for_v) * scale;
-        steps[axis] = vec3(-u - v, u, v);
-    }
-    const Footprint footprint = {point_footprint(hit).weights, steps[0], steps[1]};
+    const Footprint footprint = {hit_weights(hit), {0, 0, 0}, {0, 0, 0}};
     return footprint;
 }

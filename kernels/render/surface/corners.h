@@ -154,3 +154,18 @@ PORTABLE void smooth_corners(const Smoothing *args, uint32_t corner) {
     walk_fan(args, corner, 3 * triangle + (corner + 2) % 3, reached, &sum);
     args->corners.at[corner] |= corner_of_normal(vec3_largest(sum) > 0 ? vec3_unit(sum) : own);
 }
+
+typedef struct NormalAdopting {
+    DeviceVec3 normals;        // the file's: by corner,
+    DeviceTriangles triangles; // or by vertex if these are given
+    DeviceU32 corners;
+} NormalAdopting;
+
+PORTABLE void adopt_normals(const NormalAdopting *args, uint32_t corner) {
+    const Vec3 normal =
+        args->normals.at[args->triangles.at ? args->triangles.at[corner / 3].corners[corner % 3] : corner];
+    if (vec3_largest(normal) > 0) {
+        args->corners.at[corner] =
+            (args->corners.at[corner] & CORNER_STARTS_DIAGONAL) | corner_of_normal(normal);
+    }
+}
