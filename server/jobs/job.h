@@ -92,9 +92,6 @@ typedef struct JobKind {
     // It calls job_give_mesh. The server adds the columns `vertices` and `faces`, the mesh files, and the
     // picture with the parameters of render.
     bool makes_mesh;
-    // For a picture of other results, or of more than the mesh: render's parameters as JSON text, which the
-    // client's override. In them, {} is the job's mesh and {"field": NAME} one of its columns.
-    const char *drawn_with;
     bool cacheable; // also by GET, with an ETag
 
     const SessionKind *session;

@@ -4,8 +4,6 @@
 #include "server/jobs/columns.h"
 #include "server/runner/run.h"
 
-static const char MESH_DRAWN_WITH[] = "{\"mesh\": {}, \"edges\": \"wireframe\"}";
-
 // ---- Links.
 
 static Link *open_link(Attempt *attempt, const JobForm *form, json_t *params, Error *error) {
@@ -109,9 +107,6 @@ static Link *add_maker(Link *consumer, json_t *object, const char *path, Error *
 // The link that the object stands for. Equal objects in one job's parameters are one link.
 static Link *find_maker(Link *consumer, json_t *object, const char *path, Error *error) {
     const Attempt *attempt = consumer->attempt;
-    if (consumer->subject && !json_object_get(object, "job")) {
-        return consumer->subject;
-    }
     for (uint32_t index = 0; index < attempt->link_count; index++) {
         Link *link = attempt->links[index];
         if (link->consumer == consumer && link->depth > 0 && json_equal(link->params, object)) {
@@ -122,7 +117,7 @@ static Link *find_maker(Link *consumer, json_t *object, const char *path, Error 
 }
 
 static const char *read_made_mesh(void *context, json_t *object, const char *path, Error *error) {
-    Link *link = context, *maker = find_maker(link, object, path, error);
+    Link *link = context, *maker = link->subject ? link->subject : find_maker(link, object, path, error);
     if (!maker) {
         return NULL;
     }
@@ -236,10 +231,10 @@ static bool choose_what_to_store(Attempt *attempt, Error *error) {
     return ok;
 }
 
-// The render's parameters among the root's, over those that the kind is drawn with.
+// The render's parameters among the root's. The empty object stands for the root's mesh.
 static json_t *picture_params(const Link *root, bool drawn, Error *error) {
-    const char *usual = root->job.kind->drawn_with ? root->job.kind->drawn_with : MESH_DRAWN_WITH;
-    json_t *params = json_keep(root->job.pool, drawn ? json_loads(usual, 0, NULL) : json_object(), error);
+    json_t *params = json_keep(
+        root->job.pool, drawn ? json_pack("{s{} ss}", "mesh", "edges", "wireframe") : json_object(), error);
     for (const Param *param = render_kind.params; params && param->name; param++) {
         json_t *given = json_object_get(root->params, param->name);
         if (given && !json_is_null(given) && json_object_set(params, param->name, given) != 0) {

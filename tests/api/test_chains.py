@@ -197,6 +197,12 @@ REFUSED_AT_ONCE = [
         400,
         "instances[1].mesh.inside",
     ),
+    (
+        ISOSURFACE,
+        {"formula": "x", "format": "png", "camera": {"pose": {"field": "vertices"}}},
+        400,
+        "camera.pose is an object, so it needs `job`",
+    ),
     ("render", {"mesh": nested(9)}, 400, "at most 8 deep"),
     ("render", {"instances": [{"mesh": BALL | {"level": n / 99}} for n in range(64)]}, 400, "at most 64"),
     ("nearest", {"mesh": BALL, "points": BALL}, 400, "points.field must name one column"),
