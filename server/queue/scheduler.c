@@ -129,8 +129,12 @@ static void leave_device(Queue *queue, Task *task) {
 
 void scheduler_enqueue(Queue *queue, Task *task, Executor executor) {
     if (executor == EXECUTOR_DEVICE && task->queue.device != ANY_DEVICE && !task->queue.stop.code) {
+        DeviceExecutor *own = &queue->devices[task->queue.device];
+        own->claimed -= counted_claim(own, task);
+        task->queue.terms.claim = task->terms.claim;
+        own->claimed += counted_claim(own, task);
         task->queue.terms.progress = task->terms.progress;
-        give(queue, queue->devices[task->queue.device].crew, task, task->queue.terms.priority);
+        give(queue, own->crew, task, task->queue.terms.priority);
         return;
     }
     if (task->queue.stop.code) {

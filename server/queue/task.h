@@ -35,7 +35,7 @@ typedef struct TaskTerms {
     _Atomic double deadline; // by clock_now; 0 for none. A change counts at once, also within a burst
     double progress;
     int device;   // where it must run, or ANY_DEVICE; once it is on a device, that one
-    size_t claim; // device memory that must be free of others' claims before it starts
+    size_t claim; // device memory that must be free of others' claims before it starts; it may grow
     bool alone;   // it needs the device to itself
     bool suspect; // of a fault: it needs all devices to itself, since CUDA's sticky errors reach them all
 } TaskTerms;

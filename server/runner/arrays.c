@@ -2,6 +2,7 @@
 //
 // Values that the host has are converted and checked there, so that a bad request is refused at once. Those
 // of another job, and of a large stored array, are converted and checked on the device before the first step.
+// A job that is being submitted to the journal does not run yet, so the host checks its stored arrays too.
 #include "server/jobs/columns.h"
 #include "server/jobs/resident.h"
 #include "server/runner/run.h"
@@ -17,7 +18,7 @@ enum {
 static bool describe(Link *link, ArrayInput *input, Error *error) {
     DeviceArray *target = input->target;
     *target = (DeviceArray){.host = input->source.host, .given = true};
-    if (input->item && !input->param.streamed && array_count(&target->host) > MOST_STORED_CHECKED_ON_HOST) {
+    if (input->item && !input->param.streamed && !link->attempt->request->deferral && array_count(&target->host) > MOST_STORED_CHECKED_ON_HOST) {
         target->host.data = NULL;
     }
     return (target->host.data ? param_check_array(&input->param, &target->host, link->job.pool, error)

@@ -94,8 +94,23 @@ static bool read_again(Link *link, Stream *stream, Error *error) {
     return ok;
 }
 
-static bool check_room(const Link *link, Error *error) {
+// The results of earlier links that are still on the device.
+static size_t bytes_waiting(const Link *link) {
+    size_t bytes = 0;
+    for (uint32_t index = 0; index < link->attempt->links_done; index++) {
+        const Link *maker = link->attempt->links[index];
+        if (maker->consumer == link || !maker->consumer->started) {
+            bytes += job_columns_estimate(&maker->job) + maker->job.made_arena.bytes;
+        }
+    }
+    return bytes;
+}
+
+// For a link that was decoded late. The chain does not wait for the memory, but new jobs now leave it free.
+static bool raise_claim(const Link *link, Error *error) {
     const size_t needed = own_estimate(link), limit = device_memory_limit(attempt_device(link->attempt));
+    TaskTerms *terms = &link->attempt->request->task.terms;
+    terms->claim = max_u64(terms->claim, needed + job_columns_estimate(&link->job) + bytes_waiting(link));
     return needed <= limit || refuse_estimate(needed, limit, error) || link_fail(link, error);
 }
 
@@ -114,7 +129,7 @@ static bool start(Link *link, Stream *stream, Error *error) {
     }
     bool known;
     return link->decoded ||
-           (link_describe_arrays(link, &known, error) && decode(link, error) && check_room(link, error));
+           (link_describe_arrays(link, &known, error) && decode(link, error) && raise_claim(link, error));
 }
 
 static bool check_results(const Link *link, Error *error) {

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from support.client import npy
 from support.daemon import BUILD
 from support.watching import Manager, eventually, metrics
 
@@ -83,6 +84,23 @@ def test_claims_keep_large_jobs_apart(start_faulty):
     api = start_faulty(device_memory="64M").api
     replies = at_once(api, *[{"claim": 40 * MIB, "slices": 5, "seconds": 0.01}] * 3)
     assert [reply.json()["company"] for reply in replies] == [0] * 3
+
+
+def test_a_chain_claims_what_a_late_job_turns_out_to_need(start_faulty):
+    api = start_faulty(device_memory="64M").api
+    faces = {"job": "tessellate/isosurface", "formula": "z", "domain": [-1] * 3 + [1] * 3, "resolution": 2}
+    job = submit(api, after=faces | {"field": "faces"}, claim=40 * MIB, **LONG)
+    eventually(lambda: api.get(job).json()["progress"] > 0.5)
+    api.post("/v1/fault", claim=40 * MIB, timeout=0.2).problem(504)
+    api.delete(job).ok()
+    api.post("/v1/fault", claim=40 * MIB, timeout=30).ok()
+
+
+def test_a_bad_value_in_a_large_stored_array_is_refused_at_submission(start_faulty):
+    api = start_faulty().api
+    stored = api.post("/v1/arrays", npy(np.arange(70000, -2, -1, dtype=np.float32))).json()["id"]
+    refusal = api.post("/v1/fault", after=stored).problem(400, "after", "70001")
+    assert api.post("/v1/fault", after=stored, headers=ASYNC).problem(400) == refusal
 
 
 def test_a_job_that_never_fits_fails_alone(start_faulty):

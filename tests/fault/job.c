@@ -12,6 +12,7 @@ typedef struct FaultJob {
     int64_t slices, bytes, claim;
     double seconds, host_seconds;
     bool crash;
+    DeviceArray after;
 
     int64_t slices_done;
     int company;
@@ -25,6 +26,7 @@ static const Param PARAMS[] = {
     {PARAM(FaultJob, bytes, INTEGER), .fallback = "0", .help = "Device memory that it holds throughout."},
     {PARAM(FaultJob, claim, INTEGER), .fallback = "0", .help = "Device memory that it says it will hold."},
     {PARAM(FaultJob, crash, BOOL), .help = "Whether its last slice causes a sticky error."},
+    {PARAM(FaultJob, after, DEVICE_ARRAY), .range = {0, 1e9}, .help = "Checked, and otherwise ignored."},
     {0},
 };
 
