@@ -57,7 +57,7 @@ void heap_set_reclaimer(Heap *heap, HeapReclaimer *reclaimer, void *context) {
 }
 
 bool heap_charge(Heap *heap, size_t bytes, Error *error) {
-    if (!heap) {
+    if (!heap || bytes == 0) {
         return true;
     }
     do {
@@ -71,8 +71,9 @@ bool heap_charge(Heap *heap, size_t bytes, Error *error) {
     return FAIL(error, ERROR_BUSY, "no room for %zu more bytes in the host memory budget just now", bytes);
 }
 
+// All threads share the counter, so it is not touched for nothing.
 void heap_refund(Heap *heap, size_t bytes) {
-    if (heap) {
+    if (heap && bytes > 0) {
         atomic_fetch_sub(&heap->used, bytes);
     }
 }

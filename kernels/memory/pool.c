@@ -138,9 +138,13 @@ char *pool_text(Pool *pool, const char *text, size_t length, Error *error) {
 
 char *pool_format(Pool *pool, Error *error, const char *format, ...) {
     va_list arguments;
+    char usual[256];
     va_start(arguments, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    const size_t size = (size_t)vsnprintf(usual, sizeof usual, format, arguments) + 1;
     va_end(arguments);
+    if (size <= sizeof usual) {
+        return pool_copy(pool, usual, size, 1, error);
+    }
     char *text = pool_alloc(pool, size, 1, error);
     if (text) {
         va_start(arguments, format);

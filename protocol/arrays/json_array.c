@@ -70,16 +70,17 @@ bool array_from_json(const json_t *lists, Pool *pool, Array *array, Error *error
            (flat.any_reals || array_count(array) == 0 || array_convert(array, DTYPE_INT64, pool, error));
 }
 
+enum { PRINTER_ROOM = 8192 };
+
 typedef struct Printer {
     const Array *array;
     Output *output;
     size_t index;
-    char *at;
-    char text[8192];
+    char *text, *at; // in a buffer of PRINTER_ROOM
 } Printer;
 
 static void make_room(Printer *printer) {
-    if (printer->at + 2 * NUMBER_TEXT_SIZE > printer->text + sizeof printer->text) {
+    if (printer->at + 2 * NUMBER_TEXT_SIZE > printer->text + PRINTER_ROOM) {
         output_write(printer->output, printer->text, (size_t)(printer->at - printer->text));
         printer->at = printer->text;
     }
@@ -122,8 +123,8 @@ static void print_axis(Printer *printer, uint32_t axis) {
 }
 
 void array_write_json(const Array *array, Output *output) {
-    Printer printer = {.array = array, .output = output};
-    printer.at = printer.text;
+    char text[PRINTER_ROOM];
+    Printer printer = {.array = array, .output = output, .text = text, .at = text};
     print_axis(&printer, 0);
     output_write(output, printer.text, (size_t)(printer.at - printer.text));
 }

@@ -282,14 +282,18 @@ bool param_read(const ParamReader *reader, const Param *param, json_t *value, co
     return FAIL(error, ERROR_INTERNAL, "%s has no type", path);
 }
 
+// Every member of every object needs one, and snprintf would take a tenth of a small request's time.
+static const char *join_path(const char *parent, const char *name, char path[PATH_SIZE]) {
+    char *dot = mempcpy(path, parent, strnlen(parent, PATH_SIZE - 2));
+    *dot = '.';
+    *(char *)mempcpy(dot + 1, name, strnlen(name, (size_t)(path + PATH_SIZE - 2 - dot))) = '\0';
+    return path;
+}
+
 static bool read_member(const ParamReader *reader, const Param *param, json_t *object, const char *parent,
                         void *target, Error *error) {
     char dotted[PATH_SIZE];
-    const char *path = param->name;
-    if (*parent) {
-        snprintf(dotted, sizeof dotted, "%s.%s", parent, param->name);
-        path = dotted;
-    }
+    const char *path = *parent ? join_path(parent, param->name, dotted) : param->name;
     set_absent(param, target);
     json_t *value = json_object_get(object, param->name);
     if (value && !json_is_null(value)) {
@@ -300,6 +304,9 @@ static bool read_member(const ParamReader *reader, const Param *param, json_t *o
     }
     if (!param->fallback) {
         return param->type != PARAM_OBJECT || param_read(reader, param, NULL, path, target, error);
+    }
+    if (param->type == PARAM_CHOICE) { // a word in quotes, which needs no parser
+        return find_choice(param, param->fallback + 1, strlen(param->fallback) - 2, path, target, error);
     }
     json_t *fallback = json_keep(reader->pool, json_loads(param->fallback, JSON_DECODE_ANY, NULL), error);
     return fallback && param_read(reader, param, fallback, path, target, error);

@@ -120,11 +120,10 @@ static bool read_vertex(Scanner *scanner, MeshBuilder *builder) {
            builder_add_vertex(builder, dvec3(xyz[0], xyz[1], xyz[2]));
 }
 
-// Whether `word` is "end" and that keyword, which some exporters write as two words.
-static bool take_end(Scanner *scanner, Bytes word, const char *keyword) {
+// After "end": some exporters write "endfacet" and "endloop" as two words.
+static bool take_split_end(Scanner *scanner, const char *keyword) {
     Scanner ahead = *scanner;
-    if (word.size < 3 || !word_is(bytes_of(word.data, 3), "end") ||
-        !word_is(word.size > 3 ? bytes_of(word.data + 3, word.size - 3) : scanner_word(&ahead), keyword)) {
+    if (!word_is(scanner_word(&ahead), keyword)) {
         return false;
     }
     *scanner = ahead;
@@ -141,11 +140,11 @@ static bool read_facet(Scanner *scanner, MeshBuilder *builder) {
             if (!read_vertex(scanner, builder)) {
                 return false;
             }
-        } else if (take_end(scanner, word, "facet")) {
+        } else if (word_is(word, "endfacet") || (word_is(word, "end") && take_split_end(scanner, "facet"))) {
             return corners >= 3 ? builder_end_face(builder)
                                 : FAIL(builder->error, ERROR_UNREADABLE,
                                        "a facet has %zu vertices; it needs three", corners);
-        } else if (take_end(scanner, word, "loop")) {
+        } else if (word_is(word, "endloop") || (word_is(word, "end") && take_split_end(scanner, "loop"))) {
             loop_ended = true;
         } else if (corners > 0 && word.size > 0) {
             scanner->at = (const char *)word.data;
