@@ -22,14 +22,10 @@ static bool check_length(const Array *column, const char *name, size_t box_count
                 column->shape[0], box_count);
 }
 
-// Leaves 32-bit elements. Engines hold these bits in signed integers too, where -1 means all.
-static bool read_bits(Array *column, const char *name, size_t box_count, Pool *pool, Error *error) {
-    if (!check_length(column, name, box_count, error)) {
-        return false;
-    }
-    if (!column->data || column->dtype == DTYPE_UINT32 || column->dtype == DTYPE_INT32) {
-        return true;
-    }
+// Makes the host's values 32 bits wide. Engines hold these bits in signed integers too, where -1 means all.
+static bool narrow_bits(DeviceArray *array, const char *name, Pool *pool, Error *error) {
+    Array *column = &array->host;
+    const size_t box_count = column->shape[0];
     uint32_t *bits = pool_alloc(pool, box_count, sizeof *bits, error);
     for (size_t row = 0; bits && row < box_count; row++) {
         const double value = array_get(column, row);
@@ -41,7 +37,28 @@ static bool read_bits(Array *column, const char *name, size_t box_count, Pool *p
     }
     column->dtype = DTYPE_UINT32;
     column->data = bits;
+    array->values = NULL;
     return bits != NULL;
+}
+
+static bool is_wide(const DeviceArray *array) {
+    return array->given && array->dtype > DTYPE_UINT32;
+}
+
+static bool read_bits(DeviceArray *array, const char *name, size_t box_count, Pool *pool, Error *error) {
+    if (!check_length(&array->host, name, box_count, error)) {
+        return false;
+    }
+    if (is_wide(array)) {
+        return !array->host.data || narrow_bits(array, name, pool, error);
+    }
+    return !array->given || array->dtype == DTYPE_UINT32 || device_array_convert(array, DTYPE_INT32, pool, error);
+}
+
+// Wide values that were only on the device go through the host.
+static bool finish_bits(Stream *stream, DeviceArray *array, const char *name, Pool *pool, Error *error) {
+    return !is_wide(array) ||
+           (device_array_download(stream, array, pool, error) && narrow_bits(array, name, pool, error));
 }
 
 bool box_job_decode(Job *job, Error *error) {
@@ -58,7 +75,6 @@ bool box_job_decode(Job *job, Error *error) {
 
 static BoxSet upload_boxes(const BoxJob *self, Stream *stream) {
     Arena *scratch = stream_scratch(stream);
-    const DeviceArray groups = device_array_of(self->groups), masks = device_array_of(self->masks);
     void *sides = device_array_whole(stream, scratch, &self->boxes);
     const bool wide = self->boxes.dtype == DTYPE_FLOAT64;
     return (BoxSet){
@@ -67,8 +83,8 @@ static BoxSet upload_boxes(const BoxJob *self, Stream *stream) {
         .wide = {wide ? sides : NULL},
         .margin = self->margin,
         .ids = {device_array_whole(stream, scratch, &self->ids)},
-        .groups = {device_array_whole(stream, scratch, &groups)},
-        .masks = {device_array_whole(stream, scratch, &masks)},
+        .groups = {device_array_whole(stream, scratch, &self->groups)},
+        .masks = {device_array_whole(stream, scratch, &self->masks)},
     };
 }
 
@@ -76,6 +92,10 @@ Step box_job_search(Job *job, Stream *stream, bool count_only, Error *error) {
     BoxJob *self = job->state;
     if (!self->started) {
         self->started = true;
+        if (!finish_bits(stream, &self->groups, "groups", job->pool, error) ||
+            !finish_bits(stream, &self->masks, "masks", job->pool, error)) {
+            return STEP_FAILED;
+        }
         const BoxSet boxes = upload_boxes(self, stream);
         if (!pair_search_start(&self->search, stream, &job->arena, &boxes, job->limits, count_only, error)) {
             return STEP_FAILED;

@@ -5,8 +5,7 @@
 #include "server/jobs/columns.h"
 
 typedef struct BoxJob {
-    DeviceArray boxes, ids;
-    Array groups, masks;
+    DeviceArray boxes, ids, groups, masks;
     double margin;
     bool started;
     PairSearch search;
@@ -19,10 +18,10 @@ typedef struct BoxJob {
              "geometry, for the boxes of its instances."}, \
     {PARAM(BoxJob, ids, DEVICE_ARRAY), .shape = "N", .streamed = true, .element = AS_INT32, \
      .help = "A different int32 for each box. By default, its row."}, \
-    {PARAM(BoxJob, groups, ARRAY), .shape = "N", .element = AS_GIVEN, \
+    {PARAM(BoxJob, groups, DEVICE_ARRAY), .shape = "N", .streamed = true, .element = AS_GIVEN, \
      .help = "32 bits for each box, by default all set. Two boxes pair only if the groups of each meet the " \
              "mask of the other."}, \
-    {PARAM(BoxJob, masks, ARRAY), .shape = "N", .element = AS_GIVEN, \
+    {PARAM(BoxJob, masks, DEVICE_ARRAY), .shape = "N", .streamed = true, .element = AS_GIVEN, \
      .help = "32 bits for each box, by default all set: the groups that it may pair with."}, \
     {PARAM(BoxJob, margin, NUMBER), .range = {0, 1e300}, .fallback = "0", \
      .help = "Added to every side of every box, so boxes pair across a gap of twice this."}

@@ -67,6 +67,14 @@ CHAINS = {
     "a column that grows": ("nearest", {"mesh": SMOOTH, "points": HITS | {"field": "point"}}),
     "no rows": ("nearest", {"mesh": BALL, "points": HITS | {"field": "point", "t_max": 0.1}}),
     "read on the host": ("visibility", {"mesh": BALL, "points": [[0, 0, 3]], "targets": CORNERS}),
+    "groups and masks": (
+        "broadphase",
+        {
+            "boxes": np.zeros((50, 6)),
+            "groups": HITS | {"mode": "any", "field": "hit"},
+            "masks": HITS | {"mode": "closest", "field": "triangle"},
+        },
+    ),
     "a pose": ("render", {"mesh": SMOOTH, "camera": {"pose": DEPTH | {"field": "pose"}}, **SMALL}),
     "instances": (
         "collide",
@@ -240,6 +248,7 @@ MISSES = HITS | {"mode": "closest"}
             {"mesh": BALL, "points": RAYS[:, :3], "normals": MISSES | {"field": "normal"}, "targets": []},
         ),
         ("broadphase", {"boxes": np.zeros((50, 6)), "ids": MISSES | {"field": "t"}}),
+        ("broadphase", {"boxes": np.zeros((50, 6)), "masks": MISSES | {"field": "t"}}),
         (HEIGHTFIELD, {"heights": DEPTH | {"field": "color", "color": "ff0000"}}),
     ],
 )
