@@ -52,7 +52,8 @@ static bool read_bits(DeviceArray *array, const char *name, size_t box_count, Po
     if (is_wide(array)) {
         return !array->host.data || narrow_bits(array, name, pool, error);
     }
-    return !array->given || array->dtype == DTYPE_UINT32 || device_array_convert(array, DTYPE_INT32, pool, error);
+    return !array->given || array->dtype == DTYPE_UINT32 ||
+           device_array_convert(array, DTYPE_INT32, pool, error);
 }
 
 // Wide values that were only on the device go through the host.

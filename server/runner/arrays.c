@@ -18,7 +18,8 @@ enum {
 static bool describe(Link *link, ArrayInput *input, Error *error) {
     DeviceArray *target = input->target;
     *target = (DeviceArray){.host = input->source.host, .given = true};
-    if (input->item && !input->param.streamed && !link->attempt->request->deferral && array_count(&target->host) > MOST_STORED_CHECKED_ON_HOST) {
+    if (input->item && !input->param.streamed && !link->attempt->request->deferral &&
+        array_count(&target->host) > MOST_STORED_CHECKED_ON_HOST) {
         target->host.data = NULL;
     }
     return (target->host.data ? param_check_array(&input->param, &target->host, link->job.pool, error)
