@@ -1,6 +1,7 @@
 // tessellate/heightfield: an adaptive mesh of a raster or a formula.
 #include "kernels/tessellate/heightfield/heightfield.h"
 #include "protocol/parameters/formula.h"
+#include "protocol/text/number.h"
 #include "server/jobs/columns.h"
 #include "server/jobs/made_mesh.h"
 
@@ -9,9 +10,31 @@ enum { DEFAULT_RESOLUTION = 513 };
 // In widths of the field. A picture of a higher relief would show a needle, so it is drawn flattened.
 static const double STEEPEST_DRAWN = 20, FLATTENED_RELIEF = 0.5;
 
+typedef struct Nodata {
+    bool given;
+    double value;
+} Nodata;
+
+// What is not finite is a hole anyway, but rasters' headers name it as their nodata.
+static bool read_nodata(const ParamReader *reader, json_t *value, const char *path, void *target,
+                        Error *error) {
+    Nodata *nodata = target;
+    const char *text = json_string_value(value), *end = text ? text + json_string_length(value) : NULL;
+    nodata->given = true;
+    if (text && number_parse(text, end, &nodata->value) == end && !isfinite(nodata->value)) {
+        nodata->value = NAN;
+        return true;
+    }
+    return param_read(reader, &(Param){.type = PARAM_NUMBER, .size = sizeof(double)}, value, path,
+                      &nodata->value, error);
+}
+
+static const ParamCustom NODATA_PARAM = {read_nodata, "{\"type\": [\"number\", \"string\"]}"};
+
 typedef struct HeightfieldJob {
     DeviceArray heights;
-    double spacing[2], origin[2], nodata;
+    double spacing[2], origin[2];
+    Nodata nodata;
     int encoding;
     const char *formula;
     double domain[4], resolution[2];
@@ -32,8 +55,8 @@ static const Param PARAMS[] = {
      .help = "Between a raster's samples along x and y, or one for both. Default 1."},
     {PARAM(HeightfieldJob, origin, NUMBERS), .range = {-LARGEST_HEIGHT, LARGEST_HEIGHT},
      .help = "The x and y of the first sample of a raster's last row. Default [0, 0]."},
-    {PARAM(HeightfieldJob, nodata, NUMBER),
-     .help = "The height that marks a hole in a raster, before z_scale."},
+    {PARAM(HeightfieldJob, nodata, CUSTOM), .custom = &NODATA_PARAM,
+     .help = "The height that marks a hole in a raster, before z_scale. It may be \"nan\"."},
     {PARAM(HeightfieldJob, encoding, CHOICE),
      .choices = (const char *const[]){"terrain-rgb", "terrarium", NULL},
      .help = "How a colour image holds heights."},
@@ -66,6 +89,10 @@ static const Field FIELDS[] = {
      .help = "The largest error at any sample. For a file or a stored mesh, a bound that includes its "
              "rounding to "
              "float32."},
+    {.name = "warning",
+     .shape = "",
+     .is_text = true,
+     .help = "Given if STL's rounding takes the error past the tolerance."},
     {0},
 };
 
@@ -142,7 +169,7 @@ static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec,
         return false;
     }
     spec->encoding = self->encoding < 0 ? HEIGHTS_PLAIN : (HeightEncoding)self->encoding;
-    spec->nodata = self->nodata;
+    spec->nodata = self->nodata.given ? self->nodata.value : NAN;
     GridAxis *axes[] = {&spec->x, &spec->y};
     for (int at = 0; at < 2; at++) {
         const uint32_t count = (uint32_t)shape[1 - at];
@@ -181,7 +208,7 @@ static bool read_domain(const HeightfieldJob *self, HeightfieldSpec *spec, Error
 static bool read_formula(HeightfieldJob *self, HeightfieldSpec *spec, Error *error) {
     const char *stray = !isnan(self->spacing[0])  ? "spacing"
                         : !isnan(self->origin[0]) ? "origin"
-                        : !isnan(self->nodata)    ? "nodata"
+                        : self->nodata.given      ? "nodata"
                         : self->encoding >= 0     ? "encoding"
                                                   : NULL;
     if (stray) {
@@ -195,6 +222,17 @@ static bool read_formula(HeightfieldJob *self, HeightfieldSpec *spec, Error *err
     return read_domain(self, spec, error);
 }
 
+// Far from zero, float32's steps are as large as the grid's, and triangles collapse.
+static bool check_stl_axis(const GridAxis *axis, Error *error) {
+    const double reach = max_f64(fabs(axis->first), fabs(axis->last)), rounding = ldexp(1, ilogb(reach) - 23);
+    return rounding <= axis->step / 2 || reach <= axis->last - axis->first ||
+           FAIL(error, ERROR_INVALID,
+                "format: STL has only float32, whose steps at %.9g are %g, and the samples are %g apart; ask "
+                "for "
+                "PLY or GLB, or move the field nearer to zero",
+                reach, rounding, axis->step);
+}
+
 static bool decode(Job *job, Error *error) {
     HeightfieldJob *self = job->state;
     if (!self->heights.given == !self->formula) {
@@ -206,11 +244,15 @@ static bool decode(Job *job, Error *error) {
         .tolerance = self->tolerance,
         .relative = self->error == ERROR_IS_RELATIVE,
         .lock_border = self->lock_border,
+        .without_origin = job->result.format == FORMAT_STL,
         .base = given_or(self->base, 0),
         .budget = self->max_triangles == ABSENT_INTEGER ? 0 : (uint64_t)self->max_triangles,
         .limit = job->limits->max_triangles,
     };
     if (self->formula ? !read_formula(self, &spec, error) : !read_raster(self, job->pool, &spec, error)) {
+        return false;
+    }
+    if (spec.without_origin && !(check_stl_axis(&spec.x, error) && check_stl_axis(&spec.y, error))) {
         return false;
     }
     self->field = (Heightfield){.spec = spec, .arena = &job->arena};
@@ -239,6 +281,12 @@ static bool deliver(Job *job, Stream *stream, const Heightfield *field, Error *e
     }
     if (job->mesh_use == MESH_DRAWN) {
         flatten_if_steep(field, stream, &made);
+    }
+    if (field->spec.without_origin && made.max_error <= field->tolerance &&
+        made.rounded_error > field->tolerance &&
+        !result_text(&job->result, "warning",
+                     "STL rounds to float32, which takes the error past the tolerance", error)) {
+        return false;
     }
     const Mesh mesh = {made.origin, made.vertex_count, made.triangle_count, .up = UP_Z};
     return job_give_mesh(job, stream, (DeviceMesh){&mesh, .positions = made.positions, made.triangles},

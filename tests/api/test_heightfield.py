@@ -316,3 +316,26 @@ def test_a_mesh_past_the_triangle_limit_is_refused_with_the_limit(start_daemon):
     api = start_daemon(max_triangles=1000).api
     api.post(ROUTE, npy(hills()), tolerance=0).problem(422, "1000", "max_triangles")
     assert 990 <= len(mesh_of(api, npy(hills()), max_triangles=1000)[1]) <= 1000
+
+
+def test_cells_that_meet_at_a_corner_weld_into_a_solid(api):
+    heights = np.ones((5, 5))
+    heights[:2, :2] = heights[3:, 3:] = np.nan
+    for turned in (heights, heights[::-1]):
+        assert is_closed(stl_faces(api.post(ROUTE, npy(turned), base=1, format="stl").ok().body))
+
+
+def test_stl_far_from_zero_is_refused_or_gives_its_true_error(api):
+    heights, far = hills(20, 20), {"origin": [557820.1, 5108220.2], "format": "stl", "tolerance": 0.02}
+    api.post(ROUTE, npy(heights), spacing=0.3, **far).problem(400, "STL", "PLY")
+    result = json.loads(api.post(ROUTE, npy(heights), spacing=3, **far).ok().headers["Facetd-Result"])
+    assert result["max_error"] > 0.2 / 3 * abs(np.diff(heights, axis=0)).max()  # each y is rounded by 0.2
+    assert "STL" in result["warning"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("hole", "nodata"), [(np.finfo(np.float32).min, "-3.40282e+38"), (np.nan, "nan")])
+def test_nodata_as_headers_write_it(api, dtype, hole, nodata):
+    heights = np.ones((3, 3), dtype)
+    heights[0, 0] = hole
+    assert area_and_volume(api.post(ROUTE, npy(heights), nodata=nodata, format="npz").npz())[0] == 3

@@ -98,6 +98,30 @@ PORTABLE void put_vertex(const Assembly *assembly, uint32_t vertex, DVec3 place)
     }
 }
 
+// Where two cells meet only at a corner, their walls would share an upright edge, which is no solid once a
+// program welds the vertices. So the foot of each wall stands this many cells back.
+#define PINCH_SETBACK 0x1p-8
+
+// Under the sample, which is a corner of the face.
+PORTABLE DVec3 foot_of(const Assembly *assembly, uint32_t face, GridPoint point) {
+    const Grid *grid = &assembly->grid;
+    DVec3 foot = dvec3(axis_coordinate(&grid->x, (uint32_t)point.x),
+                       axis_coordinate(&grid->y, (uint32_t)point.y), assembly->floor);
+    if (!grid->has_holes || point.x == 0 || point.y == 0 || (uint32_t)point.x + 1 == grid->x.count ||
+        (uint32_t)point.y + 1 == grid->y.count) {
+        return foot;
+    }
+    const bool north_east = grid_cell_is_whole(grid, point.x, point.y);
+    if (north_east == grid_cell_is_whole(grid, point.x - 1, point.y - 1) &&
+        north_east != grid_cell_is_whole(grid, point.x - 1, point.y) &&
+        north_east != grid_cell_is_whole(grid, point.x, point.y - 1)) {
+        const Corners at = face_corners(grid, &assembly->faces.at[face]);
+        foot.x += grid->x.step * (at.a.x + at.b.x + at.c.x > 3 * point.x ? PINCH_SETBACK : -PINCH_SETBACK);
+        foot.y += grid->y.step * (at.a.y + at.b.y + at.c.y > 3 * point.y ? PINCH_SETBACK : -PINCH_SETBACK);
+    }
+    return foot;
+}
+
 PORTABLE void heightfield_write_vertices(const Assembly *assembly, uint32_t index) {
     const Grid *grid = &assembly->grid;
     const bool has_hub = assembly->underside == UNDERSIDE_FAN;
@@ -118,7 +142,7 @@ PORTABLE void heightfield_write_vertices(const Assembly *assembly, uint32_t inde
                      y = axis_coordinate(&grid->y, (uint32_t)point.y);
         put_vertex(assembly, vertex, dvec3(x, y, grid_height(grid, point)));
         if (count == 2) {
-            put_vertex(assembly, vertex + 1, dvec3(x, y, assembly->floor));
+            put_vertex(assembly, vertex + 1, foot_of(assembly, face, point));
         }
         uint32_t spoke = edge;
         do {

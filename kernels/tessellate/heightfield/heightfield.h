@@ -22,9 +22,10 @@ typedef struct HeightfieldSpec {
 
     double tolerance; // NaN for a default that suits the heights
     bool relative, lock_border;
-    double base;     // 0 for none
-    uint64_t budget; // of triangles: refinement stops there. 0 for none
-    uint64_t limit;  // of triangles: more is an error
+    bool without_origin; // the mesh's positions are world coordinates, as STL has them
+    double base;         // 0 for none
+    uint64_t budget;     // of triangles: refinement stops there. 0 for none
+    uint64_t limit;      // of triangles: more is an error
 } HeightfieldSpec;
 
 typedef enum HeightfieldStage {

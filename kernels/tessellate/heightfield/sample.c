@@ -12,14 +12,17 @@ bool heightfield_refuse_colors(Error *error) {
 static bool read_raster(const Heightfield *field, Stream *stream, uint32_t count, Error *error) {
     const HeightfieldSpec *spec = &field->spec;
     const DeviceArray *raster = &spec->raster;
+    // Programs print a type's lowest value to a few digits. No height lies near it.
+    const bool extreme = fabs(spec->nodata) > 2 * LARGEST_HEIGHT;
     RasterRun run = {
         .grid = field->grid,
         .first = field->sampled,
         .dtype = raster->dtype,
         .channels = raster->rank == 3 ? (uint32_t)raster->shape[2] : 1,
         .encoding = spec->encoding,
-        // A float32 raster holds -9999.9 or -3.4028235e38 only as nearly as it can.
-        .nodata = raster->dtype == DTYPE_FLOAT32 ? (float)spec->nodata : spec->nodata,
+        // A float32 raster holds -9999.9 only as nearly as it can.
+        .nodata = raster->dtype == DTYPE_FLOAT32 && !extreme ? (float)spec->nodata : spec->nodata,
+        .nodata_margin = extreme ? 1e-3 * fabs(spec->nodata) : 0,
         .z_scale = spec->z_scale,
     };
     run.pixels.at = (uint8_t *)device_array_part(stream, raster, (size_t)run.first * run.channels,
@@ -81,6 +84,9 @@ static void choose_origin(Heightfield *field) {
     if (!grid->relative && !field->spec.lock_border) {
         grid->origin.z =
             mesh_choose_origin((DBox){{0, 0, field->lowest - field->spec.base}, {0, 0, field->highest}}).z;
+    }
+    if (field->spec.without_origin) {
+        grid->origin = dvec3(0, 0, 0);
     }
     grid->x_rounding = axis_rounding(&grid->x, grid->origin.x);
     grid->y_rounding = axis_rounding(&grid->y, grid->origin.y);

@@ -29,7 +29,7 @@ typedef struct RasterRun {
     DType dtype;       // as raster_dtype gives it
     uint32_t channels; // with 2 or 4, the last is alpha
     HeightEncoding encoding;
-    double nodata, z_scale;
+    double nodata, nodata_margin, z_scale;
     DeviceU32 colored; // set if a pixel is not grey; or NULL
 } RasterRun;
 
@@ -70,7 +70,7 @@ PORTABLE void heightfield_read_raster(const RasterRun *run, uint32_t index) {
     const bool clear = run->channels % 2 == 0 && raster_element(run, index, run->channels - 1) == 0;
     const uint32_t columns = run->grid.x.count, pixel = run->first + index;
     run->grid.heights.at[(run->grid.y.count - 1 - pixel / columns) * columns + pixel % columns] =
-        clear || value == run->nodata ? NAN : scaled_height(value, run->z_scale);
+        clear || fabs(value - run->nodata) <= run->nodata_margin ? NAN : scaled_height(value, run->z_scale);
 }
 
 // ---- A run of samples of a formula in x and y.
