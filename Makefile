@@ -34,7 +34,7 @@ COMPILE_CXX = $(CXX) -std=gnu++17 $(COMMON)
 COMPILE_CUDA = $(NVCC_LAUNCHER) $(NVCC) -std=c++20 -O3 -lineinfo -fmad=false $(DEFINES) -Xfatbin -compress-all \
 	-Xcompiler -Wall,-Wextra,-ffp-contract=off,-fPIC $(if $(WERROR),-Werror all-warnings) -MMD -MP -MF $(@:.o=.d) \
 	$(GENCODE) $(NVCCFLAGS)
-LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lstdc++ -lm
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lmeshoptimizer -lstdc++ -lm
 ifeq ($(CUDA),1)
 CUDA_HOME := $(dir $(realpath $(NVCC)))..
 LIBRARIES += $(addprefix -L,$(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/targets/*/lib)) -lcudart_static -ldl -lrt

@@ -59,9 +59,20 @@ DBox mesh_world_bounds(const Mesh *mesh) {
                   dvec3_add(mesh->origin, vec3_widen(mesh->bounds.max))};
 }
 
+static uint64_t position_hash(Vec3 position) {
+    const Vec3 point = vec3_add(position, vec3(0, 0, 0)); // -0 + 0 is 0
+    return random_bits(bits_of_f32(point.z), (uint64_t)bits_of_f32(point.x) << 32 | bits_of_f32(point.y));
+}
+
+// It changes sign with the side's direction, so the sides of a closed mesh cancel.
+static uint64_t side_checksum(uint64_t from, uint64_t to) {
+    return (from >> 32) * (uint32_t)to - (to >> 32) * (uint32_t)from;
+}
+
 MeshMeasures mesh_measure(const Mesh *mesh) {
     const DVec3 centre = dbox_centre((DBox){vec3_widen(mesh->bounds.min), vec3_widen(mesh->bounds.max)});
     double area = 0, volume = 0;
+    uint64_t unmatched_sides = 0, unmatched_triangles = 0;
     for (uint32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
         const uint32_t *corners = mesh->triangles[triangle].corners;
         const DVec3 a = vec3_widen(mesh->positions[corners[0]]);
@@ -71,6 +82,14 @@ MeshMeasures mesh_measure(const Mesh *mesh) {
         // Spelled out, because host code calls libm for each fma of dvec3_dot.
         area += sqrt(n.x * n.x + n.y * n.y + n.z * n.z);
         volume += arm.x * n.x + arm.y * n.y + arm.z * n.z;
+        const uint64_t p = position_hash(mesh->positions[corners[0]]),
+                       q = position_hash(mesh->positions[corners[1]]),
+                       r = position_hash(mesh->positions[corners[2]]);
+        unmatched_sides += side_checksum(p, q) + side_checksum(q, r) + side_checksum(r, p);
+        unmatched_triangles ^= p + q + r;
     }
-    return (MeshMeasures){.area = area / 2, .volume = volume / 6};
+    return (MeshMeasures){.area = area / 2,
+                          .volume = volume / 6,
+                          .closed = unmatched_sides == 0,
+                          .doubled = area > 0 && unmatched_triangles == 0};
 }

@@ -71,6 +71,9 @@ typedef struct Mesh {
 typedef struct MeshMeasures {
     double area;
     double volume; // signed; it has a meaning when the mesh is closed
+    // Both come from checksums of the corners' positions, which take no memory.
+    bool closed;  // as many triangles run along each edge one way as the other
+    bool doubled; // every triangle is there twice
 } MeshMeasures;
 
 // The origin for points within `bounds`. An axis stays at zero unless the points lie far from it for their

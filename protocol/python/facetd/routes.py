@@ -65,6 +65,36 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('collide', 'json', locals())
 
+    def inspect(self, *, mesh: Mesh = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['watertight', 'oriented', 'shells', 'boundary_edges', 'nonmanifold_edges', 'miswound_edges', 'degenerate', 'self_intersections', 'area', 'volume', 'centroid', 'inertia', 'warning', 'edges', 'pairs']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Check whether a mesh is a sound solid, and measure it. Vertices at exactly the same position are welded first. Every count
+        is exact.
+
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, parts, plate, animation, time, store, ttl, priority, timeout.
+        Returns:
+            watertight (bool): There are faces, and every edge has exactly two.
+            oriented (bool): No edge is miswound.
+            shells (int64): Groups of triangles that edges join.
+            boundary_edges (int64): Edges with one face.
+            nonmanifold_edges (int64): Edges with more than two faces.
+            miswound_edges (int64): Edges whose faces disagree about which side is out.
+            degenerate (int64): Triangles with no area.
+            self_intersections (int64): Pairs of triangles that meet other than at the corners and edges that they share.
+            area (float64): Of all the faces.
+            volume (float64): Negative if the mesh is inside out.
+            centroid (float64): 3. The centre of mass; NaN if the volume is 0.
+            inertia (float64): 3 x 3. The tensor about the centroid, at a density of 1.
+            warning: Given if volume, centroid and inertia cannot be trusted, with the reason.
+            edges (int32): On request. E x 2. The vertices of each boundary, non-manifold or miswound edge.
+            pairs (int32): On request. P x 2. The triangles of each self-intersection, sorted.
+        """
+        return self._job('inspect', 'json', locals())
+
     def intersect(self, *, rays: Array = None, camera: Object | None = None, width: int | None = None, height: int | None = None,
             lidar: Object | None = None, t_min: float | None = None, t_max: float | None = None,
             mode: Literal['closest', 'any', 'count', 'all'] | None = None, radius: float | None = None, mesh: Mesh = None,
@@ -226,13 +256,62 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('render', 'png', locals())
 
-    def tessellate_heightfield(self, *, heights: Array = None, spacing: Array = None, origin: Array = None,
-            nodata: float | None = None, encoding: Literal['terrain-rgb', 'terrarium'] | None = None, formula: str | None = None,
-            domain: Array = None, resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
+    def sample(self, *, count: int, seed: int | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['point', 'normal', 'triangle', 'instance']] | None = None, store: bool | None = None,
+            ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
+        """Draw random points on the geometry. The points are independent, and uniform by area in world space.
+
+        count: Required. How many points.
+        seed: The same seed gives the same points, and a larger count adds to them. Default 0.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
+        Returns:
+            point (float64): N x 3. In world space.
+            normal (float32): N x 3. Its triangle's, of length 1.
+            triangle (int32): N. Its number in its mesh.
+            instance (int32): N. Its number in the geometry.
+        """
+        return self._job('sample', 'json', locals())
+
+    def slice(self, *, normal: Array = None, heights: Array, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['points', 'loop_starts', 'loop_plane', 'closed', 'area', 'warning']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Cut the geometry with parallel planes. A closed mesh gives closed loops, also through vertices and along flat faces, where
+        the cut is the one just above the plane.
+
+        normal: Of the planes. Its length does not matter. Default [0, 0, 1].
+        heights: Required. N. Each plane's distance from zero along the normal, in any order.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
+                priority, timeout.
+        Returns:
+            points (float64): P x 3. Loop after loop. Seen from where the normal points, outlines run anticlockwise and holes
+                clockwise.
+            loop_starts (int32): S. Each loop's first point, and then the number of points.
+            loop_plane (int32): L. Each loop's place in `heights`, rising.
+            closed (bool): L. Whether its last point leads back to its first, which is not repeated.
+            area (float64): N. Within each plane's closed loops, with holes taken off.
+            warning: Given if areas and directions cannot be trusted, with the reason.
+        """
+        return self._job('slice', 'json', locals())
+
+    def tessellate_heightfield(self, *, heights: Array = None, spacing: Array = None, origin: Array = None, nodata: Any = None,
+            encoding: Literal['terrain-rgb', 'terrarium'] | None = None, formula: str | None = None, domain: Array = None,
+            resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
             error: Literal['absolute', 'relative'] | None = None, max_triangles: int | None = None,
             lock_border: bool | None = None, base: float | None = None,
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
-            fields: Sequence[Literal['max_error', 'vertices', 'faces']] | None = None, store: bool | None = None,
+            fields: Sequence[Literal['max_error', 'warning', 'vertices', 'faces']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
             width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
             samples: int | None = None, bounces: int | None = None, seed: int | None = None, denoise: bool | None = None,
@@ -250,7 +329,7 @@ class Jobs(Generic[Outcome]):
         heights: H x W or H x W x C. A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes.
         spacing: Between a raster's samples along x and y, or one for both. Default 1.
         origin: The x and y of the first sample of a raster's last row. Default [0, 0].
-        nodata: The height that marks a hole in a raster, before z_scale.
+        nodata: The height that marks a hole in a raster, before z_scale. It may be "nan".
         encoding: How a colour image holds heights.
         formula: In x and y, in place of a raster. Where it is not finite is a hole.
         domain: Where a formula is sampled: [x0, y0, x1, y1].
@@ -271,6 +350,7 @@ class Jobs(Generic[Outcome]):
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
+            warning: Given if STL's rounding takes the error past the tolerance.
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
         """
@@ -315,6 +395,45 @@ class Jobs(Generic[Outcome]):
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
         """
         return self._job('tessellate/isosurface', 'json', locals())
+
+    def tessellate_simplify(self, *, max_triangles: int | None = None, tolerance: float | None = None, smooth: int | None = None,
+            min_shell: float | None = None, mesh: Mesh = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
+            fields: Sequence[Literal['max_error', 'dropped_shells', 'warning', 'vertices', 'faces']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
+            camera: Object | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+        """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
+        materials and UVs are kept, and the error is measured both ways.
+
+        max_triangles: The most triangles that the result may have. It comes before tolerance.
+        tolerance: The most that max_error may be, in the mesh's units.
+        smooth: Passes of smoothing, which keep each shell's volume. Default 0.
+        min_shell: Drop the shells that have less than this share of the area. Default 0.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
+                bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
+                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
+        Returns:
+            max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
+            dropped_shells (int64): By min_shell.
+            warning: Given if something had to yield to max_triangles.
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('tessellate/simplify', 'json', locals())
 
     def tessellate_subdivision(self, *, scheme: Literal['catmull-clark', 'loop', 'bilinear'] | None = None,
             levels: int | None = None, creases: Array = None, limit: bool | None = None, weld: bool | None = None,
