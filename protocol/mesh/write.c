@@ -7,9 +7,9 @@ bool mesh_write(const Asset *asset, Format format, Output *output, Error *error)
                                                       [FORMAT_PLY] = ply_write,
                                                       [FORMAT_OBJ] = obj_write,
                                                       [FORMAT_GLB] = glb_write};
-    if (mesh_is_point_cloud(&asset->mesh) && (format == FORMAT_STL || format == FORMAT_GLB)) {
+    if (mesh_is_point_cloud(&asset->mesh) && format == FORMAT_STL) {
         return FAIL(error, ERROR_INVALID,
-                    "this is a point cloud, which has no triangles; ask for ply, obj or npz");
+                    "this is a point cloud, which has no triangles; ask for ply, glb, obj or npz");
     }
     Pool scratch = {.heap = output->pool->heap};
     const bool ok = WRITERS[format](asset, &scratch, output, error) && output_ok(output, error);

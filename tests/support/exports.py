@@ -1,5 +1,6 @@
 """Small Collada, FBX, MS3D and STEP files."""
 
+import functools
 import struct
 
 import numpy as np
@@ -90,16 +91,19 @@ def ms3d(vertices, faces, bones, joints):
     return file
 
 
-def step_boxes():
-    """One product of two red unit cubes, in inches."""
+def step_boxes(assembled=False):
+    """One product of two red unit cubes, in inches. `assembled` uses it twice in a subassembly, as it is and
+    5 higher, and gives that a quarter turn about z and moves it 10 along x."""
     entities = []
 
     def add(text):
         entities.append(f"#{len(entities) + 1}={text};\n")
         return f"#{len(entities)}"
 
+    add_once = functools.cache(add)  # so that faces share their corners, and close a solid
+
     def triple(kind, values):
-        return add(f"{kind}('',({','.join(f'{value:.1f}' for value in values)}))")
+        return add_once(f"{kind}('',({','.join(f'{value:.1f}' for value in values)}))")
 
     def face(corners):
         points = [triple("CARTESIAN_POINT", corner) for corner in corners]
@@ -132,18 +136,46 @@ def step_boxes():
         f"(GEOMETRIC_REPRESENTATION_CONTEXT(3)GLOBAL_UNIT_ASSIGNED_CONTEXT(({inch}))REPRESENTATION_CONTEXT('',''))"
     )
     application = add("APPLICATION_CONTEXT('automotive_design')")
-    shape = nested(
-        add(f"PRODUCT_CONTEXT('',{application},'mechanical')"),
-        "PRODUCT('block','block','',({}))",
-        "PRODUCT_DEFINITION_FORMATION('','',{})",
-        "PRODUCT_DEFINITION('design','',{},"
-        + add(f"PRODUCT_DEFINITION_CONTEXT('part definition',{application},'design')")
-        + ")",
-        "PRODUCT_DEFINITION_SHAPE('','',{})",
-    )
+
+    def frame(at=(0, 0, 0), x=(1, 0, 0)):
+        axes = triple("CARTESIAN_POINT", at), triple("DIRECTION", (0, 0, 1)), triple("DIRECTION", x)
+        return add(f"AXIS2_PLACEMENT_3D('',{','.join(axes)})")
+
+    def product(name, kind, items):
+        definition = nested(
+            add(f"PRODUCT_CONTEXT('',{application},'mechanical')"),
+            f"PRODUCT('{name}','{name}','',({{}}))",
+            "PRODUCT_DEFINITION_FORMATION('','',{})",
+            "PRODUCT_DEFINITION('design','',{},"
+            + add(f"PRODUCT_DEFINITION_CONTEXT('part definition',{application},'design')")
+            + ")",
+        )
+        shape = add(f"PRODUCT_DEFINITION_SHAPE('','',{definition})")
+        representation = add(f"{kind}('',({','.join([*items, origin])}),{context})")
+        add(f"SHAPE_DEFINITION_REPRESENTATION({shape},{representation})")
+        return definition, representation
+
+    def assembly(name, component, frames):
+        whole = product(name, "SHAPE_REPRESENTATION", frames)
+        for place in frames:
+            use = add(f"NEXT_ASSEMBLY_USAGE_OCCURRENCE('','','',{whole[0]},{component[0]},$)")
+            relation = nested(
+                add(f"ITEM_DEFINED_TRANSFORMATION('','',{origin},{place})"),
+                f"(REPRESENTATION_RELATIONSHIP('','',{component[1]},{whole[1]})"
+                "REPRESENTATION_RELATIONSHIP_WITH_TRANSFORMATION({})SHAPE_REPRESENTATION_RELATIONSHIP())",
+            )
+            nested(
+                use,
+                "PRODUCT_DEFINITION_SHAPE('','',{})",
+                f"CONTEXT_DEPENDENT_SHAPE_REPRESENTATION({relation},{{}})",
+            )
+        return whole
+
+    origin = frame()
     solids = [box(np.array([x, 0, 0])) for x in (0, 3)]
-    representation = add(f"FACETED_BREP_SHAPE_REPRESENTATION('',({','.join(solids)}),{context})")
-    add(f"SHAPE_DEFINITION_REPRESENTATION({shape},{representation})")
+    block = product("block", "FACETED_BREP_SHAPE_REPRESENTATION", solids)
+    if assembled:
+        assembly("all", assembly("pair", block, [frame(), frame((0, 0, 5))]), [frame((10, 0, 0), (0, 1, 0))])
     style = nested(
         add("COLOUR_RGB('',1.,0.,0.)"),
         "FILL_AREA_STYLE_COLOUR('',{})",

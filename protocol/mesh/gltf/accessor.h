@@ -12,6 +12,7 @@ enum {
     GL_UNSIGNED_INT,
     GL_FLOAT,
 };
+enum { GL_POINTS, GL_LINES, GL_LINE_LOOP, GL_LINE_STRIP, GL_TRIANGLES, GL_TRIANGLE_STRIP, GL_TRIANGLE_FAN };
 
 typedef struct Accessor {
     const uint8_t *data; // perhaps not aligned; NULL for an attribute that is absent

@@ -35,7 +35,7 @@ static const char *const UNDERSTOOD[] = {"EXT_mesh_gpu_instancing",
 // Without one of these the shape is still right, so it costs a warning even where the file requires it.
 static const char *const COSMETIC_PREFIXES[] = {"KHR_materials_", "KHR_texture_", "EXT_texture_",
                                                 "MSFT_texture_",  "KHR_lights_",  "EXT_lights_",
-                                                "KHR_animation_"};
+                                                "KHR_animation_", "KHR_technique"};
 
 // ---- Limits
 

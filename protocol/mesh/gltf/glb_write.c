@@ -1,5 +1,6 @@
 // Binary glTF 2.0. Each part is a node, which the origin moves, and each run of one material in it is a
 // primitive with vertices of its own. Axes and units stay as they are, and the mesh is written in one pose.
+// A point cloud is one primitive of points.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,8 +20,9 @@ typedef struct Gathering {
     uint16_t linear[256];
 } Gathering;
 
+// Each point of a cloud counts as a corner.
 static uint32_t corner_vertex(const Mesh *mesh, size_t corner) {
-    return mesh->triangles[corner / 3].corners[corner % 3];
+    return mesh_is_point_cloud(mesh) ? corner : mesh->triangles[corner / 3].corners[corner % 3];
 }
 
 static size_t corner_normal_index(const Mesh *mesh, size_t corner) {
@@ -151,6 +153,20 @@ static void write_uvs(const Gathering *gathering, json_t *attributes, uint32_t s
     end_attribute(gathering, attributes, name, start, GL_FLOAT, "VEC2");
 }
 
+// Returns the attributes of the gathered vertices, all but their UVs.
+static json_t *write_vertices(const Gathering *gathering) {
+    const Mesh *mesh = gathering->mesh;
+    json_t *attributes = json_object();
+    write_positions(gathering, attributes);
+    if (write_directions(gathering, attributes, "NORMAL", mesh->normals, sizeof(Vec3))) {
+        write_directions(gathering, attributes, "TANGENT", mesh->tangents, sizeof(Tangent));
+    }
+    if (mesh->vertex_colors || mesh->triangle_colors) {
+        write_colors(gathering, attributes);
+    }
+    return attributes;
+}
+
 static bool add_primitive(Gathering *gathering, uint32_t first, uint32_t end, json_t *primitives) {
     Glb *glb = gathering->glb;
     const Mesh *mesh = gathering->mesh;
@@ -161,14 +177,7 @@ static bool add_primitive(Gathering *gathering, uint32_t first, uint32_t end, js
     const int view = glb_end_view(glb, start, GL_ELEMENT_ARRAY_BUFFER);
     const int indices =
         glb_append(glb, "accessors", new_accessor(view, GL_UNSIGNED_INT, 3ULL * (end - first), "SCALAR"));
-    json_t *attributes = json_object();
-    write_positions(gathering, attributes);
-    if (write_directions(gathering, attributes, "NORMAL", mesh->normals, sizeof(Vec3))) {
-        write_directions(gathering, attributes, "TANGENT", mesh->tangents, sizeof(Tangent));
-    }
-    if (mesh->vertex_colors || mesh->triangle_colors) {
-        write_colors(gathering, attributes);
-    }
+    json_t *attributes = write_vertices(gathering);
     for (uint32_t set = 0; set < UV_SET_COUNT; set++) {
         if (mesh_uv_set(mesh, set)) {
             write_uvs(gathering, attributes, set);
@@ -182,16 +191,34 @@ static bool add_primitive(Gathering *gathering, uint32_t first, uint32_t end, js
     return true;
 }
 
-static bool add_part(Gathering *gathering, const Part *part, json_t *roots) {
-    Glb *glb = gathering->glb;
-    const Mesh *mesh = gathering->mesh;
+// Returns its mesh's list of primitives, which is still empty.
+static json_t *add_node(Glb *glb, const char *name, json_t *roots) {
+    const Mesh *mesh = &glb->asset->mesh;
     json_t *primitives = json_array();
     const int shape = glb_append(glb, "meshes", json_pack("{so}", "primitives", primitives));
-    json_t *node = json_pack("{ss si}", "name", part->name, "mesh", shape);
+    json_t *node = json_pack("{ss si}", "name", name, "mesh", shape);
     if (mesh_has_origin(mesh)) {
         glb_set(glb, node, "translation", glb_triple(mesh->origin));
     }
     glb->json_failed |= json_array_append_new(roots, json_integer(glb_append(glb, "nodes", node))) != 0;
+    return glb->json_failed ? NULL : primitives;
+}
+
+static bool add_cloud(Gathering *gathering, json_t *roots) {
+    Glb *glb = gathering->glb;
+    gathering->corners = gathering->latest;
+    for (gathering->count = 0; gathering->count < gathering->mesh->vertex_count; gathering->count++) {
+        gathering->corners[gathering->count] = gathering->count;
+    }
+    json_t *primitive = json_pack("{so si}", "attributes", write_vertices(gathering), "mode", GL_POINTS);
+    glb->json_failed |= json_array_append_new(add_node(glb, "", roots), primitive) != 0;
+    return stop_check(glb->error);
+}
+
+static bool add_part(Gathering *gathering, const Part *part, json_t *roots) {
+    Glb *glb = gathering->glb;
+    const Mesh *mesh = gathering->mesh;
+    json_t *primitives = add_node(glb, part->name, roots);
     const uint32_t part_end = part->first_triangle + part->triangle_count;
     for (uint32_t first = part->first_triangle, end = first; first < part_end && !glb->json_failed;
          first = end) {
@@ -214,7 +241,7 @@ static bool describe(Glb *glb) {
     }
     json_t *roots = json_array();
     glb_append(glb, "scenes", json_pack("{so}", "nodes", roots));
-    bool ok = gathering.latest != NULL;
+    bool ok = gathering.latest && (!mesh_is_point_cloud(mesh) || add_cloud(&gathering, roots));
     for (uint32_t part = 0; ok && part < mesh->part_count && !glb->json_failed; part++) {
         ok = add_part(&gathering, &mesh->parts[part], roots);
     }

@@ -22,8 +22,6 @@ typedef struct Attributes {
     Accessor positions, normals, tangents, colors, uvs[UV_SET_COUNT], joints[JOINT_SETS], weights[JOINT_SETS];
 } Attributes;
 
-enum { GL_POINTS, GL_LINES, GL_LINE_LOOP, GL_LINE_STRIP, GL_TRIANGLES, GL_TRIANGLE_STRIP, GL_TRIANGLE_FAN };
-
 // A primitive that has something to show, opened and checked.
 typedef struct Primitive {
     const json_t *json;

@@ -179,9 +179,11 @@ static bool read_material(MtlSet *set, const char *library, const char *name, Sc
         Scanner numbers = ahead;
         double values[3];
         int count;
-        Error ignored; // "Kd spectral" and "Kd xyz" are left out
+        Error ignored;
         if (scanner_numbers(&numbers, values, 3, &count, &ignored) && count > 0) {
             read_value(keyword, count == 3 ? values : (double[]){values[0], values[0], values[0]}, &phong);
+        } else if (word_is(keyword, "kd")) { // "spectral" or "xyz"
+            builder_warn(set->builder, "the colour of \"%.100s\" was left out, because it is not RGB", name);
         } else if (set->builder->corner_uvs.count > 0 && !read_map(set, library, keyword, &ahead, &phong)) {
             return false;
         }

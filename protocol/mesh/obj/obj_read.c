@@ -13,7 +13,7 @@ typedef struct Obj {
     Bytes object, part;
     MtlSet materials;
     uint32_t material;
-    bool has_free_forms, has_lines, lacks_uvs;
+    bool has_free_forms, has_lines, has_points, lacks_uvs;
 
     // A face may name a vertex that comes later, so the highest number is checked at the end.
     int64_t highest_vertex;
@@ -172,6 +172,7 @@ static bool read_statement(Obj *obj) {
     }
     obj->has_free_forms |= word_is(word, "surf");
     obj->has_lines |= word_is(word, "l");
+    obj->has_points |= word_is(word, "p");
     return true;
 }
 
@@ -192,6 +193,9 @@ static bool check_whole(Obj *obj) {
     }
     if (obj->has_lines) {
         builder_warn(builder, "lines were left out");
+    }
+    if (obj->has_points) {
+        builder_warn(builder, "points were left out");
     }
     if (obj->lacks_uvs) {
         builder_warn(builder, "some faces name texture coordinates that the file does not have");

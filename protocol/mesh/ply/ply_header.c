@@ -69,7 +69,9 @@ static bool read_property(Scanner *scanner, Pool *pool, PlyHeader *header, Error
                       error)) {
         return false;
     }
-    property.role = find_role(element, scanner_word(scanner), property.is_list);
+    const Bytes name = scanner_word(scanner);
+    header->has_splats |= word_is(name, "f_dc_0");
+    property.role = find_role(element, name, property.is_list);
     element->has[property.role] = true;
     element->types[property.role] = property.type;
     element->properties[element->property_count++] = property;

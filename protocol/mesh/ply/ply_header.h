@@ -51,6 +51,7 @@ typedef struct PlyHeader {
     uint64_t vertex_count;
     Bytes *texture_names; // from MeshLab's "comment TextureFile" lines
     size_t texture_count, texture_capacity;
+    bool has_splats; // its vertices are Gaussian splats
 } PlyHeader;
 
 // Leaves the scanner at the first byte of the body, which is long enough for the counts.

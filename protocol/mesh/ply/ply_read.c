@@ -280,6 +280,20 @@ static bool load_textures(const PlyHeader *header, const MeshSource *source, Mes
     return true;
 }
 
+static void name_what_is_left_out(const PlyHeader *header, MeshBuilder *builder) {
+    for (size_t index = 0; index < header->element_count; index++) {
+        const PlyElement *element = &header->elements[index];
+        if (element->kind == PLY_OTHER && element->count > 0 && !word_is(element->name, "camera")) {
+            builder_warn(builder, "the element \"%.*s\" was left out", QUOTED(element->name));
+        }
+    }
+    if (header->has_splats) {
+        builder_warn(
+            builder,
+            "these are Gaussian splats; their shapes and colours were left out, and their centres kept");
+    }
+}
+
 bool ply_read(const MeshSource *source, MeshBuilder *builder) {
     Ply ply = {.scanner = scanner_open(source->file), .builder = builder};
     builder->allows_points = builder->allows_gaps = true;
@@ -299,6 +313,7 @@ bool ply_read(const MeshSource *source, MeshBuilder *builder) {
     if (ply.has_extra_values) {
         builder_warn(builder, "faces have more values than the header lists; those were ignored");
     }
+    name_what_is_left_out(&ply.header, builder);
     builder_close_gaps(builder);
     if (builder->face_count == 0) { // scanners and surveys have z up
         builder->asset.mesh.up = UP_Z;

@@ -12,9 +12,10 @@
 static const char *const EXTENSIONS[] = {".glb", ".gltf", ".3mf", ".obj",  ".fbx", ".dae", ".ms3d",
                                          ".ply", ".off",  ".stl", ".step", ".stp", ".xyz", ".pts"};
 
-// To say what a zip with no model holds, a member with one of these is looked at.
-static const char OTHER_EXTENSIONS[] = ".amf .blend .usdc .usda .ifc .dcm .nii .3ds .igs .iges .las .laz "
-                                       ".e57 .3dm .skp .max .x3d .wrl .dxf .dwg ";
+// Models that are not read. They are named in a warning, or in the refusal of a zip that holds no other.
+static const char OTHER_EXTENSIONS[] =
+    ".amf .blend .usdc .usda .ifc .dcm .nii .3ds .igs .iges .las .laz "
+    ".e57 .3dm .skp .max .x3d .wrl .dxf .dwg .usd .usdz .sldprt .f3d .zip .rar .7z ";
 
 bool source_recode(Bytes *text, Pool *pool, Error *error) {
     if (!(bytes_start_with(*text, "\xFF\xFE") || bytes_start_with(*text, "\xFE\xFF")) ||
@@ -79,8 +80,8 @@ bool source_open_member(const MeshSource *zip, size_t member, MeshBuilder *build
     Bytes file;
     return (archive_read(zip->archive, member, &builder->scratch, &file, builder->error) &&
             take_file(file, builder, source) && (source->kind != KIND_ZIP || open_zip(builder, source)) &&
-            (source->kind != KIND_ZIP ||
-             FAIL(builder->error, ERROR_UNSUPPORTED, "this is a zip within a zip"))) ||
+            (source->kind != KIND_ZIP || FAIL(builder->error, ERROR_UNSUPPORTED,
+                                              "this is a zip within a zip; send the inner one alone"))) ||
            source_blame(source, builder->error);
 }
 
@@ -112,6 +113,9 @@ bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **me
         const char *name = archive_name(zip->archive, step % all);
         const size_t rank = rank_of(name);
         if (rank == COUNT_OF(EXTENSIONS)) {
+            if (step < all && is_other_model(name)) {
+                builder_warn(builder, "\"%.100s\" was left out: its format is not read", name);
+            }
             continue;
         }
         char stem[256];

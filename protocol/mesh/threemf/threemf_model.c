@@ -102,11 +102,21 @@ static bool start_color(void *model, const XmlElement *element) {
         model, (Property){.color = threemf_color(xml_text(element, "color")), .material = NO_MATERIAL});
 }
 
+static uint8_t read_wrap(const XmlElement *element, const char *name) {
+    const char *text = xml_text(element, name);
+    const Bytes style = bytes_of_text(text ? text : "wrap");
+    return word_is(style, "wrap") ? WRAP_REPEAT : word_is(style, "mirror") ? WRAP_MIRROR : WRAP_CLAMP;
+}
+
 static bool start_texture(void *context, const XmlElement *element) {
     Model *model = context;
-    const char *path = xml_text(element, "path");
+    const char *path = xml_text(element, "path"), *filter = xml_text(element, "filter");
     Material material = material_of_color(WHITE);
-    int32_t *image = &material.textures[SLOT_COLOR].image;
+    Texture *texture = &material.textures[SLOT_COLOR];
+    texture->wrap_u = read_wrap(element, "tilestyleu");
+    texture->wrap_v = read_wrap(element, "tilestylev");
+    texture->nearest = filter && strcmp(filter, "nearest") == 0;
+    int32_t *image = &texture->image;
     if (!texture_load(model->builder, model->package->source, "", bytes_of_text(path ? path : ""), image)) {
         return false;
     }

@@ -80,6 +80,9 @@ static bool read_map(Import *import, const struct aiMaterial *given, enum aiText
         map->origin = (Vec2){place.mTranslation.x, place.mTranslation.y};
         map->along_u.x = place.mScaling.x;
         map->along_v.y = place.mScaling.y;
+        if (place.mRotation != 0) {
+            builder_warn(import->builder, "the rotation of the texture \"%.100s\" was left out", path.data);
+        }
     }
     map->uv_set = uv_set < UV_SET_COUNT ? uv_set : 0;
     return load_image(import, path.data, &map->image);

@@ -4,6 +4,7 @@
 #include <BRepGProp_Face.hxx>
 #include <BRepMesh_IncrementalMesh.hxx>
 #include <BRep_Tool.hxx>
+#include <Interface_Check.hxx>
 #include <Interface_CheckIterator.hxx>
 #include <Message.hxx>
 #include <Message_Messenger.hxx>
@@ -12,6 +13,7 @@
 #include <STEPCAFControl_Reader.hxx>
 #include <Standard_ArrayStreamBuffer.hxx>
 #include <Standard_OutOfMemory.hxx>
+#include <StepData_StepModel.hxx>
 #include <TDataStd_Name.hxx>
 #include <TDocStd_Document.hxx>
 #include <TopExp_Explorer.hxx>
@@ -216,6 +218,36 @@ bool place(Walk &walk, const TDF_Label &label, const gp_Trsf &parent, Color inhe
     return true;
 }
 
+bool has_loose_references(const Handle(Interface_Check) & check) {
+    bool found = false;
+    for (int fail = 1; fail <= check->NbFails(); fail++) {
+        found |= strstr(check->CFail(fail), "Unresolved Reference") != nullptr;
+    }
+    return found;
+}
+
+bool is_geometry(const Handle(Standard_Transient) & entity) {
+    const Bytes type = bytes_of_text(entity->DynamicType()->Name());
+    return bytes_start_with(type, "StepShape_") || bytes_start_with(type, "StepGeom_");
+}
+
+// OpenCASCADE crashes on a shape that refers to an entity which the file lacks. It gets past other damage.
+bool check_entities(STEPControl_Reader &reader, Walk &walk) {
+    const Handle(StepData_StepModel) model = reader.StepModel();
+    const bool incomplete = has_loose_references(model->GlobalCheck());
+    Interface_CheckIterator checks = reader.WS()->ModelCheckList(false);
+    for (checks.Start(); checks.More(); checks.Next()) {
+        const bool failed = checks.Value()->HasFailed();
+        walk.report->damaged_entities += failed;
+        if (failed && incomplete && checks.Number() > 0 && is_geometry(model->Value(checks.Number()))) {
+            return FAIL(walk.error, ERROR_UNREADABLE, "entity #%d refers to one that the file lacks",
+                        model->IdentLabel(model->Value(checks.Number())));
+        }
+    }
+    walk.report->damaged_entities = std::max<size_t>(walk.report->damaged_entities, incomplete);
+    return true;
+}
+
 bool parse(STEPControl_Reader &reader, Bytes file, Walk &walk) {
     const Handle(FirstFailure) failure = new FirstFailure;
     Message::DefaultMessenger()->ChangePrinters().Clear();
@@ -226,11 +258,7 @@ bool parse(STEPControl_Reader &reader, Bytes file, Walk &walk) {
         return FAIL(walk.error, ERROR_UNREADABLE, "the file is damaged or truncated (%.200s)",
                     failure->text.IsEmpty() ? "it has no data section" : failure->text.ToCString());
     }
-    Interface_CheckIterator checks = reader.WS()->ModelCheckList(false);
-    for (checks.Start(); checks.More(); checks.Next()) {
-        walk.report->damaged_entities += checks.Value()->HasFailed();
-    }
-    return true;
+    return check_entities(reader, walk);
 }
 
 bool read_document(Bytes file, double tolerance, Walk &walk) {
