@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 from model import Model, ball, knot
 from model import still_life as still_life_model
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageSequence
 
 from support.client import Client, Reply, npz, to_json
 from support.daemon import Daemon
+from support.models import data_uri, gltf_parts, gltf_text
 from support.solids import box
 
 MOST_BYTES = 60_000
@@ -64,6 +65,41 @@ def dots(api: Client, points: Any, shares: Any, low: Any, high: Any, radius: flo
         {"mesh": dot, "color": bytes(color).hex(), "transform": {"translate": point - (0, radius, 0)}}
         for point, color in zip(points, colors, strict=True)
     ]
+
+
+@picture
+def animation(api: Client) -> Image.Image:
+    """A tapering tube with one morph target, which curls it."""
+    rings, around = 40, 24
+    along, angle = np.meshgrid(
+        np.linspace(0, 1, rings), np.linspace(0, 2 * np.pi, around, False), indexing="ij"
+    )
+    x, z = (0.22 * np.sqrt(1 - along) * wave(angle) for wave in (np.cos, np.sin))
+    straight = np.dstack([x, 2 * along, z]).reshape(-1, 3)
+    curled = np.dstack([0.7 - (0.7 - x) * np.cos(2.6 * along), (0.7 - x) * np.sin(2.6 * along), z]).reshape(
+        -1, 3
+    )
+    a = np.arange((rings - 1) * around)
+    b = a - a % around + (a + 1) % around
+    faces = np.column_stack([a, a + around, b, b, a + around, b + around]).astype(np.uint32)
+    keys = np.array([[0], [1]], np.float32)
+    curl = (curled - straight).astype(np.float32)
+    document, buffer = gltf_parts(straight.astype(np.float32), faces, curl=curl, keys=keys)
+    document["meshes"][0]["primitives"][0] |= {"attributes": {"POSITION": 1}, "targets": [{"POSITION": 2}]}
+    channel = {"sampler": 0, "target": {"node": 0, "path": "weights"}}
+    document["animations"] = [{"samplers": [{"input": 3, "output": 3}], "channels": [channel]}]
+    mesh = api.upload(gltf_text(document, data_uri(buffer)))
+    film = draw(api, mesh=mesh, animation=0, frames=4, width=200, ground="shadow", color=bytes(ORANGE).hex())
+    return side_by_side(frame.copy() for frame in ImageSequence.Iterator(film))
+
+
+@picture
+def point_clouds(api: Client) -> Image.Image:
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 6000))
+    z = 0.3 * np.sin(3 * x) * np.cos(2 * y)
+    colors = (np.outer(0.5 - z / 0.6, BLUE) + np.outer(0.5 + z / 0.6, GOLD)).astype(np.uint8)
+    cloud = {"points": np.column_stack([x, y, z]), "colors": colors, "width": 400, "height": 260}
+    return side_by_side(draw(api, **cloud, radius=radius) for radius in (None, 0.008))
 
 
 @picture

@@ -2,22 +2,6 @@
 
 #include "kernels/asset/list.h"
 
-Skinning skinning_on_host(const Asset *asset, const Pose *pose) {
-    const Rig *rig = &asset->rig;
-    return (Skinning){.skin = {.triangles = {asset->mesh.triangles},
-                               .positions = {rig->bind_positions},
-                               .normals = {rig->bind_normals},
-                               .tangents = {rig->bind_tangents},
-                               .influences = {rig->influences},
-                               .delta_starts = {rig->delta_starts},
-                               .deltas = {rig->deltas},
-                               .influences_per_vertex = rig->influences_per_vertex,
-                               .normals_by_corner = asset->mesh.normals_by_corner},
-                      .joints = {pose->joints},
-                      .weights = {pose->weights},
-                      .origin = asset->mesh.origin};
-}
-
 Skin skin_upload(Stream *stream, Arena *arena, const Asset *asset) {
     const Mesh *mesh = &asset->mesh;
     const Rig *rig = &asset->rig;

@@ -10,9 +10,6 @@ BEGIN_C
 // The skin of an asset that has clips, in `arena`.
 Skin skin_upload(Stream *stream, Arena *arena, const Asset *asset);
 
-// The same in host memory, with a pose, for calling the functions of skin.h there. It has no outputs yet.
-Skinning skinning_on_host(const Asset *asset, const Pose *pose);
-
 // A clip at a time in seconds.
 typedef struct Moment {
     int32_t clip;

@@ -1,8 +1,8 @@
 // Morphs and skins one vertex, in float64. The device runs these as kernels, and the host calls the same
-// functions for a download, so both give the same bytes.
+// functions for the default pose and for a download, so both give the same bytes.
 #pragma once
 
-#include "kernels/asset/rig.h"
+#include "kernels/asset/asset.h"
 #include "kernels/device/memory.h"
 
 // Further than any mesh may reach. A vertex that a pose throws out of float32's range is put here.
@@ -116,3 +116,22 @@ PORTABLE void skin_normals(const Skinning *args, uint32_t index) {
         args->tangents.at[index] = tangent_moved(skin->tangents.at[index], &blend);
     }
 }
+
+#ifndef __cplusplus
+// For calling the functions above on the host. It has no outputs yet.
+static inline Skinning skinning_on_host(const Asset *asset, const Pose *pose) {
+    const Rig *rig = &asset->rig;
+    return (Skinning){.skin = {.triangles = {asset->mesh.triangles},
+                               .positions = {rig->bind_positions},
+                               .normals = {rig->bind_normals},
+                               .tangents = {rig->bind_tangents},
+                               .influences = {rig->influences},
+                               .delta_starts = {rig->delta_starts},
+                               .deltas = {rig->deltas},
+                               .influences_per_vertex = rig->influences_per_vertex,
+                               .normals_by_corner = asset->mesh.normals_by_corner},
+                      .joints = {pose->joints},
+                      .weights = {pose->weights},
+                      .origin = asset->mesh.origin};
+}
+#endif

@@ -14,7 +14,8 @@ static uint64_t list_spans(const Geometry *geometry, LeafSpan *spans) {
     for (uint32_t index = 0; index < geometry->instance_count; index++) {
         const Part part = instance_part(geometry, &geometry->instances[index]);
         spans[index] = (LeafSpan){(uint32_t)total, part.first_triangle};
-        total += part.triangle_count;
+        const Mesh *mesh = geometry->meshes[geometry->instances[index].mesh];
+        total += mesh_is_point_cloud(mesh) ? point_leaf_count(mesh->vertex_count) : part.triangle_count;
     }
     return total;
 }
@@ -30,6 +31,7 @@ bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_leve
     Reaching args = {.top_level = *top_level, .probe = *probe, .by_boxes = triangles > MOST_TRIANGLES};
     args.probe.centre = dvec3_sub(probe->centre, top_level->origin);
     if (triangles == 0 || (args.by_boxes && !top_level->has_tree)) {
+        pool_free(pool, spans);
         *reach = reach_of_nothing();
         reach_include_box(reach, &args.probe,
                           (DBox){vec3_widen(top_level->bounds.min), vec3_widen(top_level->bounds.max)});
@@ -42,6 +44,7 @@ bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_leve
         SCRATCH_NEW(stream, args.spans, top_level->instance_count);
         UPLOAD(stream, args.spans, spans, top_level->instance_count);
     }
+    pool_free(pool, spans);
     SCRATCH_NEW(stream, args.keys, REACH_COUNT + 1);
     DEVICE_FILL(stream, args.keys, 0, REACH_COUNT + 1);
     launch_measure_reach(stream, args.stride, &args);

@@ -34,11 +34,32 @@ PORTABLE uint32_t span_of_item(const LeafSpan *spans, uint32_t count, uint32_t i
     return instance;
 }
 
+// Under a transform that stretches unevenly, the sphere is taken to be as large as its longest axis.
+PORTABLE void reach_include_sphere(Reach *reach, const ReachProbe *probe, const Placement *placement,
+                                   uint32_t leaf) {
+    const DVec3 *rows = placement->to_top_level.rows;
+    const double radius =
+        placement->radius * sqrt(dvec3_largest(dvec3(dvec3_dot(rows[0], rows[0]), dvec3_dot(rows[1], rows[1]),
+                                                     dvec3_dot(rows[2], rows[2]))));
+    Reach own = reach_of_nothing();
+    reach_include(&own, probe,
+                  placement_point_to_top_level(placement, point_leaf(placement->leaves.at, leaf)->centre));
+    for (int side = 0; side < REACH_COUNT; side++) {
+        const double further = radius * (dvec3_length(probe->normals[side]) + fabs(probe->swings[side]));
+        reach->sides[side] = max_f64(own.sides[side] + further, reach->sides[side]);
+    }
+}
+
 PORTABLE void reach_include_triangle(Reach *reach, const Reaching *args, uint32_t item) {
     const uint32_t instance = span_of_item(args->spans.at, args->top_level.instance_count, item);
     const LeafSpan span = args->spans.at ? args->spans.at[instance] : args->lone_span;
     const Placement *placement = top_level_placement(&args->top_level, instance);
-    const Corners corners = leaf_corners(&placement->leaves.at[span.first_leaf + item - span.first_item]);
+    const uint32_t leaf = span.first_leaf + item - span.first_item;
+    if (placement->radius > 0) {
+        reach_include_sphere(reach, &args->probe, placement, leaf);
+        return;
+    }
+    const Corners corners = leaf_corners(&placement->leaves.at[leaf]);
     // One that has no area cannot be seen, and exporters leave such triangles at zero, far from the model.
     if (vec3_largest(vec3_sub(corners.b, corners.a)) == 0 ||
         vec3_largest(vec3_sub(corners.c, corners.b)) == 0 ||

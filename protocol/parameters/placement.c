@@ -139,6 +139,7 @@ typedef struct InstanceParams {
     Color color;
     int64_t label;
     json_t *material;
+    PoseChoice pose;
 } InstanceParams;
 
 // A material must outlast the rest of an instance's parameters, so it is read afterwards.
@@ -197,6 +198,18 @@ bool layout_number_mesh(Layout *layout, json_t *numbers, const char *id, Pool *p
     return layout->mesh_ids[layout->mesh_count++] != NULL;
 }
 
+bool layout_set_pose(Layout *layout, size_t index, PoseChoice pose, Pool *pool, Error *error) {
+    const char *name = pose.animation.name;
+    if (!layout->poses) {
+        layout->poses = pool_zeroed(pool, layout->instance_count, sizeof pose, error);
+    }
+    pose.animation.name = name ? pool_text(pool, name, strlen(name), error) : NULL;
+    if (layout->poses) {
+        layout->poses[index] = pose;
+    }
+    return layout->poses && (pose.animation.name || !name);
+}
+
 static bool read_instance(const ParamReader *reader, Layout *layout, json_t *numbers, json_t *list,
                           const char *list_path, size_t index, Error *error) {
     Pool *pool = reader->pool;
@@ -205,10 +218,15 @@ static bool read_instance(const ParamReader *reader, Layout *layout, json_t *num
     json_t *object = json_array_get(list, index);
     Instance *instance = &layout->instances[index];
     Pool passing = {.heap = pool->heap};
-    InstanceParams given;
-    const bool ok = params_read(&(ParamReader){.pool = &passing, .jobs = reader->jobs}, INSTANCE_PARAMS,
-                                object, path, &given, error) &&
-                    layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error);
+    InstanceParams given = {.pose.time = NAN};
+    const bool ok =
+        params_read(&(ParamReader){.pool = &passing, .jobs = reader->jobs}, INSTANCE_PARAMS, object, path,
+                    &given, error) &&
+        layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error) &&
+        (given.pose.animation.given
+             ? layout_set_pose(layout, index, given.pose, pool, error)
+             : isnan(given.pose.time) ||
+                   FAIL(error, ERROR_INVALID, "%s.time needs animation, a name or a number", path));
     pool_clear(&passing);
     if (!ok) {
         return false;

@@ -3,7 +3,7 @@
 
 #include "kernels/base/limits.h"
 #include "kernels/geometry/geometry.h"
-#include "protocol/parameters/params.h"
+#include "protocol/parameters/selection.h"
 
 typedef struct TransformParam {
     bool given;
@@ -34,6 +34,7 @@ typedef struct Layout {
     const char **mesh_ids;
     const char **transform_texts; // each instance's, as the JSON that it was given in; or NULL
     const char **material_texts;  // likewise
+    PoseChoice *poses;            // each instance's; NULL if none has an animation
 } Layout;
 
 // Reads a Layout, each of whose instances is an object of INSTANCE_PARAMS.
@@ -44,6 +45,9 @@ extern const Param INSTANCE_PARAMS[];
 // them, and `mesh_ids` has room for one mesh an instance.
 bool layout_number_mesh(Layout *layout, json_t *numbers, const char *id, Pool *pool, uint32_t *number,
                         Error *error);
+
+// Gives an instance an animation, whose name is copied.
+bool layout_set_pose(Layout *layout, size_t index, PoseChoice pose, Pool *pool, Error *error);
 
 // ERROR_TOO_LARGE past max-instances.
 bool check_instance_count(size_t count, const Limits *limits, Error *error);

@@ -6,14 +6,19 @@
 #include "protocol/parameters/appearance.h"
 #include "protocol/text/json.h"
 
-enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, MATERIALS, COLUMN_COUNT };
+enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, MATERIALS, POSES, COLUMN_COUNT };
 
 // A matrix is its three rows and then its offset. Each text is followed by a NUL.
 static const StoredColumn COLUMNS[COLUMN_COUNT] = {
-    [MESH] = {"mesh", DTYPE_UINT32},        [MATRIX] = {"matrix", DTYPE_FLOAT64},
-    [COLOR] = {"color", DTYPE_UINT8},       [LABEL] = {"label", DTYPE_INT32},
-    [MESH_IDS] = {"mesh_ids", DTYPE_UINT8}, [TRANSFORMS] = {"transforms", DTYPE_UINT8},
-    [CAMERA] = {"camera", DTYPE_UINT8},     [MATERIALS] = {"materials", DTYPE_UINT8, .optional = true},
+    [MESH] = {"mesh", DTYPE_UINT32},
+    [MATRIX] = {"matrix", DTYPE_FLOAT64},
+    [COLOR] = {"color", DTYPE_UINT8},
+    [LABEL] = {"label", DTYPE_INT32},
+    [MESH_IDS] = {"mesh_ids", DTYPE_UINT8},
+    [TRANSFORMS] = {"transforms", DTYPE_UINT8},
+    [CAMERA] = {"camera", DTYPE_UINT8},
+    [MATERIALS] = {"materials", DTYPE_UINT8, .optional = true},
+    [POSES] = {"poses", DTYPE_UINT8, .optional = true},
 };
 
 bool scene_set_camera(Scene *scene, json_t *camera, Pool *pool, Error *error) {
@@ -46,6 +51,23 @@ static void write_member(const char *start, const char *json, Output *output) {
     }
 }
 
+// As members of an instance's object, with no braces. It writes nothing for an instance without an animation.
+static void write_pose(const Layout *layout, size_t index, const char *start, Output *output) {
+    const PoseChoice *pose = layout->poses ? &layout->poses[index] : NULL;
+    if (!pose || !pose->animation.given) {
+        return;
+    }
+    output_text(output, start);
+    output_text(output, "\"animation\":");
+    json_write_new(pose->animation.name ? json_string(pose->animation.name)
+                                        : json_integer(pose->animation.number),
+                   output);
+    if (!isnan(pose->time)) {
+        output_text(output, ",\"time\":");
+        json_write_new(json_real(pose->time), output);
+    }
+}
+
 bool scene_write_json(const Scene *scene, Output *output, Error *error) {
     const Layout *layout = &scene->layout;
     output_text(output, "{\"instances\":[");
@@ -59,6 +81,7 @@ bool scene_write_json(const Scene *scene, Output *output, Error *error) {
                  instance->color.b);
         write_member(",\"color\":", instance->color.a ? text : NULL, output);
         write_member(",\"transform\":", layout->transform_texts[index], output);
+        write_pose(layout, index, ",", output);
         write_member(",\"material\":", layout->material_texts[index], output);
         output_text(output, "}");
     }
@@ -85,6 +108,38 @@ static uint32_t split_texts(Bytes joined, const char **texts, uint32_t most) {
         joined = bytes_of(end + 1, joined.size - (size_t)(end + 1 - joined.data));
     }
     return count;
+}
+
+// A JSON object for each instance.
+static bool join_poses(const Layout *layout, Pool *pool, Bytes *joined, Error *error) {
+    Output output = {.pool = pool};
+    for (size_t index = 0; index < layout->instance_count; index++) {
+        output_text(&output, "{");
+        write_pose(layout, index, "", &output);
+        output_write(&output, "}", sizeof "}");
+    }
+    return output_join(&output, joined, error);
+}
+
+static bool split_poses(Bytes joined, Layout *layout, Pool *pool, Error *error) {
+    typedef struct Stored {
+        PoseChoice pose;
+    } Stored;
+    static const Param PARAMS[] = {POSE_PARAMS(Stored), {0}};
+    bool ok = true;
+    const char *text;
+    for (size_t index = 0;
+         ok && index < layout->instance_count && joined.size > 0 && split_texts(joined, &text, 1) && text;
+         index++) {
+        Pool passing = {.heap = pool->heap};
+        json_t *object = json_read(bytes_of_text(text), &passing, error);
+        Stored stored;
+        ok = object && params_read(&(ParamReader){.pool = &passing}, PARAMS, object, "", &stored, error) &&
+             layout_set_pose(layout, index, stored.pose, pool, error);
+        pool_clear(&passing);
+        joined = bytes_of(joined.data + strlen(text) + 1, joined.size - strlen(text) - 1);
+    }
+    return ok;
 }
 
 bool stored_scene_write(const Scene *scene, Output *output, Error *error) {
@@ -114,6 +169,7 @@ bool stored_scene_write(const Scene *scene, Output *output, Error *error) {
            join_texts(layout->transform_texts, count, pool, &data[TRANSFORMS], error) &&
            join_texts(&scene->camera_text, 1, pool, &data[CAMERA], error) &&
            join_texts(layout->material_texts, count, pool, &data[MATERIALS], error) &&
+           (!layout->poses || join_poses(layout, pool, &data[POSES], error)) &&
            stored_columns_write(COLUMNS, data, COLUMN_COUNT, output, error);
 }
 
@@ -159,6 +215,7 @@ bool stored_scene_read(Bytes file, Pool *pool, Scene *scene, Error *error) {
         return FAIL(error, ERROR_INTERNAL, "the stored scene's columns do not agree");
     }
     json_t *camera = camera_text ? json_read(bytes_of_text(camera_text), pool, error) : NULL;
-    return (camera || !camera_text) && scene_set_camera(scene, camera, pool, error) &&
+    return (camera || !camera_text) && split_poses(data[POSES], layout, pool, error) &&
+           scene_set_camera(scene, camera, pool, error) &&
            read_materials(data[MATERIALS], pool, layout, error);
 }

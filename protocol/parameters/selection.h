@@ -28,9 +28,12 @@ typedef struct PartChoice {
     NameOrNumber plate;
 } PartChoice;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define CHOICE_ROW(Struct, choice, member, kind)                                      \
     .name = #member, .type = PARAM_##kind, .offset = offsetof(Struct, choice.member), \
     .size = sizeof((Struct *)0)->choice.member
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The rows for a struct's PoseChoice `pose`, and for its PartChoice `kept`.
 #define POSE_PARAMS(Struct)                                                                \

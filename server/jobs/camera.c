@@ -3,7 +3,7 @@
 #include <float.h>
 
 // Sums, so that a NaN fails too.
-static bool check_range(const Framing *framing, Error *error) {
+bool framing_finish(const Framing *framing, Error *error) {
     const Camera camera = camera_resolve(&framing->shot, &framing->reach, 0);
     return fabs(camera.eye.x) + fabs(camera.eye.y) + fabs(camera.eye.z) + camera.fx < FLT_MAX ||
            FAIL(error, ERROR_INVALID,
@@ -36,23 +36,44 @@ static bool frame_what_is_seen(Job *job, Stream *stream, const TopLevel *top_lev
                                   &passed_over, error);
 }
 
+bool framing_start(Framing *framing, const Job *job, DBox bounds, const CameraSpec *requested, uint32_t width,
+                   uint32_t height, bool turning, Error *error) {
+    framing->shot = (Shot){.spec = !requested->given && job->scene_camera ? *job->scene_camera : *requested,
+                           .width = width,
+                           .height = height,
+                           .bounds = bounds,
+                           .up = job->geometry.up,
+                           .turning = turning};
+    framing->reach = reach_of_nothing();
+    return camera_check_shot(&framing->shot, error);
+}
+
+static bool include(Framing *framing, Job *job, Stream *stream, const TopLevel *top_level, bool *passed_over,
+                    Error *error) {
+    ReachProbe probe;
+    Reach reach = reach_of_nothing();
+    if (camera_probe(&framing->shot, &probe) &&
+        !top_level_measure_seen(stream, job->pool, top_level, &job->geometry, &probe, &reach, passed_over,
+                                error)) {
+        return false;
+    }
+    for (int side = 0; side < REACH_COUNT; side++) {
+        framing->reach.sides[side] = max_f64(reach.sides[side], framing->reach.sides[side]);
+    }
+    return true;
+}
+
+bool framing_include(Framing *framing, Job *job, Stream *stream, const TopLevel *top_level, Error *error) {
+    return include(framing, job, stream, top_level, &(bool){false}, error);
+}
+
 bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
                uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error) {
-    const Geometry *geometry = &job->geometry;
-    Shot *shot = &framing->shot;
-    *shot = (Shot){.spec = !requested->given && job->scene_camera ? *job->scene_camera : *requested,
-                   .width = width,
-                   .height = height,
-                   .bounds = {dvec3_add(top_level->origin, vec3_widen(top_level->bounds.min)),
-                              dvec3_add(top_level->origin, vec3_widen(top_level->bounds.max))},
-                   .up = geometry->up,
-                   .turning = turning};
-    ReachProbe probe;
-    bool passed_over;
-    return camera_check_shot(shot, error) &&
-           (!camera_probe(shot, &probe) ||
-            (top_level_measure_seen(stream, job->pool, top_level, geometry, &probe, &framing->reach,
-                                    &passed_over, error) &&
-             (!passed_over || frame_what_is_seen(job, stream, top_level, framing, error)))) &&
-           check_range(framing, error);
+    const DBox bounds = {dvec3_add(top_level->origin, vec3_widen(top_level->bounds.min)),
+                         dvec3_add(top_level->origin, vec3_widen(top_level->bounds.max))};
+    bool passed_over = false;
+    return framing_start(framing, job, bounds, requested, width, height, turning, error) &&
+           include(framing, job, stream, top_level, &passed_over, error) &&
+           (!passed_over || frame_what_is_seen(job, stream, top_level, framing, error)) &&
+           framing_finish(framing, error);
 }

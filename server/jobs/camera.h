@@ -13,3 +13,9 @@ typedef struct Framing {
 // `requested` has passed camera_check. It may wait for the stream.
 bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
                uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error);
+
+// The same in three stages, for a camera that must hold several top levels. `bounds` is around them all.
+bool framing_start(Framing *framing, const Job *job, DBox bounds, const CameraSpec *requested, uint32_t width,
+                   uint32_t height, bool turning, Error *error);
+bool framing_include(Framing *framing, Job *job, Stream *stream, const TopLevel *top_level, Error *error);
+bool framing_finish(const Framing *framing, Error *error);

@@ -18,3 +18,10 @@ bool job_has_points(const Job *job);
 
 // In the first step, before job_top_level. `radius` is NaN for each cloud's default.
 bool job_set_radius(Job *job, double radius, Error *error);
+
+// In decode: adds `points`, if they are given, as the geometry's last mesh and last instance.
+bool job_add_points(Job *job, const DeviceArray *points, const DeviceArray *colors, Error *error);
+
+// In the first step, before anything uses the geometry: gives that mesh its positions and colours.
+bool job_take_points(Job *job, Stream *stream, const DeviceArray *points, const DeviceArray *colors,
+                     Error *error);

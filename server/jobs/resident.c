@@ -25,7 +25,7 @@ static void *hold(Job *job, CacheEntry *entry, Error *error) {
 typedef struct OwnDerived {
     const struct OwnDerived *next;
     const Derivation *derivation;
-    max_align_t value[];
+    const void *value;
 } OwnDerived;
 
 typedef struct Deriving {
@@ -51,35 +51,38 @@ static bool make_derived(void *deriving, void *value, Error *error) {
     return build(deriving, &resident->arena, resident->value, error);
 }
 
-static const void *derive_own(const Deriving *deriving, Error *error) {
-    for (const OwnDerived *own = deriving->mesh->derived; own; own = own->next) {
-        if (own->derivation == deriving->derivation) {
+static const void *derive_own(const Deriving *deriving, Pool *pool, Error *error) {
+    Job *job = deriving->job;
+    void *value = pool_zeroed(pool, 1, deriving->derivation->size, error);
+    return value && build(deriving, deriving->mesh->posed ? &job->pose_arena : &job->arena, value, error)
+               ? value
+               : NULL;
+}
+
+static const void *derive_shared(Deriving *deriving, Error *error) {
+    char key[sizeof(CacheKey) + 128]; // with room for a variant's suffix
+    snprintf(key, sizeof key, "%s%p", deriving->mesh->cache_key, (const void *)deriving->derivation);
+    const CacheMaker maker = {sizeof(Resident) + deriving->derivation->size, make_derived, clear_resident,
+                              deriving};
+    return hold(deriving->job, cache_hold(deriving->job->resident, key, &maker, error), error);
+}
+
+// The mesh remembers what the job has, so that asking again for each frame takes no more memory.
+static const void *derive(Job *job, Stream *stream, const Derivation *derivation, JobMesh *mesh,
+                          Error *error) {
+    for (const OwnDerived *own = mesh->derived; own; own = own->next) {
+        if (own->derivation == derivation) {
             return own->value;
         }
     }
-    Job *job = deriving->job;
-    const bool posed = deriving->mesh->posed != NULL;
-    OwnDerived *own =
-        pool_zeroed(posed ? &job->pose_pool : job->pool, 1, sizeof *own + deriving->derivation->size, error);
-    if (!own || !build(deriving, posed ? &job->pose_arena : &job->arena, own->value, error)) {
-        return NULL;
-    }
-    own->next = deriving->mesh->derived;
-    own->derivation = deriving->derivation;
-    deriving->mesh->derived = own;
-    return own->value;
-}
-
-static const void *derive(Job *job, Stream *stream, const Derivation *derivation, JobMesh *mesh,
-                          Error *error) {
+    Pool *pool = mesh->posed ? &job->pose_pool : job->pool;
     Deriving deriving = {derivation, mesh, stream, job};
-    if (!deriving.mesh->cache_key) {
-        return derive_own(&deriving, error);
-    }
-    char key[sizeof(CacheKey) + 128]; // with room for a variant's suffix
-    snprintf(key, sizeof key, "%s%p", deriving.mesh->cache_key, (const void *)derivation);
-    const CacheMaker maker = {sizeof(Resident) + derivation->size, make_derived, clear_resident, &deriving};
-    return hold(job, cache_hold(job->resident, key, &maker, error), error);
+    const OwnDerived made = {mesh->derived, derivation,
+                             mesh->cache_key ? derive_shared(&deriving, error)
+                                             : derive_own(&deriving, pool, error)};
+    const OwnDerived *own = made.value ? pool_copy(pool, &made, 1, sizeof made, error) : NULL;
+    mesh->derived = own ? own : mesh->derived;
+    return own ? own->value : NULL;
 }
 
 const void *job_derive(Job *job, Stream *stream, const Derivation *derivation, uint32_t mesh, Error *error) {

@@ -195,10 +195,7 @@ static bool pose_mesh(Job *job, Stream *stream, uint32_t mesh, double elapsed, E
         moment.time = fmod(moment.time, duration);
     }
     own->derived = NULL;
-    if (!own->posed->skin) {
-        own->posed->skin = job_derive_at_rest(job, stream, &SKIN, mesh, error);
-    }
-    const Skin *skin = own->posed->skin;
+    const Skin *skin = job_derive_at_rest(job, stream, &SKIN, mesh, error);
     // The boxes of parts are found on the host.
     const bool read_on_host = job->kind->reads_meshes_on_host || job->geometry.by_parts;
     return skin &&

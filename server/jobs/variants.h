@@ -33,6 +33,11 @@ bool job_choose_poses(Job *job, const Moment *moments, uint32_t count, Error *er
 // The longest of the posed meshes' clips, in seconds.
 double job_clip_duration(const Job *job);
 
+// For host memory that is needed only until the next job_pose.
+static inline Pool *job_pose_pool(Job *job) {
+    return job->has_poses ? &job->pose_pool : job->pool;
+}
+
 // Poses them, `elapsed` seconds after their own times; a clip that has ended starts again. The runner does
 // this before the first step, with 0. It frees all in job->pose_arena and job->pose_pool, so a job may call
 // it only before anything else in a step.

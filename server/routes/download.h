@@ -2,7 +2,6 @@
 #pragma once
 
 #include "protocol/parameters/placement.h"
-#include "protocol/parameters/selection.h"
 
 typedef struct MeshEdits {
     PartChoice kept;

@@ -17,11 +17,35 @@ static const Param SCENE_PUT[] = {
     {0},
 };
 
+// A misspelt animation is refused now, and not by every job on the scene.
+static bool check_poses(Request *request, const Layout *layout, Error *error) {
+    if (!layout->poses) {
+        return true;
+    }
+    const Item **items = pool_zeroed(&request->pool, layout->mesh_count, sizeof(Item *), error);
+    for (uint32_t index = 0; items && index < layout->instance_count; index++) {
+        const uint32_t mesh = layout->instances[index].mesh;
+        if (!layout->poses[index].animation.given) {
+            continue;
+        }
+        if (!items[mesh]) {
+            items[mesh] = store_hold(&request->service->store, (Key){MESHES, layout->mesh_ids[mesh]},
+                                     request->received, &request->pool, error);
+        }
+        if (!items[mesh] ||
+            !pose_choice_find(&layout->poses[index], &items[mesh]->asset, &(Moment){0}, error)) {
+            return FAIL_WITHIN(error, "instances[%u]", index);
+        }
+    }
+    return items != NULL;
+}
+
 static bool put(Request *request, Error *error) {
     Scene scene = {.layout = ((const ScenePut *)request->params)->instances};
     Record record;
     return check_name(request->names[0], "scene", error) &&
            check_instance_count(scene.layout.instance_count, &request->service->settings->limits, error) &&
+           check_poses(request, &scene.layout, error) &&
            scene_set_camera(&scene, json_object_get(request->input.params, "camera"), &request->pool,
                             error) &&
            scene_put(&request->service->store, request->names[0], request_precondition(request), &scene,

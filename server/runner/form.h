@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/parameters/placement.h"
-#include "protocol/parameters/selection.h"
+
 #include "server/request/route.h"
 
 typedef struct CommonParams {

@@ -26,6 +26,11 @@ static const SelftestRequest REQUESTS[] = {
     {.target =
          "/v1/visibility?format=npz&points=[[665010,5648020,200]]&directions=[[0,0,1],[0.1,0,1],[1,0,0]]",
      .write_body = write_survey},
+    {.target = "/v1/render?width=48&height=40&edges=wireframe", .write_body = write_survey},
+    {.target = "/v1/"
+               "render?width=40&height=30&shading=path&samples=2&radius=0.3&points=[[0,0,0.6],[1,1,0.7]]&"
+               "colors=[[255,0,0],[0,90,255]]",
+     .write_body = selftest_write_ring},
     {0},
 };
 static const SelftestCase POINT_CLOUD = {"point_cloud", REQUESTS};

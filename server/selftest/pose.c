@@ -63,6 +63,8 @@ static const SelftestRequest REQUESTS[] = {
     {.target = "/v1/tessellate/subdivision?format=npz&animation=0&time=0.7", .text = ARM},
     {.target = "/v1/intersect?format=npz&width=40&height=30&camera.azimuth=20&parts=0,2",
      .write_body = selftest_write_ring},
+    {.target = "/v1/render?width=40&height=30&animation=0&frames=3&turn=true&ground=shadow&samples=2",
+     .text = ARM},
     {0},
 };
 static const SelftestCase POSE = {"pose", REQUESTS};

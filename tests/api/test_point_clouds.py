@@ -99,3 +99,82 @@ def test_what_needs_triangles_says_so(api):
     api.post("/v1/nearest", mesh=cloud, points=[[0, 0, 0]], signed=True).problem(400, "no inside")
     api.post("/v1/broadphase", mesh=cloud, split="parts").problem(400, "no parts")
     api.post("/v1/intersect", mesh=cloud, rays=[[0, 0, 0, 0, 0, 1]], radius=0).problem(400, "radius")
+
+
+# ---- Pictures
+
+FROM_ABOVE = {
+    "camera": {
+        "eye": [0, 0, 9],
+        "target": [0, 0, 0],
+        "up": [0, 1, 0],
+        "projection": "orthographic",
+        "height": 4,
+    },
+    "width": 41,
+    "height": 41,
+    "samples": 1,
+}
+PAIR, TINTS = np.array([[-1.0, 0, 0], [1, 0, 0]]), np.uint8([[255, 0, 0], [0, 255, 0]])
+
+
+@pytest.mark.parametrize("colors", [TINTS, TINTS / 255, np.uint16(TINTS) * 257])
+@pytest.mark.parametrize("shading", ["studio", "flat", "path"])
+def test_points_are_drawn_as_a_stored_cloud_is(api, shading, colors):
+    query = {"shading": shading, "radius": 0.8, "edges": "wireframe", **FROM_ABOVE}
+    picture = api.post("/v1/render", npz(points=PAIR, colors=colors), **query).image()
+    assert [picture[20, x, :3].argmax() for x in (10, 30)] == [0, 1]
+    stored = api.post("/v1/render", mesh=upload_cloud(api, PAIR, colors=TINTS), **query).image()
+    np.testing.assert_array_equal(picture, stored)
+
+
+def test_passes_show_spheres_beside_a_mesh(api):
+    floor = api.upload_mesh(*box((-3, -3, -2), (3, 3, -1)))
+    query = {
+        "mesh": floor,
+        "radius": 0.8,
+        "passes": "depth,normal,shading_normal,instance,triangle",
+        "format": "npz",
+    }
+    drawn = api.post("/v1/render", npz(points=PAIR), **query, **FROM_ABOVE).npz()
+    y, x = np.mgrid[20:-21:-1, -20:21] * 4 / 41
+    aside = x - np.sign(x)
+    on = (aside**2 + y**2 < 0.64) & (x != 0)
+    normals = np.dstack([aside, y, np.sqrt(abs(0.64 - aside**2 - y**2))])[on] / 0.8
+    np.testing.assert_array_equal(drawn["instance"], on)
+    np.testing.assert_array_equal(drawn["triangle"][on], x[on] > 0)
+    np.testing.assert_allclose(drawn["depth"][on], 9 - 0.8 * normals[:, 2], atol=1e-4)
+    for name in ("normal", "shading_normal"):
+        np.testing.assert_allclose(drawn[name][on], normals, atol=1e-4)
+
+
+def test_survey_coordinates_are_drawn_as_those_near_zero_are(api):
+    points = np.round(scatter(300) * 1024) / 1024
+    near, far = (
+        api.post("/v1/render", npz(points=points + offset), passes="triangle", width=64, height=64).image()
+        for offset in (0, SURVEY)
+    )
+    assert near.any(2).mean() > 0.05
+    assert (near != far).any(2).mean() < 0.002
+    assert not near[[0, -1]].any()
+
+
+def test_points_may_be_a_jobs_result(api):
+    scan = {"mesh": api.upload_mesh(*box()), "rays": rays_at_the_middle(300), "mode": "all"}
+    points = api.post("/v1/intersect", json=scan, fields="point", format="npz").npz()["point"]
+    size = {"width": 40, "height": 30, "color": "ff0000"}
+    chained = api.post("/v1/render", json={"points": scan | {"job": "intersect", "field": "point"}, **size})
+    assert chained.ok().body == api.post("/v1/render", npz(points=points), **size).body
+
+
+def test_colors_must_fit_the_points(api):
+    api.post("/v1/render", npz(points=PAIR, colors=TINTS[:1])).problem(400, "colors has 1 rows", "2 points")
+    api.post("/v1/render", npz(colors=TINTS), mesh=upload_cloud(api, PAIR)).problem(
+        400, "colors needs points"
+    )
+
+
+def test_a_cloud_is_drawn_in_a_hundred_bytes_a_point(start_daemon):
+    api = start_daemon(device_memory="15M").api
+    cloud = upload_cloud(api, scatter(150_000), colors=np.zeros((150_000, 3), np.uint8))
+    assert api.post("/v1/render", mesh=cloud, width=32, height=32, samples=1).image().min() < 50

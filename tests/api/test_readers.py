@@ -296,6 +296,21 @@ def test_bambu_plates_filaments_and_modifiers(api):
         True,
     )
     assert color_at(api, record, 0.5, 0.5) == RED
+    seen = [
+        set(
+            api.post(
+                "/v1/render", mesh=record["id"], passes="triangle", format="npz", width=99, height=99, **plate
+            )
+            .npz()["triangle"]
+            .ravel()
+            // 12
+        )
+        - {-1}
+        for plate in ({}, {"plate": 1}, {"plate": 2}, {"plate": "all"}, {"parts": "0,1"})
+    ]
+    assert seen[0] == seen[1] != seen[2]
+    assert (seen[1], seen[2], seen[3]) == ({0}, {1}, seen[4])
+    assert len(download(api, record, "npz", plate=2).npz()["faces"]) == 12
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,9 @@ PORTABLE float facet_pdf(const TopLevel *top_level, const Facet *facet, float ch
 // That with which emitters_sample gives a ray that met this hit.
 PORTABLE float emitters_pdf(const Emitters *emitters, const TopLevel *top_level, const Hit *hit,
                             Vec3 direction) {
+    if (instance_is_point_cloud(top_level, hit->instance)) {
+        return 0; // spheres are not sampled
+    }
     const LeafSpan span = emitters->spans.at[hit->instance];
     const Facet facet = hit_facet(top_level, hit);
     return facet_pdf(

@@ -206,7 +206,7 @@ PORTABLE void glance_meets(const MaterialDrawing *args, Glance *glance, const Hi
         glance->alpha = bsdf.alpha;
     }
     light = vec3_add(light, material.emission);
-    if (drawing->style.edges == EDGES_WIREFRAME && glance->travelled == 0) {
+    if (drawing->style.edges == EDGES_WIREFRAME && glance->travelled == 0 && coating.look->corners.at) {
         const float ink =
             wire_ink(&coating.look->corners.at[3 * hit->triangle], &footprint, drawing->sample_spacing);
         light = light_mixed(light, ink_on(material.color), ink);
@@ -335,7 +335,7 @@ PORTABLE void draw_lines(const Drawing *drawing, uint32_t index) {
         const Vec2 place = sample_place(drawing, sample);
         const ViewRay ray = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
         const Hit hit = band_trace(band, ray, plain_sight());
-        if (hit.instance != NO_HIT) {
+        if (hit.instance != NO_HIT && band_look(band, hit.instance)->corners.at) {
             const Footprint footprint = pixel_footprint(band, ray, &hit, hit.t);
             ink += wire_ink(&band_look(band, hit.instance)->corners.at[3 * hit.triangle], &footprint,
                             drawing->sample_spacing);

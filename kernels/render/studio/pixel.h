@@ -12,7 +12,7 @@
 
 PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const Hit *hit) {
     const Look *look = band_look(&drawing->band, hit->instance);
-    const bool wired = drawing->style.edges == EDGES_WIREFRAME;
+    const bool wired = drawing->style.edges == EDGES_WIREFRAME && look->corners.at;
     const Footprint footprint = wired || look->paint.uvs.at
                                     ? pixel_footprint(&drawing->band, ray, hit, hit->t)
                                     : point_footprint(hit);

@@ -73,6 +73,11 @@ static void upload_uvs(Stream *stream, Arena *arena, const Mesh *mesh, Paint *pa
 bool paint_build(Stream *stream, Arena *arena, const DeviceMesh *source, Paint *paint, Error *error) {
     const Mesh *mesh = source->host;
     *paint = (Paint){.triangle_count = mesh->triangle_count, .tangents_by_corner = mesh->normals_by_corner};
+    if (mesh_is_point_cloud(mesh)) {
+        // A hit gives a point's number as its triangle.
+        UPLOAD_NEW(stream, arena, paint->triangle_colors, mesh->vertex_colors, mesh->vertex_count);
+        return stream_ok(stream, error);
+    }
     UPLOAD_NEW(stream, arena, paint->triangle_colors, mesh->triangle_colors, mesh->triangle_count);
     UPLOAD_NEW(stream, arena, paint->vertex_colors, mesh->vertex_colors, mesh->vertex_count);
     UPLOAD_NEW(stream, arena, paint->tangents, mesh->tangents, mesh_normal_count(mesh));

@@ -276,27 +276,6 @@ bool all_finite(const float *numbers, size_t count) {
     return !doubtful;
 }
 
-Vec3 unit_or_zero(DVec3 direction) {
-    // Spelled out, because host code calls libm for each fma of dvec3_dot.
-    const double square = direction.x * direction.x + direction.y * direction.y + direction.z * direction.z;
-    return isnormal(square) ? dvec3_narrow(dvec3_scale(direction, 1 / sqrt(square))) : vec3(0, 0, 0);
-}
-
-Transform transform_for_normals(const Transform *transform) {
-    const double sign = transform_determinant(transform) < 0 ? -1 : 1;
-    Transform cofactors = {0};
-    for (int row = 0; row < 3; row++) {
-        cofactors.rows[row] =
-            dvec3_scale(dvec3_cross(transform->rows[(row + 1) % 3], transform->rows[(row + 2) % 3]), sign);
-    }
-    return cofactors;
-}
-
-Tangent tangent_moved(Tangent tangent, const Transform *transform) {
-    return (Tangent){unit_or_zero(transform_direction(transform, vec3_widen(tangent.direction))),
-                     transform_determinant(transform) < 0 ? -tangent.sign : tangent.sign};
-}
-
 Color color_from_channels(const double channels[4], double full) {
     const double scale = 255 / full;
     uint8_t bytes[4];

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "kernels/asset/asset.h"
+#include "kernels/asset/skin.h"
 #include "kernels/base/limits.h"
 #include "kernels/base/stop.h"
 
@@ -182,10 +182,3 @@ static const Color WHITE = {255, 255, 255, 255};
 
 bool text_is_utf8(Bytes text);
 bool all_finite(const float *numbers, size_t count);
-
-// Of length 1, or zero if it is zero or not finite.
-Vec3 unit_or_zero(DVec3 direction);
-
-// Takes normals to where `transform` takes their surface, but for their length. It may flatten or mirror.
-Transform transform_for_normals(const Transform *transform);
-Tangent tangent_moved(Tangent tangent, const Transform *transform);

@@ -196,37 +196,6 @@ static bool take_bind_positions(MeshBuilder *builder) {
 
 // ---- The default pose
 
-// Weights add up to 1 only as well as float32 can, which would show far from zero. So they are summed again.
-static Transform blend_joints(const Rig *rig, const Pose *pose, size_t vertex) {
-    const Influence *own = influences_of(rig, vertex);
-    double sum = 0;
-    for (uint32_t place = 0; place < rig->influences_per_vertex; place++) {
-        sum += own[place].weight;
-    }
-    Transform blend = {0};
-    for (uint32_t place = 0; place < rig->influences_per_vertex && own[place].weight > 0; place++) {
-        const Transform *joint = &pose->joints[own[place].joint];
-        const double share = own[place].weight / sum;
-        for (int row = 0; row < 3; row++) {
-            blend.rows[row] = dvec3_add(blend.rows[row], dvec3_scale(joint->rows[row], share));
-        }
-        blend.offset = dvec3_add(blend.offset, dvec3_scale(joint->offset, share));
-    }
-    return blend;
-}
-
-// The weighted sum of a vertex's deltas of position, or else of normal.
-static DVec3 blend_deltas(const Rig *rig, const Pose *pose, size_t vertex, bool of_normal) {
-    DVec3 sum = {0};
-    for (uint32_t at = rig->deltas ? rig->delta_starts[vertex] : 0;
-         rig->deltas && at < rig->delta_starts[vertex + 1]; at++) {
-        const MorphDelta *delta = &rig->deltas[at];
-        sum = dvec3_add(sum, dvec3_scale(vec3_widen(of_normal ? delta->normal : delta->position),
-                                         pose->weights[delta->target]));
-    }
-    return sum;
-}
-
 static bool moves_anything(const MeshBuilder *builder) {
     return builder->rigging.binding_count > 0 || builder->rigging.morphing_count > 0 ||
            builder->asset.rig.clip_count > 0;
@@ -244,12 +213,12 @@ bool rigging_pose_vertices(MeshBuilder *builder) {
         return false;
     }
     // They are added again, so that each is checked.
+    const Skinning skinning = skinning_on_host(&builder->asset, pose);
     const size_t count = builder->vertex_count;
     builder->vertex_count = 0;
     for (size_t vertex = 0; vertex < count; vertex++) {
-        const Transform blend = blend_joints(rig, pose, vertex);
-        const DVec3 morphed = dvec3_add(builder->vertices[vertex], blend_deltas(rig, pose, vertex, false));
-        if (!builder_add_vertex(builder, transform_point(&blend, morphed))) {
+
+        if (!builder_add_vertex(builder, skinned_point(&skinning, vertex, builder->vertices[vertex]))) {
             return FAIL_WITHIN(builder->error, "in the default pose");
         }
     }
@@ -257,21 +226,12 @@ bool rigging_pose_vertices(MeshBuilder *builder) {
 }
 
 static void pose_normals(MeshBuilder *builder) {
-    const Rig *rig = &builder->asset.rig;
-    const Pose *pose = &builder->rigging.pose;
-    Mesh *mesh = &builder->asset.mesh;
-    for (size_t index = 0; index < mesh_normal_count(mesh); index++) {
-        const size_t vertex = mesh->normals_by_corner ? mesh->triangles[index / 3].corners[index % 3] : index;
-        if (vec3_largest(mesh->normals[index]) == 0) {
-            continue;
-        }
-        const Transform blend = blend_joints(rig, pose, vertex), for_normals = transform_for_normals(&blend);
-        const DVec3 normal =
-            dvec3_add(vec3_widen(mesh->normals[index]), blend_deltas(rig, pose, vertex, true));
-        mesh->normals[index] = unit_or_zero(transform_direction(&for_normals, normal));
-        if (mesh->tangents) {
-            mesh->tangents[index] = tangent_moved(mesh->tangents[index], &blend);
-        }
+    const Mesh *mesh = &builder->asset.mesh;
+    Skinning skinning = skinning_on_host(&builder->asset, &builder->rigging.pose);
+    skinning.normals.at = skinning.skin.normals.at = mesh->normals;
+    skinning.tangents.at = skinning.skin.tangents.at = mesh->tangents;
+    for (uint32_t index = 0; index < mesh_normal_count(mesh); index++) {
+        skin_normals(&skinning, index);
     }
 }
 

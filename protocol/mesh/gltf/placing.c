@@ -3,10 +3,10 @@
 #include "protocol/mesh/builder/rigging.h"
 #include "protocol/mesh/gltf/scene.h"
 
-typedef struct Skin {
+typedef struct GltfSkin {
     uint32_t first_joint, joint_count; // in the rig; none until it is read
     bool mirrors;
-} Skin;
+} GltfSkin;
 
 // EXT_mesh_gpu_instancing. A node without it has one instance, and no accessors.
 typedef struct Instances {
@@ -93,7 +93,7 @@ static bool count_node(GltfScene *scene, size_t place, Tally *tally) {
            gltf_work(gltf, mesh->primitive_count + mesh->target_count);
 }
 
-static bool read_skin(GltfScene *scene, const json_t *json, Skin *skin) {
+static bool read_skin(GltfScene *scene, const json_t *json, GltfSkin *skin) {
     Gltf *gltf = scene->gltf;
     const json_t *joints = json_object_get(json, "joints"),
                  *reference = json_object_get(json, "inverseBindMatrices");
@@ -101,7 +101,7 @@ static bool read_skin(GltfScene *scene, const json_t *json, Skin *skin) {
     if (reference && !accessor_open(gltf, reference, 16, 16, &matrices)) {
         return FAIL_WITHIN(gltf->error, "inverseBindMatrices");
     }
-    *skin = (Skin){gltf->builder->asset.rig.joint_count, json_array_size(joints), false};
+    *skin = (GltfSkin){gltf->builder->asset.rig.joint_count, json_array_size(joints), false};
     if (reference && matrices.count < skin->joint_count) {
         return GLTF_FAIL(gltf, "it has %u joints and only %zu inverseBindMatrices", skin->joint_count,
                          matrices.count);
@@ -131,13 +131,13 @@ static bool read_skin(GltfScene *scene, const json_t *json, Skin *skin) {
     return true;
 }
 
-static bool take_skin(GltfScene *scene, const json_t *reference, Skin *skins, MeshPlacing *placing) {
+static bool take_skin(GltfScene *scene, const json_t *reference, GltfSkin *skins, MeshPlacing *placing) {
     size_t index;
     const json_t *json = gltf_item(scene->gltf, "skins", reference, &index);
     if (!json) {
         return false;
     }
-    Skin *skin = &skins[index];
+    GltfSkin *skin = &skins[index];
     if (skin->joint_count == 0 && !read_skin(scene, json, skin)) {
         return FAIL_WITHIN(scene->gltf->error, "skins[%zu]", index);
     }
@@ -165,7 +165,7 @@ static bool add_targets(GltfScene *scene, const GltfMesh *mesh, SceneNode *node)
     return ok;
 }
 
-static bool place_node(GltfScene *scene, size_t place, Skin *skins) {
+static bool place_node(GltfScene *scene, size_t place, GltfSkin *skins) {
     Gltf *gltf = scene->gltf;
     SceneNode *node = &scene->nodes[place];
     const GltfMesh *mesh = gltf_open_mesh(scene, mesh_reference(node));
@@ -211,7 +211,7 @@ static bool has_triangles(const Gltf *gltf) {
 
 bool gltf_place_meshes(GltfScene *scene) {
     Gltf *gltf = scene->gltf;
-    Skin *skins = gltf_table(gltf, "skins", sizeof(Skin));
+    GltfSkin *skins = gltf_table(gltf, "skins", sizeof(GltfSkin));
     scene->meshes = gltf_table(gltf, "meshes", sizeof(GltfMesh));
     scene->is_point_cloud = gltf->builder->allows_points = !has_triangles(gltf);
     if (!skins || !scene->meshes) {

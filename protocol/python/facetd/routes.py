@@ -119,12 +119,10 @@ class Jobs(Generic[Outcome]):
         t_min: The least t that counts; 0 by default. It may be negative.
         t_max: The greatest t that counts; no limit by default.
         mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
-        radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
-                spacing.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
-                priority, timeout.
+        As for `render`: radius, mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time,
+                store, ttl, priority, timeout.
         Returns:
             ray (int32): M. In mode all: the ray's number, counted in C order.
             t (float32): .... In lengths of the direction; infinite at a miss.
@@ -172,7 +170,8 @@ class Jobs(Generic[Outcome]):
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
-            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
@@ -215,8 +214,14 @@ class Jobs(Generic[Outcome]):
         passes: What to give for each pixel; `color` by default. More than one need format npz or json. A PNG has 0 at a miss, and
                 ids plus 1.
         depth_scale: What depth is multiplied by in a 16-bit PNG, which stops at 65535. Default 1000.
-        frames: Pictures in a full turn of azimuth, up to max-frames: an animated PNG, or a zip of PNGs. Default 1.
-        fps: Of an animated PNG. Default 24.
+        frames: Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an animated PNG, or a zip
+                of PNGs. Default 1.
+        turn: Whether the camera goes round during the frames. By default it does unless they play an animation.
+        fps: Of an animated PNG. By default an animation plays at its own speed, and a turntable at 24.
+        points: N x 3. A point cloud to draw, alone or as one more instance after the geometry's.
+        colors: N x 3 or N x 4. An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255.
+        radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
+                spacing.
         compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
         mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
         scene: The name of a stored scene, as it is when the job is accepted.
@@ -244,7 +249,7 @@ class Jobs(Generic[Outcome]):
             normal (float32): H x W x 3. The triangle's own in world space, on the camera's side; zero at a miss.
             instance (int32): H x W. -1 at a miss.
             label (int32): H x W. The instance's; -1 at a miss.
-            triangle (int32): H x W. Its number in its mesh; -1 at a miss.
+            triangle (int32): H x W. Its number in its mesh, or a point's in its cloud; -1 at a miss.
             radiance (float32): H x W x 3. Linear RGB, before exposure and tone; the sky's at a miss.
             alpha (float32): H x W. The share of the background that the geometry or its shadow hides.
             albedo (float32): H x W x 3. The base colour, as linear RGB; zero at a miss.
@@ -321,7 +326,8 @@ class Jobs(Generic[Outcome]):
             background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
-            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
         until none is further from it than the tolerance, or until max_triangles.
@@ -346,7 +352,7 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
                 variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, fps, compression.
+                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -370,7 +376,8 @@ class Jobs(Generic[Outcome]):
             background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
-            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
         The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
@@ -389,7 +396,7 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
                 variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, fps, compression.
+                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -411,7 +418,8 @@ class Jobs(Generic[Outcome]):
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
-            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
         materials and UVs are kept, and the error is measured both ways.
@@ -425,7 +433,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
                 bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
-                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
+                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
+                compression.
         Returns:
             max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
             dropped_shells (int64): By min_shell.
@@ -451,7 +460,8 @@ class Jobs(Generic[Outcome]):
             background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
-            depth_scale: float | None = None, frames: int | None = None, fps: float | None = None,
+            depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
         more than two faces stay sharp. Parts, colours, materials and UVs carry over.
@@ -472,7 +482,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
                 bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
-                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, fps, compression.
+                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
+                compression.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -497,12 +508,10 @@ class Jobs(Generic[Outcome]):
         weights: K. One for each direction or target; all 1 by default.
         offset: How far from its point a ray starts: along the normal, or without normals along the ray. The surface that a point
                 or a target lies on never blocks, so it is needed only for points that lie roughly on one.
-        radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
-                spacing.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
-                priority, timeout.
+        As for `render`: radius, mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time,
+                store, ttl, priority, timeout.
         Returns:
             visible (float32): N. For each point, the sum of the weights of what it sees.
         """

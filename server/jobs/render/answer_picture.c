@@ -2,20 +2,21 @@
 #include <inttypes.h>
 
 #include "server/jobs/render/answer.h"
+#include "server/jobs/variants.h"
 
 static Pass only_pass(const Answer *answer) {
     return (Pass)(bit_width_u32(answer->spec->passes) - 1);
 }
 
-static bool check_ids_fit(const Geometry *geometry, Pass pass, Error *error) {
+static bool check_ids_fit(const Job *job, Pass pass, Error *error) {
+    const Geometry *geometry = &job->geometry;
     const int64_t most = pass == PASS_TRIANGLE ? (1 << 24) - 2 : UINT16_MAX - 1;
     for (uint32_t index = 0; index < geometry->instance_count && PASS_LAYOUTS[pass].dtype == DTYPE_INT32;
          index++) {
         const Instance *instance = &geometry->instances[index];
         const int64_t id = pass == PASS_INSTANCE ? (int64_t)index
-                           : pass == PASS_LABEL
-                               ? instance->label
-                               : (int64_t)geometry->meshes[instance->mesh]->triangle_count - 1;
+                           : pass == PASS_LABEL  ? instance->label
+                                                 : job_last_triangle(job, instance->mesh);
         if (id < -1 || id > most) {
             return FAIL(error, ERROR_INVALID,
                         "passes: %s %" PRId64 " does not fit a PNG, which holds 0 to %" PRId64
@@ -37,9 +38,8 @@ static bool open_picture(Answer *answer, Error *error) {
         .shape = {drawn->width, drawn->height, opaque ? PIXEL_RGB : PASS_LAYOUTS[pass].packed},
         .compression = answer->params->compression,
         .frames = answer->views->count,
-        .fps = answer->params->fps};
-    answer->state =
-        check_ids_fit(&answer->job->geometry, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
+        .fps = answer->views->fps};
+    answer->state = check_ids_fit(answer->job, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
     return answer->state != NULL;
 }
 

@@ -86,3 +86,9 @@ bool lights_plan(Job *job, const RenderParams *params, LightingSpec *spec, Error
     job->device_estimate += lighting_estimate(spec);
     return plan_lamps(job, &params->lights, spec, error);
 }
+
+void lights_follow_pose(const Job *job, const RenderParams *params, LightingSpec *spec) {
+    if (params->lights.of_file && job->has_poses) {
+        list_file_lamps(&job->geometry, (WorldLamp *)spec->lamps); // which plan_lamps made
+    }
+}

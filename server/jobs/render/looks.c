@@ -2,6 +2,7 @@
 
 #include "protocol/text/words.h"
 #include "server/jobs/resident.h"
+#include "server/jobs/variants.h"
 
 // Its number, or -1.
 static int64_t find_variant(const Asset *asset, const char *name) {
@@ -68,6 +69,8 @@ static bool derive_look(Job *job, Stream *stream, const char *variant_name, uint
     }
     const DeviceTangents posed = job->meshes[mesh].device.tangents;
     look->paint.tangents = posed.at && look->paint.tangents.at ? posed : look->paint.tangents;
+    const DeviceColors made = job->meshes[mesh].device.point_colors;
+    look->paint.triangle_colors = made.at ? made : look->paint.triangle_colors;
     const Asset *asset = geometry_asset(&job->geometry, mesh);
     const int64_t variant = find_variant(asset, variant_name);
     if (variant >= 0) {
@@ -89,12 +92,12 @@ bool job_looks(Job *job, Stream *stream, const RenderParams *params, const Rende
     if (!lit && !needs_materials) {
         return true;
     }
-    Look *each = pool_zeroed(job->pool, geometry->mesh_count, sizeof *each, error);
+    Look *each = pool_zeroed(job_pose_pool(job), geometry->mesh_count, sizeof *each, error);
     if (!each) {
         return false;
     }
     for (uint32_t mesh = 0; mesh < geometry->mesh_count; mesh++) {
-        if ((needs_corners &&
+        if ((needs_corners && !mesh_is_point_cloud(geometry->meshes[mesh]) &&
              !take(job_derive(job, stream, &CORNERS, mesh, error), &each[mesh].corners, sizeof(DeviceU32))) ||
             !derive_look(job, stream, params->variant, mesh, &each[mesh], error)) {
             return false;
@@ -103,8 +106,8 @@ bool job_looks(Job *job, Stream *stream, const RenderParams *params, const Rende
     if (geometry->mesh_count == 1) {
         looks->lone = each[0];
     } else {
-        UPLOAD_NEW(stream, &job->arena, looks->by_mesh, each, geometry->mesh_count);
+        UPLOAD_NEW(stream, &job->pose_arena, looks->by_mesh, each, geometry->mesh_count);
     }
-    return !needs_materials ||
-           looks_add_materials(stream, &job->arena, job->pool, geometry, &params->material, looks, error);
+    return !needs_materials || looks_add_materials(stream, &job->pose_arena, job->pool, geometry,
+                                                   &params->material, looks, error);
 }

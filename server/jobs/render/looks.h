@@ -6,6 +6,6 @@
 // In decode: checks the variant, and adds to job->device_estimate.
 bool looks_plan(Job *job, const RenderParams *params, Error *error);
 
-// Derives what the device lacks. The rest goes in job->arena.
+// Derives what the device lacks. The rest goes in job->pose_arena.
 bool job_looks(Job *job, Stream *stream, const RenderParams *params, const RenderSpec *spec, Looks *looks,
                Error *error);

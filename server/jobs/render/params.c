@@ -4,6 +4,7 @@
 
 #include "kernels/maths/transcendental.h"
 #include "protocol/parameters/camera.h"
+#include "server/jobs/points.h"
 
 enum { MOST_IMAGE_PIXELS = 1 << 28 };
 
@@ -13,10 +14,21 @@ static const char *const TONES[] = {"neutral", "none", NULL};
 static const char *const BACKFACES[] = {"file", "show", NULL};
 static const char *const GROUNDS[] = {"none", "shadow", NULL};
 
+static const Param AS_SWITCH = {.type = PARAM_BOOL, .size = sizeof(bool)};
+
+static bool read_switch(const ParamReader *reader, json_t *value, const char *path, void *target,
+                        Error *error) {
+    Switch *read = target;
+    read->given = true;
+    return param_read(reader, &AS_SWITCH, value, path, &read->value, error);
+}
+
+static const ParamCustom SWITCH_CUSTOM = {read_switch, "{\"type\": \"boolean\"}"};
+
 static bool read_edges(const ParamReader *reader, json_t *value, const char *path, void *target,
                        Error *error) {
     static const Param BY_NAME = {.type = PARAM_CHOICE, .size = sizeof(Edges), .choices = EDGES};
-    static const Param AS_SWITCH = {.type = PARAM_BOOL, .size = sizeof(bool)};
+
     bool on = false;
     Error not_a_switch;
     if (param_read(reader, &AS_SWITCH, value, path, &on, &not_a_switch)) {
@@ -86,9 +98,19 @@ const Param RENDER_PARAMS[] = {
     {PARAM(RenderParams, depth_scale, NUMBER), .range = {1e-30, 1e30}, .fallback = "1000",
      .help = "What depth is multiplied by in a 16-bit PNG, which stops at 65535."},
     {PARAM(RenderParams, frames, INTEGER), .range = {1, INT32_MAX}, .fallback = "1",
-     .help = "Pictures in a full turn of azimuth, up to max-frames: an animated PNG, or a zip of PNGs."},
-    {PARAM(RenderParams, fps, NUMBER), .range = {0.01, 1000}, .fallback = "24",
-     .help = "Of an animated PNG."},
+     .help = "Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an "
+             "animated PNG, or a zip of PNGs."},
+    {PARAM(RenderParams, turn, CUSTOM), .custom = &SWITCH_CUSTOM,
+     .help = "Whether the camera goes round during the frames. By default it does unless they play an "
+             "animation."},
+    {PARAM(RenderParams, fps, NUMBER), .range = {LEAST_FPS, MOST_FPS},
+     .help = "Of an animated PNG. By default an animation plays at its own speed, and a turntable at 24."},
+    {PARAM(RenderParams, points, DEVICE_ARRAY), .shape = "N,3", .range = {-FARTHEST_POINT, FARTHEST_POINT},
+     .help = "A point cloud to draw, alone or as one more instance after the geometry's."},
+    {PARAM(RenderParams, colors, DEVICE_ARRAY), .shape = "N,3|N,4", .element = AS_GIVEN,
+     .help =
+         "An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255."},
+    RADIUS_PARAM(RenderParams),
     {PARAM(RenderParams, compression, CHOICE), .choices = COMPRESSION_NAMES, .fallback = "\"fast\"",
      .help = "`best` makes a smaller PNG, far more slowly."},
     {0},

@@ -8,6 +8,14 @@
 typedef enum Ground { GROUND_NONE, GROUND_SHADOW } Ground;
 typedef enum Backfaces { BACKFACES_FILE, BACKFACES_SHOW } Backfaces;
 
+#define LEAST_FPS 0.01
+#define MOST_FPS 1000
+
+// A switch whose default depends on other things.
+typedef struct Switch {
+    bool given, value;
+} Switch;
+
 typedef struct RenderParams {
     CameraSpec camera;
     int64_t width, height, samples, frames;
@@ -28,6 +36,9 @@ typedef struct RenderParams {
     Tone tone;
     double depth_scale, fps;
     Compression compression;
+    Switch turn;
+    DeviceArray points, colors;
+    double radius;
 } RenderParams;
 
 extern const Param RENDER_PARAMS[];

@@ -1,10 +1,12 @@
 // POST /v1/render: pictures, passes and turntables. The job takes each of its views (views.h) through the
 // renderer a slice at a time, and hands the films that come out to its answer (answer.h).
 #include "protocol/parameters/camera.h"
+#include "server/jobs/points.h"
 #include "server/jobs/render/answer.h"
 #include "server/jobs/render/lights.h"
 #include "server/jobs/render/looks.h"
 #include "server/jobs/top_level.h"
+#include "server/jobs/variants.h"
 
 typedef struct Render {
     RenderParams params; // first, where RENDER_PARAMS puts them
@@ -14,7 +16,7 @@ typedef struct Render {
     const AnswerKind *answer_kind;
     Answer answer;
 
-    bool opened;
+    bool has_points, opened;
     RenderScene scene;
     Renderer renderer;
     uint32_t view; // the one that is being drawn,
@@ -31,7 +33,8 @@ static const Field FIELDS[] = {
      .help = "The triangle's own in world space, on the camera's side; zero at a miss."},
     {"instance", DTYPE_INT32, "H,W", .help = "-1 at a miss."},
     {"label", DTYPE_INT32, "H,W", .help = "The instance's; -1 at a miss."},
-    {"triangle", DTYPE_INT32, "H,W", .help = "Its number in its mesh; -1 at a miss."},
+    {"triangle", DTYPE_INT32, "H,W",
+     .help = "Its number in its mesh, or a point's in its cloud; -1 at a miss."},
     {"radiance", DTYPE_FLOAT32, "H,W,3",
      .help = "Linear RGB, before exposure and tone; the sky's at a miss."},
     {"alpha", DTYPE_FLOAT32, "H,W",
@@ -53,6 +56,7 @@ static bool check(const Job *job, Error *error) {
 static bool decode(Job *job, Error *error) {
     Render *render = job->state;
     if (!render_params_settle(&render->params, job, &render->spec, error) ||
+        !job_add_points(job, &render->params.points, &render->params.colors, error) ||
         !views_plan(&render->views, job, &render->params, error) ||
         !looks_plan(job, &render->params, error) ||
         !lights_plan(job, &render->params, &render->lighting, error)) {
@@ -69,45 +73,80 @@ static bool decode(Job *job, Error *error) {
     return render->answer_kind->open(&render->answer, error);
 }
 
-static bool light_scene(Job *job, Stream *stream, Render *render, Error *error) {
-    RenderScene *scene = &render->scene;
-    if (render->params.background.image.given) {
-        scene->backdrop = mipmaps_of_array(stream, &job->arena, &render->params.background.image);
-    }
-    const LitGeometry lit = {&job->geometry, &render->views.top_level, &scene->looks,
-                             override_traits(&render->params.material), shot_up(&render->views.framing.shot)};
-    return lighting_build(stream, &job->arena, job->pool, &render->lighting, &lit,
-                          render->spec.style.shading == SHADING_PATH, &scene->lighting, error);
+// The floor of an animation lies under all its frames.
+static void lower_floor(Floor *floor, const Views *views) {
+    const DBox box = views->bounds;
+    const DVec3 up = vec3_widen(floor->up);
+    const DVec3 lowest = {up.x > 0 ? box.min.x : box.max.x, up.y > 0 ? box.min.y : box.max.y,
+                          up.z > 0 ? box.min.z : box.max.z};
+    const double clearance = 256 * RAY_ROUNDING * dvec3_largest(dvec3_sub(box.max, box.min));
+    floor->height = (float)(dvec3_dot(dvec3_sub(lowest, views->top_level.origin), up) - clearance);
 }
 
-static bool open_render(Job *job, Stream *stream, Render *render, Error *error) {
-    if (!views_open(&render->views, job, stream, &render->params, error) ||
-        !job_looks(job, stream, &render->params, &render->spec, &render->scene.looks, error) ||
-        (render->spec.passes & LIT_PASSES && !light_scene(job, stream, render, error))) {
+static bool light_scene(Job *job, Stream *stream, Render *render, Error *error) {
+    RenderScene *scene = &render->scene;
+    const LitGeometry lit = {&job->geometry, &render->views.top_level, &scene->looks,
+                             override_traits(&render->params.material), shot_up(&render->views.framing.shot)};
+    lights_follow_pose(job, &render->params, &render->lighting);
+    if (!lighting_build(stream, &job->pose_arena, job_pose_pool(job), &render->lighting, &lit,
+                        render->spec.style.shading == SHADING_PATH, &scene->lighting, error)) {
         return false;
     }
-    renderer_open(&render->renderer, stream, &job->arena, &render->spec, stream_slice(stream));
-    render->opened = true;
+    if (scene->lighting.floor.present && render->views.duration > 0) {
+        lower_floor(&scene->lighting.floor, &render->views);
+    }
     return true;
 }
 
-static void start_view(Render *render) {
+static Step open_render(Job *job, Stream *stream, Render *render, Error *error) {
+    const RenderParams *params = &render->params;
+    if (!render->has_points && (!job_take_points(job, stream, &params->points, &params->colors, error) ||
+                                !job_set_radius(job, params->radius, error))) {
+        return STEP_FAILED;
+    }
+    render->has_points = true;
+    const Step opened = views_open(&render->views, job, stream, params, error);
+    if (opened != STEP_DONE) {
+        return opened;
+    }
+    if (params->background.image.given && render->spec.passes & LIT_PASSES) {
+        render->scene.backdrop = mipmaps_of_array(stream, &job->arena, &params->background.image);
+    }
+    renderer_open(&render->renderer, stream, &job->arena, &render->spec, stream_slice(stream));
+    render->opened = true;
+    return STEP_DONE;
+}
+
+// The looks and the light are made once, or for each frame of an animation.
+static bool start_view(Job *job, Stream *stream, Render *render, Error *error) {
+    const bool moves = render->views.duration > 0;
+    if (moves && !views_pose(&render->views, job, stream, render->view, error)) {
+        return false;
+    }
+    if ((moves || render->view == 0) &&
+        (!job_looks(job, stream, &render->params, &render->spec, &render->scene.looks, error) ||
+         (render->spec.passes & LIT_PASSES && !light_scene(job, stream, render, error)))) {
+        return false;
+    }
     const Camera camera = views_camera(&render->views, render->view);
     render->scene.top_level = render->views.top_level;
     renderer_start(&render->renderer, &render->scene, &camera);
     render->started = true;
+    return true;
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
     Render *render = job->state;
-    if (!render->opened && !open_render(job, stream, render, error)) {
-        return STEP_FAILED;
+    const Step opened = render->opened ? STEP_DONE : open_render(job, stream, render, error);
+    if (opened != STEP_DONE) {
+        return opened;
     }
-    if (!render->started) {
-        start_view(render);
+    if (!render->started && !start_view(job, stream, render, error)) {
+        return STEP_FAILED;
     }
     const WorkMeter meter = job_walk_meter(job, stream, renderer_step_rays(&render->renderer));
     const Film film = renderer_step(&render->renderer, stream, meter);
+    job_renumber_triangles(job, stream, film.passes[PASS_TRIANGLE], (size_t)film.rows * film.width);
     if ((film.rows > 0 && !render->answer_kind->take(&render->answer, stream, render->view, &film, error)) ||
         !stream_check_work(stream, error)) {
         return STEP_FAILED;
@@ -134,6 +173,9 @@ const JobKind render_kind = {
     .state_size = sizeof(Render),
     .params = RENDER_PARAMS,
     .geometry = GEOMETRY_REQUIRED,
+    .instead_of_geometry = (const char *const[]){"points", NULL},
+    .takes_points = true,
+    .shows_one_plate = true,
     .fields = FIELDS,
     .format = FORMAT_PNG,
     .formats = FORMAT_BIT(FORMAT_ZIP) | FORMAT_BIT(FORMAT_EXR) | COLUMN_FORMATS,
