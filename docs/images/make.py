@@ -216,6 +216,56 @@ def canvas(api: Client) -> Image.Image:
     return image(api.post("/v1/canvases/manual/step", file.getvalue(), steps=4))
 
 
+@picture
+def solids(api: Client) -> Image.Image:
+    """The knot has a ball pushed into it, so that it meets itself."""
+    model = Model()
+    model.skin(knot(), GREY, (0, 0, 0))
+    whole = api.post("/v1/meshes", model.ply().encode()).json()
+    low, high = np.array(whole["bounds"])
+    size = float((high - low).max())
+    spots = np.array(api.post("/v1/sample", mesh=whole["id"], count=200).json()["point"])
+    first = spots[(spots @ (1, 0.5, 2)).argmax()]
+    model.skin(ball(size / 9), GREY, tuple(first - (0, size / 9, 0)))
+    mesh = api.upload(model.ply().encode())
+    arrays = api.get(f"/v1/meshes/{mesh}", format="npz").npz()
+    pairs = api.post("/v1/inspect", mesh=mesh, fields="pairs").json()["pairs"]
+    crossing = api.upload_mesh(arrays["vertices"], arrays["faces"][np.unique(pairs)])
+    rest = api.upload_mesh(arrays["vertices"], np.delete(arrays["faces"], np.unique(pairs), 0))
+    points = np.array(api.post("/v1/sample", mesh=mesh, count=1500).json()["point"])
+    cut = api.post("/v1/slice", mesh=mesh, normal=[0, 1, 0], heights=np.linspace(low[1], high[1], 14)).json()
+    outline = np.array(cut["points"])
+    scenes = (
+        [
+            {"mesh": mesh, "transform": {"scale": 1e-3, "translate": (low + high) / 2}},
+            {"mesh": rest, "color": bytes(GREY).hex()},
+            {"mesh": crossing, "color": bytes(ORANGE).hex()},
+        ],
+        dots(api, points, np.zeros(len(points)), BLUE, BLUE, size / 110),
+        dots(api, outline, (outline[:, 1] - low[1]) / (high[1] - low[1]), BLUE, GOLD, size / 170),
+    )
+    return side_by_side(draw(api, instances=scene) for scene in scenes)
+
+
+@picture
+def simplify(api: Client) -> Image.Image:
+    x, y, z = np.indices((36, 36, 36)) / 14 - 1.25
+    mask = (x**4 + y**4 + z**4 - x**2 - y**2 - z**2 + 0.36 < 0) | (
+        np.random.default_rng(1).random(x.shape) < 0.002
+    )
+    scan = api.post(
+        "/v1/tessellate/isosurface", npz(volume=np.pad(mask, 1)), level=0.5, inside="above", store=True
+    )
+    mesh, clean = scan.json()["id"], {"min_shell": 0.01, "smooth": 20}
+    return side_by_side(
+        [
+            draw(api, mesh=mesh, edges="none"),
+            draw(api, "tessellate/simplify", mesh=mesh, edges="none", **clean),
+            draw(api, "tessellate/simplify", mesh=mesh, max_triangles=600, **clean),
+        ]
+    )
+
+
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(PICTURES):
         sys.exit(f"There is no picture {', '.join(sorted(unknown))}. Choose from: {', '.join(PICTURES)}")

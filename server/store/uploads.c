@@ -27,6 +27,14 @@ static json_t *describe_clips(const Rig *rig) {
     return clips;
 }
 
+static const char *volume_warning(MeshMeasures measures) {
+    return !measures.closed
+               ? "volume: it has no meaning, because the mesh is open or its faces are not wound alike"
+           : measures.doubled    ? "volume: it has no meaning, because every face is there twice"
+           : measures.volume < 0 ? "volume: it is negative, because the mesh is inside out"
+                                 : NULL;
+}
+
 static json_t *describe_mesh(const Asset *asset, uint32_t reader) {
     const Mesh *mesh = &asset->mesh;
     static const char *const AXES[] = {[UP_X] = "x", [UP_Y] = "y", [UP_Z] = "z"};
@@ -41,6 +49,9 @@ static json_t *describe_mesh(const Asset *asset, uint32_t reader) {
     }
     const DBox bounds = mesh_world_bounds(mesh);
     const MeshMeasures measures = mesh_measure(mesh);
+    if (volume_warning(measures)) {
+        json_array_append_new(warnings, json_string(volume_warning(measures)));
+    }
     return json_pack("{sI sI s[oo] sf sf ss so so sI so sI sI so}", "vertices",
                      (json_int_t)mesh->vertex_count, "triangles", (json_int_t)mesh->triangle_count, "bounds",
                      describe_point(bounds.min), describe_point(bounds.max), "area", measures.area, "volume",

@@ -28,6 +28,7 @@ from support.models import (
     mesh_3mf,
     model_3mf,
     package_3mf,
+    reader_warnings,
     zipped,
 )
 
@@ -215,7 +216,7 @@ def textured_files():
 def test_a_texture_lies_the_right_way_up_and_survives_glb(api, name):
     file = textured_files()[name]
     record = post(api, file).json()
-    assert record["warnings"] == []
+    assert reader_warnings(record) == []
     assert quarters(api, file) == FOUR_COLORS
     assert quarters(api, api.get(f"/v1/meshes/{record['id']}", format="glb").ok().body) == FOUR_COLORS
 
@@ -251,7 +252,7 @@ def test_fbx_says_which_way_is_up_and_warns_of_lost_detail(api):
         api, SQUARE_FBX.replace("0,0,0,1,0,0,1,1,0,0,1,0", "0,0,1e6,1,0,1e6,1,1,1e6,0,1,1e6").encode()
     ).json()
     assert (record["up"], record["unit"], record["bounds"][1]) == ("z", "inch", [1, 1, 1e6])
-    assert "float32" in record["warnings"][-1]
+    assert "float32" in reader_warnings(record)[-1]
 
 
 def test_gltf_colors_are_linear(api):
@@ -291,7 +292,7 @@ def test_gltf_colors_are_linear(api):
 def test_what_is_left_out_is_named(api, file, words):
     record = post(api, file).json()
     assert record["triangles"] == 2
-    assert [words in warning for warning in record["warnings"]] == [True]
+    assert [words in warning for warning in reader_warnings(record)] == [True]
 
 
 def test_a_file_on_the_server_is_never_opened(api, tmp_path):

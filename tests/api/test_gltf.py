@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from support.gltf import CORNERS, Document, opened
+from support.models import reader_warnings
 
 RED, GREEN = (255, 0, 0), (0, 255, 0)
 
@@ -82,7 +83,7 @@ def test_instances_are_placed_inside_their_node(api):
     attributes = {"TRANSLATION": document.accessor([[0, 0, 0], [2, 0, 0], [4, 0, 0]])}
     document.node.update(scale=[2, 1, 1], extensions={"EXT_mesh_gpu_instancing": {"attributes": attributes}})
     record = read(api, document)
-    assert (record["triangles"], record["bounds"][1], record["warnings"]) == (6, [10, 1, 0], [])
+    assert (record["triangles"], record["bounds"][1], reader_warnings(record)) == (6, [10, 1, 0], [])
 
 
 def test_quantized_interleaved_and_sparse_positions(api):
@@ -126,7 +127,7 @@ def test_files_as_people_save_them(api):
     document["nodes"] += [{"children": [node]} for node in range(20000)]
     document["scenes"][0]["nodes"] = [20000]
     record = api.post("/v1/meshes", document.glb(spare=2)).json()
-    assert (record["triangles"], record["warnings"]) == (2, [])
+    assert (record["triangles"], reader_warnings(record)) == (2, [])
 
 
 def test_points_alone_are_a_cloud(api):
@@ -230,7 +231,7 @@ def test_a_download_keeps_materials_images_variants_and_lights(api):
     }
     document.node.update(scale=[-1, 1, 1], extensions={"KHR_lights_punctual": {"light": 0}})
     record = read(api, document)
-    assert (record["materials"], record["warnings"]) == (2, [])
+    assert (record["materials"], reader_warnings(record)) == (2, [])
 
     again, views = opened(fetch(api, record, format="glb").body)
     assert rounded(again["materials"][0]) == material
@@ -354,7 +355,7 @@ def test_real_files_agree_with_their_facts(api, data, folder):
     assert paths
     for path, facts in paths.items():
         record = api.post("/v1/meshes", (data / path).read_bytes()).json()
-        assert record["warnings"] == [], path
+        assert reader_warnings(record) == [], path
         assert record["triangles"] == facts.get("triangles", record["triangles"]), path
         if "bounds" in facts:
             assert_bounds(np.array(record["bounds"]), facts["bounds"], 2e-4)

@@ -19,7 +19,17 @@ from support.exports import (
     ms3d,
     step_boxes,
 )
-from support.models import CUBE, CUBE_FACES, SQUARE, SQUARE_FACES, binary_stl, mesh_3mf, package_3mf, zipped
+from support.models import (
+    CUBE,
+    CUBE_FACES,
+    SQUARE,
+    SQUARE_FACES,
+    binary_stl,
+    mesh_3mf,
+    package_3mf,
+    reader_warnings,
+    zipped,
+)
 
 CUBE_STL = binary_stl(CUBE[CUBE_FACES])
 RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
@@ -126,14 +136,14 @@ def binary_off(order, after_face):
 def test_files_that_are_not_quite_right(api, file, triangles, warning):
     record = read(api, file)
     assert (record["triangles"], record["area"]) == (triangles, triangles / 2)
-    assert [warning in text for text in record["warnings"]] == [True] * bool(warning)
+    assert [warning in text for text in reader_warnings(record)] == [True] * bool(warning)
 
 
 def test_a_zip_of_several_models_has_a_part_for_each(api):
     lid = binary_stl(CUBE[CUBE_FACES] + [3, 0, 0])
     record = read(api, zipped({"kit/base.stl": CUBE_STL, "kit/lid.STL": lid, "kit/notes.txt": "glue"}))
     assert [(part["name"], part["triangles"]) for part in record["parts"]] == [("base", 12), ("lid", 12)]
-    assert (record["bounds"][1], record["up"], record["warnings"]) == ([4, 1, 1], "z", [])
+    assert (record["bounds"][1], record["up"], reader_warnings(record)) == ([4, 1, 1], "z", [])
     mixed = read(api, zipped({"a.fbx": fbx_scene(), "b.stl": lid}))
     assert (mixed["triangles"], "up axis" in mixed["warnings"][0]) == (14, True)
 
@@ -329,7 +339,7 @@ def test_paint_within_a_triangle(api, paint, near_corners):
     picture = api.post(
         "/v1/render", mesh=record["id"], camera=camera, width=40, height=40, shading="flat"
     ).image()
-    assert (record["triangles"], record["warnings"]) == (1, [])
+    assert (record["triangles"], reader_warnings(record)) == (1, [])
     for pixel, color in zip(picture[[35, 37, 8], [4, 28, 2], :3], near_corners, strict=True):
         assert color is None or pixel.tolist() == color
 
@@ -419,7 +429,7 @@ def test_collada_skin_morph_and_clip(api):
     tall = collada_mesh(SQUARE * [1, 3, 1], "polylist", QUAD, "tall")
     record = read(api, collada(SQUARE_MESH + tall + rig, nodes))
     assert_bounds(record, [[5, 0, 0], [6, 2, 0]])
-    assert record["warnings"] == []
+    assert reader_warnings(record) == []
     assert_posed(api, record, 1, [[3, 0, 0], [5, 1, 0]])
 
 
@@ -526,7 +536,7 @@ def step():
 @pytest.mark.usefixtures("step")
 def test_step_has_parts_colours_and_its_unit(api):
     record = read(api, step_boxes())
-    assert (record["unit"], record["up"], record["warnings"]) == ("inch", "z", [])
+    assert (record["unit"], record["up"], reader_warnings(record)) == ("inch", "z", [])
     assert ({part["name"] for part in record["parts"]}, record["triangles"]) == ({"block"}, 24)
     assert record["volume"] == pytest.approx(2)
     assert color_at(api, record, 0.5, 0.5) == RED

@@ -88,6 +88,21 @@ def test_flaws_are_counted_and_explained(api, name):
     assert words in found["warning"] if words else "warning" not in found
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("open", "open"),
+        ("miswound", "wound"),
+        ("doubled", "twice"),
+        ("inside out", "inside out"),
+        ("collapsed poles", None),
+    ],
+)
+def test_a_record_warns_of_a_meaningless_volume(api, name, words):
+    warnings = api.get(f"/v1/meshes/{api.upload_mesh(*FLAWED[name][0])}").json()["warnings"]
+    assert [words in warning for warning in warnings] == [True] * bool(words)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_edges_and_shells_agree_with_trimesh(api, seed):
     vertices, faces = bumpy_ring(seed)

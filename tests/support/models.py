@@ -168,3 +168,8 @@ def gltf_text(document: dict[str, Any], uri: str) -> bytes:
 def gltf(vertices: Any, faces: Any, **changes: Any) -> bytes:
     document, buffer = gltf_parts(vertices, faces)
     return gltf_text({**document, **changes}, data_uri(buffer))
+
+
+def reader_warnings(record: dict[str, Any]) -> list[str]:
+    """A mesh's warnings about its file, without the one that any open mesh gets about its volume."""
+    return [warning for warning in record["warnings"] if not warning.startswith("volume:")]
