@@ -125,8 +125,9 @@ static bool read_transform(const ParamReader *reader, json_t *value, const char 
     TransformParam *transform = target;
     TransformSteps steps;
     transform->given = true;
-    // A scene keeps its transforms as text, so they cannot lean on stored arrays.
-    return params_read(&(ParamReader){.pool = reader->pool}, TRANSFORM_STEPS, value, path, &steps, error) &&
+    // A stored scene keeps its transforms as text, so only a job's can name an array or another job.
+    return params_read(reader->jobs ? reader : &(ParamReader){.pool = reader->pool}, TRANSFORM_STEPS, value,
+                       path, &steps, error) &&
            (transform_from_steps(&steps, &transform->value, error) || FAIL_WITHIN(error, "%s", path));
 }
 
@@ -218,10 +219,11 @@ static bool read_instance(const ParamReader *reader, Layout *layout, json_t *num
     json_t *object = json_array_get(list, index);
     Instance *instance = &layout->instances[index];
     Pool passing = {.heap = pool->heap};
+    ParamReader within = *reader;
+    within.pool = &passing;
     InstanceParams given = {.pose.time = NAN};
     const bool ok =
-        params_read(&(ParamReader){.pool = &passing, .jobs = reader->jobs}, INSTANCE_PARAMS, object, path,
-                    &given, error) &&
+        params_read(&within, INSTANCE_PARAMS, object, path, &given, error) &&
         layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error) &&
         (given.pose.animation.given
              ? layout_set_pose(layout, index, given.pose, pool, error)

@@ -75,6 +75,17 @@ CHAINS = {
             "masks": HITS | {"mode": "closest", "field": "triangle"},
         },
     ),
+    "a matrix": (
+        "intersect",
+        {"mesh": BALL, "rays": RAYS, "transform": {"matrix": DEPTH | {"field": "pose"}}},
+    ),
+    "an instance's matrix": (
+        "render",
+        {
+            "instances": [{"mesh": BALL}, {"mesh": BALL, "transform": {"matrix": DEPTH | {"field": "pose"}}}],
+            **SMALL,
+        },
+    ),
     "a pose": ("render", {"mesh": SMOOTH, "camera": {"pose": DEPTH | {"field": "pose"}}, **SMALL}),
     "instances": (
         "collide",
