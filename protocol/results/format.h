@@ -12,6 +12,7 @@ typedef enum Format {
     FORMAT_GLB,
     FORMAT_NPY,
     FORMAT_EXR,
+    FORMAT_SOURCE, // a mesh's file as it was uploaded
     FORMAT_COUNT,
 } Format;
 

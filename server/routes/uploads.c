@@ -69,9 +69,8 @@ static const Param ARRAY_UPLOAD[] = {
     {0},
 };
 
-// The choice after these is `source`.
-static const Format MESH_FORMATS[] = {FORMAT_JSON, FORMAT_NPZ, FORMAT_STL,
-                                      FORMAT_PLY,  FORMAT_OBJ, FORMAT_GLB};
+static const Format MESH_FORMATS[] = {FORMAT_JSON, FORMAT_NPZ, FORMAT_STL,   FORMAT_PLY,
+                                      FORMAT_OBJ,  FORMAT_GLB, FORMAT_SOURCE};
 static const Param MESH_DOWNLOAD[] = {
     {PARAM(Download, format, CHOICE),
      .choices = (const char *const[]){"json", "npz", "stl", "ply", "obj", "glb", "source", NULL},
@@ -188,7 +187,7 @@ static bool get_source(Request *request, Error *error) {
         return false;
     }
     request->reply.status = 200;
-    request->reply.media_type = "application/octet-stream";
+    request->reply.media_type = FORMAT_MEDIA_TYPES[FORMAT_SOURCE];
     output_lend(&request->reply.body, source.data, source.size);
     return output_ok(&request->reply.body, error);
 }
@@ -197,10 +196,10 @@ static bool get(Request *request, Error *error) {
     Store *store = &request->service->store;
     const Key key = request_key(request);
     const int choice = ((const Download *)request->params)->format;
-    if (choice == COUNT_OF(MESH_FORMATS)) {
+    const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
+    if (format == FORMAT_SOURCE) {
         return get_source(request, error);
     }
-    const Format format = key.collection == MESHES ? MESH_FORMATS[choice] : choice ? FORMAT_NPY : FORMAT_JSON;
     if (format == FORMAT_JSON && key.collection == MESHES &&
         mesh_edits_given(&((const Download *)request->params)->edits)) {
         return FAIL(error, ERROR_INVALID,
@@ -231,7 +230,8 @@ static const Route ROUTES[] = {
      .collection = MESHES},
     {"GET", "/v1/meshes/{id}", ROLE_RUN, "get_mesh", "Describe or download a mesh",
      .executor = EXECUTOR_CONTROL, .handle = get, ROUTE_PARAMS(MESH_DOWNLOAD, Download), .statuses = {200},
-     .schema = "Mesh", .formats = MESH_FILE_FORMATS | FORMAT_BIT(FORMAT_NPZ), .collection = MESHES},
+     .schema = "Mesh", .formats = MESH_FILE_FORMATS | FORMAT_BIT(FORMAT_NPZ) | FORMAT_BIT(FORMAT_SOURCE),
+     .collection = MESHES},
     {"DELETE", "/v1/meshes/{id}", ROLE_ADMIN, "delete_mesh", "Delete a mesh",
      "409 while a scene or a job uses it.", EXECUTOR_CONTROL, .handle = delete_record, .statuses = {204},
      .collection = MESHES},

@@ -11,7 +11,7 @@ import pytest
 
 from support.client import Client, npy
 from support.daemon import BUILD, HAND_OVER, ROOT
-from support.models import SQUARE_COLLADA
+from support.exports import fbx_scene
 from support.tls import make_certificate, secure_client
 from support.watching import Manager, eventually
 
@@ -84,9 +84,7 @@ def test_the_installed_daemon_works_outside_the_checkout(installed, start_daemon
     api = start_daemon(
         program=[installed / "usr/bin/facetd"], config=installed / "etc/facetd/facetd.conf"
     ).api
-    picture = api.post(
-        "/v1/render", SQUARE_COLLADA.encode(), width=32, height=32
-    ).image()  # by way of facetd-import
+    picture = api.post("/v1/render", fbx_scene(), width=32, height=32).image()  # by way of facetd-import
     assert (picture[16, 16] != picture[0, 0]).any()
     assert b"Drop a model" in api.get("/").ok().body
 

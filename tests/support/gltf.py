@@ -46,7 +46,8 @@ class Document(dict[str, Any]):
         self.primitive["attributes"][name] = self.accessor(rows, **more)
 
     def texture(self, file: bytes, **more: Any) -> dict[str, Any]:
-        image = self.add("images", {"bufferView": self.view(file)})
+        """It is called a PNG whatever it is, as in some real files."""
+        image = self.add("images", {"bufferView": self.view(file), "mimeType": "image/png"})
         return {"index": self.add("textures", {"source": image, **more})}
 
     def animate(self, node: int, path: str, times: Any, values: Any, interpolation: str = "LINEAR") -> None:

@@ -69,6 +69,28 @@ static void damage_to_the_stored_form_is_noticed(void **state) {
                  ERROR_UNSUPPORTED, "version 3");
 }
 
+static void format_2_keeps_all_and_skips_unknown_sections(void **state) {
+    enum { DECODED_SIZE_AT = 16, HEADER = 32, NEW_SECTION = 32 };
+    Fixture *fixture = *state;
+    const Asset asset = sample_asset(fixture);
+    const Bytes file = file_stored(fixture, &asset);
+    const uint64_t size = file.size + NEW_SECTION;
+    uint8_t *newer = memset(fixture_alloc(fixture, size, 1), 0, size);
+    memcpy(newer, file.data, HEADER);
+    memcpy(newer + DECODED_SIZE_AT, &size, sizeof size);
+    memcpy(newer + HEADER, "unknown\0\5", sizeof "unknown\0\5");
+    memcpy(newer + HEADER + NEW_SECTION, file.data + HEADER, file.size - HEADER);
+    memcpy(newer + size - 4, &(uint32_t){libdeflate_crc32(0, newer, size - 4)}, 4);
+    Asset again;
+    ASSERT_OK(fixture, stored_mesh_read(bytes_of(newer, size), &fixture->pool, &again, &fixture->error));
+    assert_same_triangles(&again.mesh, &asset.mesh);
+    assert_memory_equal(again.materials, asset.materials, sizeof(Material));
+    assert_true(bytes_equal(file_stored(fixture, &again), file));
+    for (size_t length = 0; length < size; length++) {
+        assert_false(stored_mesh_read(bytes_of(newer, length), &fixture->pool, &again, &fixture->error));
+    }
+}
+
 static void every_format_reads_back_exactly(void **state) {
     const Mesh *ball = shape_ball(*state, 20, 3, 0.2F);
     for (Format format = FORMAT_STL; format <= FORMAT_GLB; format++) {
@@ -128,6 +150,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(version_1_opens),
         UNIT_TEST(damage_to_the_stored_form_is_noticed),
+        UNIT_TEST(format_2_keeps_all_and_skips_unknown_sections),
         UNIT_TEST(every_format_reads_back_exactly),
         UNIT_TEST(all_but_stl_keep_survey_coordinates),
         UNIT_TEST(ply_keeps_polygons_and_colors),
