@@ -240,7 +240,7 @@ bool import_mesh(const char *program, Bytes upload, ModelChoice choice, const Li
                  Asset *asset, Error *error) {
     Array input[] = {array_of_bytes(upload), array_of_bytes(bytes_of(&choice, sizeof choice))};
     const Decoding decoding = {"model", {.items = input, .count = COUNT_OF(input)}, limits, pool, program};
-    ArrayList output;
+    ArrayList output = {0};
     return import_decode(&decoding, &output, error) && (output.count == 1 || exchange_refuse(error)) &&
            stored_mesh_read(bytes_of_array(output.items), pool, asset, error) &&
            ((asset->mesh.vertex_count > 0 && asset->mesh.triangle_count <= limits->max_triangles) ||

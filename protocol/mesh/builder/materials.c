@@ -28,7 +28,7 @@ static Vec2 held_uv(Vec2 uv) {
     return (Vec2){held(uv.x, -HUGE_FACTOR, HUGE_FACTOR), held(uv.y, -HUGE_FACTOR, HUGE_FACTOR)};
 }
 
-static void hold_in_range(Material *m) {
+void material_hold_in_range(Material *m) {
     float *const shares[] = {&m->opacity,     &m->metallic,  &m->roughness,           &m->occlusion_strength,
                              &m->specular,    &m->clearcoat, &m->clearcoat_roughness, &m->sheen_roughness,
                              &m->transmission};
@@ -52,7 +52,7 @@ static void hold_in_range(Material *m) {
 void materials_finish(Asset *asset) {
     for (uint32_t index = 0; index < asset->material_count; index++) {
         Material *material = &asset->materials[index];
-        hold_in_range(material);
+        material_hold_in_range(material);
         for (Texture *texture = material->textures; texture < material->textures + SLOT_COUNT; texture++) {
             texture->image = asset->mesh.uvs ? texture->image : NO_IMAGE;
             texture->origin = held_uv(texture->origin);

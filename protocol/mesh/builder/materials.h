@@ -9,5 +9,8 @@ bool builder_add_material(MeshBuilder *builder, Material material);
 
 bool builder_add_light(MeshBuilder *builder, PunctualLight light);
 
+// Brings its factors within their ranges.
+void material_hold_in_range(Material *m);
+
 // For builder_finish. It also drops the textures of a mesh that has no UVs.
 void materials_finish(Asset *asset);

@@ -3,25 +3,26 @@
 #include "kernels/asset/asset.h"
 #include "kernels/maths/transcendental.h"
 
-#define FLOATS(member) offsetof(Material, member), sizeof(((Material *)0)->member) / (sizeof(float))
+#define NUMBER(member) offsetof(Material, member), 1
+#define COLOR(member) offsetof(Material, member), 3
 
 const MaterialFactor MATERIAL_FACTORS[] = {
-    {PBR, "metallicFactor", FLOATS(metallic)},
-    {PBR, "roughnessFactor", FLOATS(roughness)},
-    {NULL, "emissiveFactor", FLOATS(emission)},
-    {NULL, "alphaCutoff", FLOATS(alpha_cutoff)},
-    {"KHR_materials_emissive_strength", "emissiveStrength", FLOATS(emission_strength)},
-    {"KHR_materials_ior", "ior", FLOATS(ior)},
-    {"KHR_materials_specular", "specularFactor", FLOATS(specular)},
-    {"KHR_materials_specular", "specularColorFactor", FLOATS(specular_color)},
-    {"KHR_materials_transmission", "transmissionFactor", FLOATS(transmission)},
-    {"KHR_materials_volume", "thicknessFactor", FLOATS(thickness)},
-    {"KHR_materials_volume", "attenuationDistance", FLOATS(attenuation_distance)},
-    {"KHR_materials_volume", "attenuationColor", FLOATS(attenuation_color)},
-    {"KHR_materials_clearcoat", "clearcoatFactor", FLOATS(clearcoat)},
-    {"KHR_materials_clearcoat", "clearcoatRoughnessFactor", FLOATS(clearcoat_roughness)},
-    {"KHR_materials_sheen", "sheenColorFactor", FLOATS(sheen_color)},
-    {"KHR_materials_sheen", "sheenRoughnessFactor", FLOATS(sheen_roughness)},
+    {PBR, "metallicFactor", NUMBER(metallic)},
+    {PBR, "roughnessFactor", NUMBER(roughness)},
+    {NULL, "emissiveFactor", COLOR(emission)},
+    {NULL, "alphaCutoff", NUMBER(alpha_cutoff)},
+    {"KHR_materials_emissive_strength", "emissiveStrength", NUMBER(emission_strength)},
+    {"KHR_materials_ior", "ior", NUMBER(ior)},
+    {"KHR_materials_specular", "specularFactor", NUMBER(specular)},
+    {"KHR_materials_specular", "specularColorFactor", COLOR(specular_color)},
+    {"KHR_materials_transmission", "transmissionFactor", NUMBER(transmission)},
+    {"KHR_materials_volume", "thicknessFactor", NUMBER(thickness)},
+    {"KHR_materials_volume", "attenuationDistance", NUMBER(attenuation_distance)},
+    {"KHR_materials_volume", "attenuationColor", COLOR(attenuation_color)},
+    {"KHR_materials_clearcoat", "clearcoatFactor", NUMBER(clearcoat)},
+    {"KHR_materials_clearcoat", "clearcoatRoughnessFactor", NUMBER(clearcoat_roughness)},
+    {"KHR_materials_sheen", "sheenColorFactor", COLOR(sheen_color)},
+    {"KHR_materials_sheen", "sheenRoughnessFactor", NUMBER(sheen_roughness)},
     {0},
 };
 

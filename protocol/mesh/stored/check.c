@@ -1,5 +1,5 @@
 // Holds an asset that came from outside to the promises of its types.
-#include "protocol/mesh/builder/builder.h"
+#include "protocol/mesh/builder/materials.h"
 #include "protocol/mesh/stored/formats.h"
 
 // Whether each value plus `shift` is under `limit`. It does not branch, so that it vectorises.
@@ -59,8 +59,10 @@ static bool parts_are_sound(const Asset *asset) {
 }
 
 static bool material_is_sound(const Material *material, uint32_t image_count) {
-    bool sound =
-        floats_are_finite(material, 1, offsetof(Material, alpha_mode)) && material->alpha_mode <= ALPHA_BLEND;
+    Material held = *material;
+    material_hold_in_range(&held);
+    bool sound = bytes_equal(bytes_of(&held, sizeof held), bytes_of(material, sizeof held)) &&
+                 material->alpha_mode <= ALPHA_BLEND;
     for (const Texture *texture = material->textures; texture < material->textures + SLOT_COUNT; texture++) {
         sound &= texture->image >= NO_IMAGE && texture->image < (int64_t)image_count &&
                  texture->uv_set < UV_SET_COUNT && texture->wrap_u <= WRAP_MIRROR &&
