@@ -273,9 +273,10 @@ def test_what_is_left_out_is_named(api):
     document["materials"][0]["extensions"] = {"KHR_materials_iridescence": {}}
     document["meshes"][0]["primitives"] += [{**document.primitive, "mode": mode} for mode in (0, 1)]
     document["scenes"] *= 2
+    document["extensionsRequired"] = ["KHR_techniques_webgl"]
     document.animate(0, "pointer", [0], [0])
     said = " ".join(read(api, document)["warnings"])
-    for word in ("KTX2", "KHR_materials_iridescence", "points", "lines", "2 scenes", '"pointer"'):
+    for word in ("KTX2", "KHR_materials_iridescence", "points", "lines", "2 scenes", '"pointer"', "webgl"):
         assert word in said
 
 

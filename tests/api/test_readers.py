@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import struct
 
@@ -60,9 +61,9 @@ def color_at(api, record, x, y):
     return from_above(api, record)[int(40 * (1 - y)), int(40 * x)].tolist()
 
 
-def halves(format="PNG"):
+def halves():
     file = io.BytesIO()
-    Image.fromarray(np.uint8([[RED] * 16 + [GREEN] * 16] * 4)).save(file, format)
+    Image.fromarray(np.uint8([[RED] * 16 + [GREEN] * 16] * 4)).save(file, "PNG")
     return file.getvalue()
 
 
@@ -148,6 +149,12 @@ def test_a_zip_of_several_models_has_a_part_for_each(api):
     assert (mixed["triangles"], "up axis" in mixed["warnings"][0]) == (14, True)
 
 
+def test_the_models_that_a_zip_loses_are_named(api):
+    (warning,) = read(api, zipped({"base.stl": CUBE_STL, "lid.3ds": "MM"}))["warnings"]
+    assert '"lid.3ds" was left out' in warning
+    post(api, zipped({"source/a.zip": zipped({"a.stl": CUBE_STL})})).problem(400, "source/a.zip", "inner")
+
+
 def test_a_picture_is_framed_by_what_can_be_seen(api):
     cube = CUBE[CUBE_FACES] + 1000
     pictures = [
@@ -220,6 +227,19 @@ def test_a_cloud_as_text_keeps_its_millimetres_and_colours(api, file):
     assert read(api, ply)["bounds"] == record["bounds"]
 
 
+def test_a_cloud_downloads_as_glb(api):
+    record = read(api, dict(vertices=np.array(SURVEY).tolist(), colors=[RED, BLUE]))
+    again = read(api, download(api, record, "glb").ok().body)
+    assert download(api, again, "ply").ok().body == download(api, record, "ply").ok().body
+
+
+def test_what_a_ply_cloud_loses_is_named(api):
+    properties = "".join(f"property float {name}\n" for name in ("x", "y", "z", "f_dc_0"))
+    header = f"ply\nformat ascii 1.0\nelement vertex 1\n{properties}element edge 1\nproperty int vertex1\n"
+    edges, splats = read(api, header + "end_header\n1 2 3 4\n0\n")["warnings"]
+    assert ('"edge"' in edges, "Gaussian splats" in splats) == (True, True)
+
+
 def test_a_damaged_cloud_says_where(api):
     post(api, "1 2 3\n4 5 6\n7 8\n").problem(400, "line 3", "column 3")
     assert "n/a,2,3" in read(api, "x,y,z\nn/a,2,3\n4,5,6\n")["warnings"][0]
@@ -254,6 +274,12 @@ def obj_with(library, **files):
 def test_the_maps_that_obj_loses_are_named(api):
     warnings = read(api, obj_with("Kd 1 0 0\nbump a.png\ndisp a.png", **{"a.png": halves()}))["warnings"]
     assert ["disp" in warnings[0], "heights" in warnings[1]] == [True, True]
+
+
+def test_the_points_and_spectra_that_obj_loses_are_named(api):
+    file = zipped({"a.obj": SQUARE_OBJ + "p 1\n", "a.mtl": "newmtl m\nKd spectral a.rfl"})
+    said = " ".join(read(api, file)["warnings"])
+    assert ("points" in said, "not RGB" in said) == (True, True)
 
 
 # ---- Slicers' projects
@@ -543,6 +569,23 @@ def test_step_has_parts_colours_and_its_unit(api):
     post(api, step_boxes().replace("CLOSED_SHELL('',(", "CLOSED_SHELL('',((", 1)[:-900]).problem(
         400, "STEP", "Line "
     )
+
+
+@pytest.mark.usefixtures("step")
+def test_a_step_assembly_places_each_solid(api):
+    record = read(api, step_boxes(assembled=True))
+    assert [(part["name"], part["triangles"]) for part in record["parts"]] == [("block", 12)] * 4
+    assert (record["volume"], record["materials"], record["warnings"]) == (pytest.approx(4), 1, [])
+    assert_bounds(record, [[9, 0, 0], [10, 4, 6]])
+
+
+@pytest.mark.usefixtures("step")
+def test_a_step_file_that_lacks_an_entity(api):
+    def without(kind):
+        return re.sub(rf"#\d+={kind}\(.*\n", "", step_boxes(assembled=True), count=1)
+
+    post(api, without("PLANE")).problem(400, "entity #", "lacks")
+    assert "damaged" in read(api, without("ITEM_DEFINED_TRANSFORMATION"))["warnings"][0]
 
 
 @pytest.mark.usefixtures("step")
