@@ -129,6 +129,8 @@ static const Command *take_command(int *count, char **arguments) {
 }
 
 int main(int argc, char **argv) {
+    // Otherwise CUDA loads a kernel at its first use, and may wait for every running kernel to do so.
+    setenv("CUDA_MODULE_LOADING", "EAGER", false);
     int count = argc - 1;
     const Command *command = take_command(&count, argv + 1);
     static Settings settings;
