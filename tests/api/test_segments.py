@@ -370,6 +370,17 @@ def test_tensors_go_in_and_come_out_without_the_host(mock, protocol):
     assert_same(found, mock.tcp.intersect(mesh=mock.mesh, rays=random_rays()))
 
 
+def test_a_tensor_in_a_segment_is_not_copied(mock):
+    given = mock.on_gpu(random_rays())
+    for client in (mock, mock.tcp):
+        rays = client.empty((COUNT, 6), like=given)
+        mock.queue_copy(rays, given)
+        part = OnlyInterface(rays, data=(rays.address + 24, False), shape=(COUNT - 1, 6))
+        t = client.intersect(mesh=mock.mesh, rays=part).t.get()
+        np.testing.assert_array_equal(t, mock.tcp.intersect(mesh=mock.mesh, rays=random_rays()).t[1:])
+    assert len(mock._places.on(given.gpu).blocks) == 2  # the rays' and the result's
+
+
 def test_work_that_is_queued_on_other_streams_comes_first(mock):
     rays, later, kept = (
         mock.on_gpu(random_rays(1)),

@@ -101,6 +101,16 @@ def test_tensors_in_give_tensors_out(c, library):
     assert len(c.intersect(mesh=c.mesh, rays=rays[:0]).t) == 0
 
 
+def test_an_empty_tensor_lies_in_a_segment(c, library):
+    given = library.to_gpu(random_rays(5))
+    rays = c.empty(given.shape, like=given)
+    assert isinstance(rays, library.kind) and is_in_a_segment(c, library.address(rays)), story(c)
+    rays[...] = given
+    np.testing.assert_array_equal(
+        library.to_host(c.intersect(mesh=c.mesh, rays=rays[7:]).t), expected_t(c, 5)[7:]
+    )
+
+
 def test_either_protocol_takes_a_result_in_place(c, library):
     faces = c.cuda.tessellate_subdivision(mesh=c.mesh, levels=2).faces
     for take in library.takers:

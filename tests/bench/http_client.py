@@ -1,18 +1,34 @@
 """From one array to another through the Python client, by each of its ways for bulk data."""
 
+import contextlib
+import statistics
 import sys
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from http_rays import random_rays, store
 from http_surfaces import gyroid_volume, torus_cage
 
 import facetd
-from facetd import cuda
+from facetd import connections, cuda, parameters, segments, transport
 from support.bench import Bench, main, median_ms, report
 
 WAYS = ("TCP", "shared memory", "shared memory, in place", "CUDA in and out")
+STAGES = {
+    "parameters": (parameters.Parameters, "__init__"),
+    "inputs": (parameters.Parameters, "message"),
+    "driver": (cuda.Gpu, "copy_in_order"),
+    "send": (connections.Connection, "send"),
+    "wait": (connections.Connection, "receive"),
+    "read": (transport.Transport, "_read"),
+    "columns": (segments.Exchange, "receive"),
+    "tensors": (cuda.CudaArray, "like"),
+}
+PROFILED_RUNS = 21
 
 
 def in_place(client: facetd.Client, array: Any) -> Any:
@@ -28,6 +44,40 @@ def on_gpu(array: Any) -> Any:
     except ImportError:
         return cuda.current_gpu().upload(array)
     return torch.from_numpy(array).cuda()
+
+
+def profile(work: str, call: Callable[[], facetd.Result]) -> None:
+    """Prints the median milliseconds of the client's stages, and of the daemon's within its wait."""
+    spent: dict[str, list[float]] = defaultdict(lambda: [0.0] * PROFILED_RUNS)
+
+    def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapper(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            value = function(*arguments)
+            spent[stage][turn] += (time.perf_counter() - start) * 1e3
+            return value
+
+        return wrapper
+
+    with contextlib.ExitStack() as patches:
+        for stage, (owner, name) in STAGES.items():
+            patches.enter_context(mock.patch.object(owner, name, timed(stage, getattr(owner, name))))
+        for turn in range(PROFILED_RUNS):
+            for part, milliseconds in timed("all", call)().timing.items():
+                spent[f"daemon's {part}"][turn] = milliseconds
+    medians = ", ".join(f"{stage} {statistics.median(times):.3f}" for stage, times in spent.items())
+    print(f"    {work}: {medians}", file=sys.stderr)
+
+
+def profile_tensors(client: facetd.Client, tensor: Any, job: Callable[[Any], facetd.Result]) -> None:
+    """What the watch for the reply saves, and what the copy into a segment costs both processes."""
+    with mock.patch.object(segments, "WATCHING", 0):
+        profile("  asleep while it waits", lambda: job(tensor))
+    source = cuda.view(tensor)
+    shared = client.empty(source.shape, source.dtype, like=tensor)
+    source.gpu.copy_in_order([(cuda.view(shared).address, source.address, source.nbytes)])
+    job(shared)
+    profile("  with the input in place", lambda: job(shared))
 
 
 def measure(
@@ -53,7 +103,10 @@ def measure(
             for column in expected:
                 np.testing.assert_array_equal(facetd.files.on_host(result[column]), expected[column])
             if bench.profile:
-                print(f"    {work}: {result.timing}, {local.status().segments}", file=sys.stderr)
+                del result
+                profile(work, lambda: job(jobs, given))  # noqa: B023
+                if way == WAYS[3] and array is not None:
+                    profile_tensors(local, given, lambda tensor: job(local, tensor))  # noqa: B023
         size_in, size_out = getattr(array, "nbytes", 0), sum(column.nbytes for column in expected.values())
         note = f"{size_in / 1e6:.0f} MB in, {size_out / 1e6:.0f} MB out"
         report(bench, work, milliseconds, "ms", target=target, note=note)

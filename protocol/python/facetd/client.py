@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from . import files
-from .cuda import CudaArray, Gpu, current_gpu
+from .cuda import CudaArray, Gpu, current_gpu, is_on_gpu, view
 from .errors import Error
 from .handles import Canvas, Job, Lazy, World
 from .memory import LARGE, byte_size
@@ -94,12 +94,20 @@ class Client(Jobs[Result], Routes):
         """The job methods, with columns on the current GPU even if no input is there."""
         return _CudaJobs(self)
 
-    def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-        """As numpy.empty, but on a Unix socket the daemon reads the array where it lies."""
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32, *, like: Any = None) -> Any:
+        """As numpy.empty, but on a Unix socket the daemon reads the array where it lies.
+
+        like: an array on a GPU, to get one of the same library on that GPU.
+        """
         sizes, kind = np.broadcast_shapes(shape), np.dtype(dtype)
         size = byte_size(sizes, kind)
-        loan = self._places.host.lend(size) if size >= LARGE and not kind.hasobject else None
-        return loan.array(0, sizes, kind) if loan else np.empty(sizes, kind)
+        if is_on_gpu(like):
+            gpu = view(like).gpu
+            loan = self._places.on(gpu).lend(size) or gpu.lend(size)
+            gpu.copy_in_order([])  # kernels may still read an earlier result in this block
+            return CudaArray(gpu, loan.block.address, sizes, kind, loan).like(like)
+        shared = self._places.host.lend(size) if size >= LARGE and not kind.hasobject else None
+        return shared.array(0, sizes, kind) if shared else np.empty(sizes, kind)
 
     def world(self, name: str | None = None) -> World:
         """A broadphase world, by default under a name of its own."""

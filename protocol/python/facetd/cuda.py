@@ -100,6 +100,19 @@ class Gpu:
         finally:
             cuda.cuCtxPopCurrent_v2(byref(c_void_p()))
 
+    def copy_in_order(self, copies: list[tuple[int, int, int]]) -> None:
+        """Waits for all earlier work, and then for these copies: (target, source, bytes)."""
+        cuda = self.driver
+        cuda.cuCtxPushCurrent_v2(self.context)
+        try:
+            cuda.cuCtxSynchronize()
+            for copy in copies:
+                cuda.cuMemcpyDtoD_v2(*copy)
+            if copies:
+                cuda.cuCtxSynchronize()
+        finally:
+            cuda.cuCtxPopCurrent_v2(byref(c_void_p()))
+
     def _free_with(self, block: Block, *calls: tuple[Any, ...]) -> None:
         def free() -> None:
             if os.getpid() == self.process:  # CUDA does not survive a fork
@@ -126,19 +139,25 @@ class Gpu:
             )
         return block
 
+    def lend(self, size: int) -> Loan:
+        """Memory of this process's own."""
+        size = size_class(max(size, 1))
+        block = self.pool.take(size)
+        if not block:
+            address = c_uint64()
+            with self.in_order() as cuda:
+                cuda.cuMemAlloc_v2(byref(address), size)
+            block = Block(address.value, size)
+            self._free_with(block, ("cuMemFree_v2", address))
+        return Loan(self.pool, block)
+
     def upload(self, array: NDArray[Any]) -> "CudaArray":
         """For a contiguous column that came through the socket."""
-        size = size_class(max(array.nbytes, 1))
-        block = self.pool.take(size)
-        with self.in_order() as cuda:
-            if not block:
-                address = c_uint64()
-                cuda.cuMemAlloc_v2(byref(address), size)
-                block = Block(address.value, size)
-                self._free_with(block, ("cuMemFree_v2", address))
-            if array.nbytes:
-                cuda.cuMemcpyHtoD_v2(block.address, array.ctypes.data, array.nbytes)
-        return CudaArray(self, block.address, array.shape, array.dtype, Loan(self.pool, block))
+        loan = self.lend(array.nbytes)
+        if array.nbytes:
+            with self.in_order() as cuda:
+                cuda.cuMemcpyHtoD_v2(loan.block.address, array.ctypes.data, array.nbytes)
+        return CudaArray(self, loan.block.address, array.shape, array.dtype, loan)
 
 
 gpu_numbered = functools.cache(Gpu)
@@ -175,7 +194,12 @@ class CudaArray:
         return dlpack.CUDA, self.gpu.ordinal
 
     def __dlpack__(self, **_: Any) -> object:
-        interface = {**self.__cuda_array_interface__, "data": (self.address, False)}
+        interface = {
+            "version": 3,
+            "typestr": self.dtype.str,
+            "shape": self.shape,
+            "data": (self.address, False),
+        }
         return dlpack.export(SimpleNamespace(__array_interface__=interface, owner=self), self.gpu.ordinal)
 
     def get(self) -> NDArray[Any]:
@@ -188,11 +212,25 @@ class CudaArray:
 
     def like(self, other: Any) -> Any:
         """As an array of the library that made `other`, if that library can take it."""
+        if _is_torch(other):  # given a capsule, it does not look up its stream
+            return sys.modules["torch"].from_dlpack(self.__dlpack__())
         convert = getattr(sys.modules.get(type(other).__module__.partition(".")[0]), "from_dlpack", None)
         return convert(self) if convert else self
 
 
+def _is_torch(value: Any) -> bool:
+    """PyTorch builds both protocols in Python, so its tensors are quicker to ask directly."""
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+@functools.cache
+def _numpy_dtype(torch_dtype: Any) -> np.dtype[Any]:
+    return np.dtype(str(torch_dtype).removeprefix("torch."))
+
+
 def is_on_gpu(value: Any) -> bool:
+    if _is_torch(value):
+        return bool(value.is_cuda)
     if hasattr(value, "__dlpack_device__"):
         return value.__dlpack_device__()[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
     return hasattr(value, "__cuda_array_interface__")
@@ -210,9 +248,11 @@ def view(value: Any) -> CudaArray:
     """Of an array that `is_on_gpu`, or of a contiguous copy that its own library makes."""
     if isinstance(value, CudaArray):
         return value
-    if hasattr(value, "detach") and hasattr(value, "contiguous"):  # PyTorch's
-        value = value.detach().contiguous()
-    elif hasattr(value, "flags") and not value.flags["C_CONTIGUOUS"]:  # CuPy's
+    if _is_torch(value):
+        value = value.contiguous()
+        gpu = gpu_numbered(value.get_device())
+        return CudaArray(gpu, value.data_ptr(), tuple(value.shape), _numpy_dtype(value.dtype), value)
+    if hasattr(value, "flags") and not value.flags["C_CONTIGUOUS"]:  # CuPy's
         value = value.copy(order="C")
     owner, interface = value, getattr(value, "__cuda_array_interface__", None)
     if interface is None:

@@ -9,15 +9,13 @@ import functools
 import io
 import struct
 from collections.abc import Mapping
-from http.client import HTTPResponse, IncompleteRead
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .connections import SMALL_BODY, Piece, Reply
 from .memory import Pool
-
-Piece = bytes | memoryview
 
 LOCAL_MAGIC = b"PK\3\4"
 # Version, flags, method, time, date, CRC, both sizes, and the lengths of the name and the extra field.
@@ -60,13 +58,6 @@ def write(arrays: Mapping[str, NDArray[Any]]) -> list[Piece]:
     return [*pieces, small + directory + end]
 
 
-def _read_exactly(reply: HTTPResponse, size: int) -> bytes:
-    data = reply.read(size)
-    if len(data) < size:
-        raise IncompleteRead(data, size - len(data))
-    return data
-
-
 @functools.lru_cache(maxsize=256)
 def _layout(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
     shape, _, dtype = np.lib.format.read_array_header_1_0(io.BytesIO(header))
@@ -75,24 +66,37 @@ def _layout(header: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def read_npy(reply: HTTPResponse, pool: Pool) -> NDArray[Any]:
-    prefix = _read_exactly(reply, NPY_PREFIX.size)
-    array = pool.empty(*_layout(prefix[-2:] + _read_exactly(reply, NPY_PREFIX.unpack(prefix)[1])))
-    room = bytes_of(array)
-    while room:
-        count = reply.readinto(room)
-        if count == 0:
-            raise IncompleteRead(b"", len(room))
-        room = room[count:]
+def read_npy(reply: Reply, pool: Pool) -> NDArray[Any]:
+    prefix = reply.read(NPY_PREFIX.size)
+    array = pool.empty(*_layout(prefix[-2:] + reply.read(NPY_PREFIX.unpack(prefix)[1])))
+    reply.fill(bytes_of(array))
     return array
 
 
-def read(reply: HTTPResponse, pool: Pool) -> dict[str, Any]:
+def _read_small(body: bytes) -> dict[str, Any]:
+    columns, at = {}, 0
+    while body.startswith(LOCAL_MAGIC, at):
+        name_size, extra_size = FACTS.unpack_from(body, at + len(LOCAL_MAGIC))[-2:]
+        name = at + len(LOCAL_MAGIC) + FACTS.size
+        header = name + name_size + extra_size + NPY_PREFIX.size
+        values = header + NPY_PREFIX.unpack_from(body, header - NPY_PREFIX.size)[1]
+        shape, dtype = _layout(body[header - 2 : values])
+        array = np.ndarray(shape, dtype, body, values)
+        columns[body[name : name + name_size].decode().removesuffix(".npy")] = (
+            array.copy() if shape else array.item()
+        )
+        at = values + array.nbytes
+    return columns
+
+
+def read(reply: Reply, pool: Pool) -> dict[str, Any]:
     """The members of an npz that the daemon wrote, with scalars as Python's own."""
+    if reply.left <= SMALL_BODY:
+        return _read_small(reply.read())
     columns = {}
-    while _read_exactly(reply, len(LOCAL_MAGIC)) == LOCAL_MAGIC:
-        *_, name_size, extra_size = FACTS.unpack(_read_exactly(reply, FACTS.size))
-        name = _read_exactly(reply, name_size + extra_size)[:name_size].decode().removesuffix(".npy")
+    while reply.read(len(LOCAL_MAGIC)) == LOCAL_MAGIC:
+        *_, name_size, extra_size = FACTS.unpack(reply.read(FACTS.size))
+        name = reply.read(name_size + extra_size)[:name_size].decode().removesuffix(".npy")
         array = read_npy(reply, pool)
         columns[name] = array if array.ndim else array.item()
     reply.read()

@@ -11,17 +11,20 @@ from urllib.parse import quote
 import numpy as np
 
 from . import cuda, npz
+from .connections import Piece
 from .files import on_host
 
 LONGEST_QUERY = 2000  # well within what proxies allow
 LONGEST_JSON_LIST = 64
+PLAIN_TYPES = (str, int, bool)
 
 
 @dataclass
 class Message:
     query: str = ""
-    body: list[npz.Piece] = field(default_factory=list)
+    body: list[Piece] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
+    watching: float = 0  # seconds for which the caller does not sleep while it waits
 
 
 def is_array(value: Any) -> bool:
@@ -65,7 +68,9 @@ class Parameters:
             if value is None:
                 continue
             value = _as_numbers(self.store(name, value))
-            if prefix is not None and isinstance(value, Mapping):
+            if type(value) in PLAIN_TYPES:
+                plain[name] = value
+            elif prefix is not None and isinstance(value, Mapping):
                 plain[name] = self._split(value, f"{prefix}{name}.")
             elif prefix is not None and is_array(value):
                 self.homes[prefix + name] = plain
@@ -83,6 +88,8 @@ class Parameters:
         return array
 
     def _as_json(self, value: Any) -> Any:
+        if type(value) in PLAIN_TYPES:
+            return value
         if isinstance(value, Mapping):
             return self._split(value, None)
         if hasattr(value, "tolist"):

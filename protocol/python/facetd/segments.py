@@ -28,6 +28,8 @@ from .transport import Answer, Repeat, Transport
 MOST_HELD_RESULTS = 16
 # A tensor up to this size goes in the request, since it may stand for a plain vector or matrix.
 SMALL_TENSOR = 1024
+# Most jobs on tensors end within this many seconds, and a thread that has slept is slow to start again.
+WATCHING = 0.003
 SMALLEST_COPY_SHARE = 4 << 20
 DTYPES = {np.dtype(code): np.dtype(code).name for code in "?bBhHiIqQfd"}
 
@@ -104,8 +106,9 @@ class Place(Pool):
         file, lease = answer.files
         block = (self.gpu.map if self.gpu else _map_host)(file.descriptor, int(size))
         block.segment, block.keeps = id, lease
-        self.blocks.add(block)
-        _leased.add(block)
+        with memory.lock:
+            self.blocks.add(block)
+            _leased.add(block)
         return block
 
     def _make(self, size: int) -> Block | None:
@@ -131,6 +134,15 @@ class Place(Pool):
             self.idle = []
             block = self._make(size)
         return Loan(self, block) if block else None
+
+    def holding(self, array: CudaArray) -> Block | None:
+        """The segment that an array already lies in. Its library keeps the loan, out of sight."""
+        with memory.lock:
+            blocks = list(self.blocks)
+        for block in blocks:
+            if 0 <= array.address - block.address <= block.size - array.nbytes and _is_alive(block):
+                return block
+        return None
 
     def take_one_of_each_size(self) -> list[Block]:
         with memory.lock:
@@ -186,6 +198,8 @@ class Exchange:
         """The array's name in a segment, or else its values for the request."""
         if isinstance(array, CudaArray):
             suits = array.gpu is self.place.gpu and array.dtype in DTYPES and array.nbytes > SMALL_TENSOR
+            if suits and (block := self.place.holding(array)):
+                return _name(block, array.address - block.address, array)
             loan = self.place.lend(array.nbytes) if suits else None
             if not loan:
                 return self.put(array.get())
@@ -212,9 +226,7 @@ class Exchange:
             return {}
         self.offered = {block.segment: block for block in self.place.take_one_of_each_size()}
         if self.place.gpu:  # this also waits for kernels that still read an earlier result in these blocks
-            with self.place.gpu.in_order() as cuda:
-                for copy in self.copies:
-                    cuda.cuMemcpyDtoD_v2(*copy)
+            self.place.gpu.copy_in_order(self.copies)
         return {"Facetd-Segments": ", ".join([self.place.name, *self.offered])}
 
     def abandon(self) -> None:
@@ -249,6 +261,7 @@ def run_job(places: Places, path: str, parameters: Parameters, gpu: Gpu | None, 
     transport, exchange = places.host.transport, Exchange(places, gpu)
     message = parameters.message(exchange.put)
     message.headers |= exchange.offer()
+    message.watching = WATCHING if exchange.place.gpu else 0
     try:
         answer = transport.attempt("POST", path, message, repeatable)
     except BaseException as error:

@@ -5,18 +5,16 @@ connection breaks, the request may have been carried out. It is then sent again 
 no harm, which rules out deletions and the steps of worlds and canvases.
 """
 
-import contextlib
 import json
 import random
 import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from http.client import HTTPException, HTTPResponse
 from typing import Any
 
 from . import npz
-from .connections import Connection, Connections, File, take_files
+from .connections import Connections, File, Reply
 from .errors import Error, unreachable
 from .memory import Pool
 from .parameters import Message
@@ -43,7 +41,7 @@ class Repeat(Exception):
         self.broke = broke
 
 
-def _problem(reply: HTTPResponse) -> tuple[str, str]:
+def _problem(reply: Reply) -> tuple[str, str]:
     """The code and the detail."""
     body = reply.read()
     try:
@@ -64,7 +62,9 @@ class Transport:
     ) -> None:
         self.address = address
         self.connections = Connections(address, timeout, tls)
-        self.headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self.headers = {"Host": self.connections.host}
+        if token:
+            self.headers["Authorization"] = f"Bearer {token.strip()}"
         self.patience = patience
         self.pool = Pool()
         self.has_answered = False
@@ -73,21 +73,8 @@ class Transport:
         self.connections.close()
         self.pool.close()
 
-    def _write(self, connection: Connection, method: str, path: str, message: Message) -> None:
-        target = self.connections.prefix + path + ("?" + message.query if message.query else "")
-        connection.putrequest(method, target, skip_accept_encoding=True)
-        for name, value in (*self.headers.items(), *message.headers.items()):
-            connection.putheader(name, value)
-        if message.body:
-            connection.putheader("Content-Length", str(sum(map(len, message.body))))
-        # A daemon that refuses a large body answers and hangs up without reading it.
-        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-            connection.endheaders()
-            for piece in message.body:
-                connection.send(piece)
-
-    def _read(self, reply: HTTPResponse, files: list[File]) -> Answer:
-        headers = {name.lower(): value for name, value in reply.headers.raw_items()}
+    def _read(self, reply: Reply, files: list[File]) -> Answer:
+        headers = reply.headers
         media_type = headers.get("content-type", "").partition(";")[0]
         content = None
         if media_type == "application/x-npz":
@@ -103,29 +90,35 @@ class Transport:
 
     def attempt(self, method: str, path: str, message: Message, repeatable: bool) -> Answer:
         """One try. It raises Error, or Repeat."""
-        sent = False
+        connections, connection, is_reusable = self.connections, None, False
+        target = connections.prefix + path + ("?" + message.query if message.query else "")
         try:
-            with self.connections.use() as connection:
-                if not connection.sock:
-                    connection.connect()
-                sent = True
-                self._write(connection, method, path, message)
-                reply = connection.getresponse()
-                self.has_answered = True
-                if reply.status < 300:
-                    return self._read(reply, take_files(connection))
-                problem = _problem(reply)
-        except (OSError, HTTPException) as cause:
+            connection = connections.take()
+            connection.send(method, target, self.headers | message.headers, message.body)
+            reply = connection.receive(message.watching)
+            self.has_answered = True
+            files = connection.take_files()
+            outcome = self._read(reply, files) if reply.status < 300 else _problem(reply)
+            is_reusable = not reply.ends_connection
+        except OSError as cause:
+            sent = connection is not None
             detail = f"no answer from facetd at {self.address}: {str(cause) or type(cause).__name__}"
             # A daemon that has answered before may be restarting. One that never has is a wrong address.
             if isinstance(cause, TimeoutError) or not (repeatable if sent else self.has_answered):
                 raise unreachable(detail) from cause
             raise Repeat(unreachable(detail), PAUSE, broke=sent) from cause
+        finally:
+            if connection and is_reusable:
+                connections.give_back(connection)
+            elif connection:
+                connection.close()
+        if isinstance(outcome, Answer):
+            return outcome
         # An exception in a local would be a cycle, and keep the caller's arrays until a garbage collection.
         if reply.status in (429, 503):
-            wait = reply.getheader("Retry-After", "")
-            raise Repeat(Error(reply.status, *problem), int(wait) if wait.isdigit() else 1)
-        raise Error(reply.status, *problem)
+            wait = reply.headers.get("retry-after", "")
+            raise Repeat(Error(reply.status, *outcome), int(wait) if wait.isdigit() else 1)
+        raise Error(reply.status, *outcome)
 
     def persist(self, attempt: Callable[[], Answer]) -> Answer:
         deadline, breaks = time.monotonic() + self.patience, 0
