@@ -10,15 +10,15 @@ enum { MESH, MATRIX, COLOR, LABEL, MESH_IDS, TRANSFORMS, CAMERA, MATERIALS, POSE
 
 // A matrix is its three rows and then its offset. Each text is followed by a NUL.
 static const StoredColumn COLUMNS[COLUMN_COUNT] = {
-    [MESH] = {"mesh", DTYPE_UINT32},
-    [MATRIX] = {"matrix", DTYPE_FLOAT64},
-    [COLOR] = {"color", DTYPE_UINT8},
-    [LABEL] = {"label", DTYPE_INT32},
-    [MESH_IDS] = {"mesh_ids", DTYPE_UINT8},
-    [TRANSFORMS] = {"transforms", DTYPE_UINT8},
-    [CAMERA] = {"camera", DTYPE_UINT8},
-    [MATERIALS] = {"materials", DTYPE_UINT8, .optional = true},
-    [POSES] = {"poses", DTYPE_UINT8, .optional = true},
+    [MESH] = {"mesh", .dtype = DTYPE_UINT32},
+    [MATRIX] = {"matrix", .dtype = DTYPE_FLOAT64},
+    [COLOR] = {"color", .dtype = DTYPE_UINT8},
+    [LABEL] = {"label", .dtype = DTYPE_INT32},
+    [MESH_IDS] = {"mesh_ids", .dtype = DTYPE_UINT8},
+    [TRANSFORMS] = {"transforms", .dtype = DTYPE_UINT8},
+    [CAMERA] = {"camera", .dtype = DTYPE_UINT8},
+    [MATERIALS] = {"materials", .dtype = DTYPE_UINT8, .optional = true},
+    [POSES] = {"poses", .dtype = DTYPE_UINT8, .optional = true},
 };
 
 bool scene_set_camera(Scene *scene, json_t *camera, Pool *pool, Error *error) {

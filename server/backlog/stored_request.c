@@ -6,10 +6,10 @@
 enum { TARGET, CONTENT_TYPE, BODY, SCENE, COLUMN_COUNT };
 
 static const StoredColumn COLUMNS[COLUMN_COUNT] = {
-    [TARGET] = {"target", DTYPE_UINT8},
-    [CONTENT_TYPE] = {"content_type", DTYPE_UINT8},
-    [BODY] = {"body", DTYPE_UINT8},
-    [SCENE] = {"scene", DTYPE_UINT8},
+    [TARGET] = {"target", .dtype = DTYPE_UINT8},
+    [CONTENT_TYPE] = {"content_type", .dtype = DTYPE_UINT8},
+    [BODY] = {"body", .dtype = DTYPE_UINT8},
+    [SCENE] = {"scene", .dtype = DTYPE_UINT8},
 };
 
 bool stored_request_write(const Request *request, const Scene *scene, Output *output, Error *error) {
