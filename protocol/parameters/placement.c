@@ -167,6 +167,7 @@ const Param INSTANCE_PARAMS[] = {
      .help = "In pictures, each field replaces that of the mesh's materials."},
     {PARAM(InstanceParams, label, INTEGER), .range = {INT32_MIN, INT32_MAX},
      .help = "Given back with hits; 0 if left out."},
+    POSE_PARAMS(InstanceParams),
     {0},
 };
 
@@ -221,7 +222,7 @@ static bool read_instance(const ParamReader *reader, Layout *layout, json_t *num
     Pool passing = {.heap = pool->heap};
     ParamReader within = *reader;
     within.pool = &passing;
-    InstanceParams given = {.pose.time = NAN};
+    InstanceParams given;
     const bool ok =
         params_read(&within, INSTANCE_PARAMS, object, path, &given, error) &&
         layout_number_mesh(layout, numbers, given.mesh, pool, &instance->mesh, error) &&

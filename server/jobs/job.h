@@ -125,7 +125,6 @@ typedef struct PosedMesh {
     JobMesh *rest; // that it is a pose of
     Moment moment;
     Asset asset;
-    const Skin *skin;
 } PosedMesh;
 
 struct Job {

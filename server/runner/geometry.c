@@ -132,6 +132,22 @@ static bool place_one_mesh(Link *link, Error *error) {
            ((link->takes_made_mesh && geometry_names_parts(given)) || arrange_one_mesh(link, error));
 }
 
+// The request's `time` is added to each instance's own.
+static bool choose_poses(Link *link, const Layout *layout, Error *error) {
+    Job *job = &link->job;
+    const double later = isnan(link->geometry.pose.time) ? 0 : link->geometry.pose.time;
+    Moment *moments = pool_alloc(job->pool, layout->instance_count, sizeof *moments, error);
+    for (uint32_t index = 0; moments && index < layout->instance_count; index++) {
+        PoseChoice pose = layout->poses[index];
+        pose.time = !pose.animation.given ? NAN : isnan(pose.time) ? later : pose.time + later;
+        if (!pose_choice_find(&pose, job->geometry.assets[layout->instances[index].mesh], &moments[index],
+                              error)) {
+            return FAIL_WITHIN(error, "instances[%u]", index);
+        }
+    }
+    return moments && job_choose_poses(job, moments, layout->instance_count, error);
+}
+
 static bool place_layout(Link *link, const Layout *layout, Error *error) {
     const GeometryParams *given = &link->geometry;
     Geometry *geometry = &link->job.geometry;
@@ -148,8 +164,9 @@ static bool place_layout(Link *link, const Layout *layout, Error *error) {
             return false;
         }
     }
-    return isnan(given->pose.time) ||
-           FAIL(error, ERROR_INVALID, "time needs an instance that has an animation");
+    return layout->poses ? choose_poses(link, layout, error)
+                         : isnan(given->pose.time) ||
+                               FAIL(error, ERROR_INVALID, "time needs an instance that has an animation");
 }
 
 // The chain has its own view of the scene, so it does not stand in the way of a change or a deletion. The

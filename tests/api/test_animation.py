@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from support.client import npz
+from support.jobs import finish, submit
 from support.models import data_uri, gltf_parts, gltf_text
 from support.solids import box, sphere
 
@@ -125,6 +126,35 @@ def test_normals_follow_the_pose(api):
     assert np.quantile(cosines, 0.1) > 0.9999
 
 
+@pytest.mark.parametrize("route", ["collide", "broadphase"])
+def test_instances_have_their_own_poses(api, mesh, route):
+    walls = [api.upload_mesh(*box((3.5, -1, -1), (4, 1, 1))), api.upload_mesh(*box((-1, 5.5, -1), (1, 9, 1)))]
+    poses = [{}, {"animation": "bend", "time": 2}, {"animation": 1, "time": 1}, {"animation": 0, "time": 9}]
+    instances = [{"mesh": wall} for wall in walls] + [{"mesh": mesh, **pose} for pose in poses]
+    pairs = api.post(f"/v1/{route}", json={"instances": instances}).json()["pairs"]
+    assert [pair for pair in pairs if pair[0] < 2] == [[0, 3], [0, 5], [1, 4]]
+
+
+def test_a_stored_scene_keeps_its_poses_and_time_moves_them_on(api, mesh):
+    instances = [
+        {"mesh": mesh, "label": 0, "transform": {"translate": [0, 0, -9]}},
+        {"mesh": mesh, "label": 0, "animation": "bend", "time": 0.25},
+    ]
+    api.put("/v1/scenes/walkers", json={"instances": instances}).ok()
+    assert api.get("/v1/scenes/walkers").json()["instances"] == instances
+    instances[1]["time"] = 1.25
+    expected = api.post("/v1/intersect", json={"instances": instances, "rays": RAYS}).json()
+    request = {"scene": "walkers", "time": 1, "rays": RAYS}
+    assert api.post("/v1/intersect", json=request).json() == expected
+    assert api.post("/v1/intersect", json=request | {"time": 0}).json() != expected
+    job = submit(api, "/v1/intersect", json=request)
+    finish(api, job)
+    assert api.get(f"{job}/result").json() == expected
+    instances[1]["animation"] = "bned"
+    api.put("/v1/scenes/walkers", json={"instances": instances}).problem(400, "instances[1]", '0 "bend"')
+    api.delete("/v1/scenes/walkers").ok()
+
+
 @pytest.mark.parametrize("shading", ["studio", "path"])
 def test_frames_play_the_clip_once(api, mesh, shading):
     camera = {"eye": [1, 2, 12], "target": [1, 0, 0]}
@@ -152,6 +182,17 @@ def test_turn_decides_whether_the_camera_goes_round(api):
     turning, still = (frames_of(api.post("/v1/render", **query, **more)) for more in ({}, {"turn": False}))
     assert (still[0] == still[1]).all()
     assert (turning[0] != turning[1]).any()
+
+
+def test_memory_does_not_grow_with_frames_or_with_instances_in_one_pose(start_daemon):
+    api = start_daemon(device_memory="8M").api
+    instances = [{"mesh": api.upload(figure()), "animation": 0, "time": 1}]
+    api.post("/v1/nearest", json={"instances": instances * 2000, "points": [[0, 0, 0]]}).ok()
+    crowd = [instances[0] | {"time": number / 2000} for number in range(2000)]
+    api.post("/v1/nearest", json={"instances": crowd, "points": [[0, 0, 0]]}).problem(422, "device-memory")
+    api.post(
+        "/v1/render", json={"instances": crowd[:8], "frames": 100, "width": 8, "height": 8, "samples": 1}
+    ).ok()
 
 
 @pytest.mark.parametrize("name", ["Fox.glb", "RiggedFigure.glb", "AnimatedMorphCube.glb", "SimpleSkin.gltf"])

@@ -225,7 +225,7 @@ class Jobs(Generic[Outcome]):
         compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
         mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
         scene: The name of a stored scene, as it is when the job is accepted.
-        instances: A scene for this job alone. Keys: mesh, transform, color, material, label.
+        instances: A scene for this job alone. Keys: mesh, transform, color, material, label, animation, time.
         transform: Places a single mesh. It comes before `transforms`. Keys: scale, rotate, translate, matrix.
         color: In place of a single mesh's own colours.
         split: Makes each part of a single mesh an instance.
@@ -708,7 +708,7 @@ class Routes:
     def put_scene(self, name: Any, *, instances: Sequence[Object], camera: Object | None = None) -> Result:
         """Make or replace a scene.
 
-        instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, material, label.
+        instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, material, label, animation, time.
         camera: For jobs that give none. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length,
                 film, intrinsics, height, aperture, focus.
         """
