@@ -71,9 +71,13 @@ static bool read_entry(Bytes archive, uint64_t *at, ZipMember *member, Bytes *na
     *member = (ZipMember){.size = facts.size, .crc = facts.crc, .method = facts.method, .flags = facts.flags};
     uint64_t packed_size = facts.packed_size, offset = central.offset;
     ZipLocal local;
-    return widen(extras, (uint64_t *[]){&member->size, &packed_size, &offset}) &&
-           READ_RECORD(archive, offset, local, ZIP_LOCAL_MAGIC) &&
-           slice(archive, offset + sizeof local + local.facts.name_size + local.facts.extra_size, packed_size,
+    if (!widen(extras, (uint64_t *[]){&member->size, &packed_size, &offset}) ||
+        !READ_RECORD(archive, offset, local, ZIP_LOCAL_MAGIC)) {
+        return false;
+    }
+    member->has_crc = facts.crc != 0 || local.facts.crc != 0 || facts.method != ZIP_STORED ||
+                      local.facts.flags & ZIP_TRAILING_CRC_FLAG;
+    return slice(archive, offset + sizeof local + local.facts.name_size + local.facts.extra_size, packed_size,
                  &member->packed);
 }
 
@@ -116,8 +120,7 @@ bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Erro
         !inflate_exactly(member->packed, member->size, pool, content, error)) {
         return false;
     }
-    const bool has_crc = member->crc != 0 || member->method != ZIP_STORED;
-    if (content->size != member->size || (has_crc && crc32_continue(0, *content) != member->crc)) {
+    if (content->size != member->size || (member->has_crc && crc32_continue(0, *content) != member->crc)) {
         return FAIL(error, ERROR_UNREADABLE, "it is damaged: its checksum does not match");
     }
     return true;

@@ -13,6 +13,7 @@ typedef struct ZipMember {
     uint64_t size; // unpacked, as the directory says
     uint32_t crc;
     uint16_t method, flags;
+    bool has_crc;
 } ZipMember;
 
 // More than `most` members is ERROR_TOO_LARGE.
@@ -20,7 +21,7 @@ bool zip_list_members(Bytes archive, size_t most, Pool *pool, ZipMember **member
                       Error *error);
 
 // The content, checked against its CRC. It points into the archive or into `pool`. A stored member may have a
-// CRC of 0 for none, since computing one can cost a client more than sending the member.
+// CRC of 0 in both its headers for none, since computing one can cost a client more than sending the member.
 bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Error *error);
 
 // The name that an archive starts with, even a truncated one; empty if it is no archive.

@@ -15,6 +15,7 @@ enum {
     ZIP_STORED = 0,
     ZIP_DEFLATED = 8,
     ZIP_ENCRYPTED_FLAG = 1,
+    ZIP_TRAILING_CRC_FLAG = 1 << 3, // the local header's CRC is 0, and the real one follows the data
     ZIP_UTF8_FLAG = 1 << 11,
 };
 

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import re
 import struct
 import zipfile
 import zlib
@@ -188,6 +189,11 @@ BAD_BODIES = {
     "text": (npy(["a"]), "text"),
     "six axes": (npy(np.zeros([1] * 6)), "dimensions"),
     "truncated npz": (npz(array=BOXES)[:-9], "npz", "truncated"),
+    "npz with a wiped CRC": (
+        re.sub(rb"(?s)(PK\x01\x02.{12}).{4}", rb"\1\0\0\0\0", npz(array=BOXES)),
+        "array.npy",
+        "checksum",
+    ),
     "damaged npz": (damaged(npz(array=BOXES), 250), "array.npy", "checksum"),
     "unnamed member": (npz(arr_0=BOXES), "arr_0"),
     "truncated gzip": (gzip.compress(npy(BOXES))[:-3], "gzip"),
