@@ -1,5 +1,6 @@
 // The routes that tell how the daemon is. They never wait, so they answer when the queue is full or closed.
 #include "kernels/base/clock.h"
+#include "protocol/mesh/read.h"
 #include "server/request/request.h"
 
 static bool health(Request *request, Error *error) {
@@ -66,11 +67,11 @@ static bool status(Request *request, Error *error) {
     return reply_json(
         &request->reply, 200,
         json_pack(
-            "{ss sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so so*}", "version", FACETD_VERSION, "uptime",
-            floor((clock_now() - service->started) * 8) / 8, "ready", queue.open, "devices", devices, "queue",
-            "waiting", (json_int_t)queue.waiting, "running", (json_int_t)queue.running, "capacity",
-            (json_int_t)queue.capacity, "ended", (json_int_t)queue.ended, "async",
-            (json_int_t)service->store.index->pending, "memory", "limit",
+            "{ss si sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so so*}", "version", FACETD_VERSION,
+            "reader", MESH_READER_VERSION, "uptime", floor((clock_now() - service->started) * 8) / 8, "ready",
+            queue.open, "devices", devices, "queue", "waiting", (json_int_t)queue.waiting, "running",
+            (json_int_t)queue.running, "capacity", (json_int_t)queue.capacity, "ended",
+            (json_int_t)queue.ended, "async", (json_int_t)service->store.index->pending, "memory", "limit",
             (json_int_t)heap_limit(service->heap), "used", (json_int_t)heap_used(service->heap), "sessions",
             (json_int_t)sessions_count(service->sessions), "segments", segments_describe(service->segments),
             "store", describe_store(service), "limits", describe_limits(service->settings), "fleet",

@@ -154,6 +154,18 @@ def test_an_upload_is_skipped_unless_it_must_last_longer(c, monkeypatch):
     assert methods[3:] == ["GET", "POST", "GET"]
 
 
+def test_a_file_is_sent_again_for_a_newer_reader(c, monkeypatch):
+    file = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+    reader, methods, send = c.upload(file).reader, [], c._transport.send
+    monkeypatch.setattr(
+        c._transport, "send", lambda method, *rest: methods.append(method) or send(method, *rest)
+    )
+    assert c.upload(file).reader == c.status().reader and "POST" not in methods
+    monkeypatch.setattr(c, "status", lambda: {"reader": reader + 1})
+    c.upload(file)
+    assert methods[-1] == "POST"
+
+
 def test_results_are_saved_and_shown(c, tmp_path):
     picture = c.render(mesh=BALL, width=32, height=24)
     picture.save(tmp_path / "a.png")
@@ -238,14 +250,16 @@ def test_threads_share_a_client_and_its_connections(c):
 
 @pytest.fixture
 def scripted():
-    """A client of a server that plays a list of replies: a status, or None to hang up."""
+    """A client of a server that plays a list of replies: a status, bytes, or None to hang up."""
     script, times = [], []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def play(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             times.append(time.monotonic())
-            if status := script.pop(0):
+            if isinstance(status := script.pop(0), bytes):
+                self.wfile.write(status)
+            elif status:
                 self.send_response_only(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Retry-After", "1")
@@ -281,6 +295,20 @@ def test_only_what_is_safe_is_repeated_after_a_break(scripted):
         with pytest.raises(facetd.Error) as caught:
             unsafe("name")
         assert (caught.value.code, script) == ("unreachable", [200])
+
+
+def test_replies_in_chunks_and_replies_cut_short(scripted):
+    c, script, _ = scripted
+    head = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json\r\n"
+    chunked = head + b'Transfer-Encoding: chunked\r\n\r\n3;x\r\n{"a\r\nA\r\n":1234567}\r\n0\r\n\r\n'
+    script += [chunked]
+    assert c.worlds_step("w").a == 1234567
+    for broken in (head, chunked[:-9], head + b"Content-Length: 9\r\n\r\n{}", b"hello\r\n"):
+        script += [broken]
+        with pytest.raises(facetd.Error, match="cut short|not HTTP"):
+            c.worlds_step("w")
+    with pytest.raises(ValueError, match="control character"):
+        facetd.Client(c.address, "two\r\nlines").status()
 
 
 # ---- Unix sockets and private daemons.

@@ -147,10 +147,14 @@ class Client(Jobs[Result], Routes):
         until = datetime.fromisoformat(expires.replace("Z", "+00:00")).timestamp() if expires else math.inf
         return record if until >= time.time() + seconds else None
 
+    def _is_current(self, mesh: Result) -> bool:
+        """Whether an upload would leave it as it is. One that came as arrays has reader 0."""
+        return mesh.get("reader") == 0 or bool(mesh.get("reader", 0) >= self.status().get("reader", 0))
+
     def _upload(self, path: str, file: bytes, params: dict[str, Any], needed: float | None = None) -> Result:
         if set(params) <= {"ttl"}:
             found = self._find(f"{path}/{files.upload_id(file)}", needed or params.get("ttl") or math.inf)
-            if found:
+            if found and (path != "/v1/meshes" or self._is_current(found)):
                 return found
         query = Parameters(params, self._stored, body=False).query()
         return self._result(self._transport.send("POST", path, Message(query, [file])))

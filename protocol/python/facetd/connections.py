@@ -109,7 +109,7 @@ def _read_headers(reader: io.BufferedIOBase) -> dict[str, str]:
 
 
 def _read_chunks(reader: io.BufferedIOBase) -> bytes:
-    chunks = []
+    chunks: list[bytes] = []
     while line := re.match(rb"[0-9a-fA-F]+", reader.readline(LONGEST_LINE)):
         if not (size := int(line[0], 16)):
             _read_headers(reader)
