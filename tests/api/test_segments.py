@@ -379,6 +379,7 @@ def test_a_tensor_in_a_segment_is_not_copied(mock):
         t = client.intersect(mesh=mock.mesh, rays=part).t.get()
         np.testing.assert_array_equal(t, mock.tcp.intersect(mesh=mock.mesh, rays=random_rays()).t[1:])
     assert len(mock._places.on(given.gpu).blocks) == 2  # the rays' and the result's
+    assert all(each.owner.block.segment for each in [mock.empty(0, like=given) for _ in range(3)])
 
 
 def test_work_that_is_queued_on_other_streams_comes_first(mock):

@@ -103,7 +103,7 @@ class Client(Jobs[Result], Routes):
         size = byte_size(sizes, kind)
         if is_on_gpu(like):
             gpu = view(like).gpu
-            loan = self._places.on(gpu).lend(size) or gpu.lend(size)
+            loan = self._places.on(gpu).lend(max(size, 1)) or gpu.lend(size)
             gpu.copy_in_order([])  # kernels may still read an earlier result in this block
             return CudaArray(gpu, loan.block.address, sizes, kind, loan).like(like)
         shared = self._places.host.lend(size) if size >= LARGE and not kind.hasobject else None
