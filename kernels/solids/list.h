@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/device/kernel.h"
+#include "kernels/solids/nesting_kernels.h"
 #include "kernels/solids/sampling_kernels.h"
 #include "kernels/solids/self_intersection_kernels.h"
 #include "kernels/solids/slice_kernels.h"
@@ -17,6 +18,7 @@ KERNEL(topology_list_flaws, FlawListing)
 
 KERNEL(find_self_intersections, SelfSearch)
 KERNEL(unpack_self_intersections, SelfSearch)
+KERNEL(count_enclosed_shells, Nesting)
 
 KERNEL(sample_find_largest, Sampling)
 KERNEL(sample_weigh, Sampling)
@@ -27,5 +29,6 @@ KERNEL(slice_list_cuts, Slicing)
 KERNEL(slice_find_planes, Slicing)
 KERNEL(slice_cut, Slicing)
 KERNEL(slice_walk, Slicing)
+KERNEL(slice_probe_overlaps, Slicing)
 KERNEL(slice_gather_points, Slicing)
 KERNEL(slice_gather_loops, Slicing)

@@ -82,9 +82,9 @@ static void walk(Stream *stream, Arena *arena, Slicing *slicing) {
     SCRATCH_NEW(stream, slicing->loop_counts, planes);
     SCRATCH_NEW(stream, slicing->point_starts, planes + 1);
     SCRATCH_NEW(stream, slicing->loop_offsets, planes + 1);
-    SCRATCH_NEW(stream, slicing->flaws, 2);
+    SCRATCH_NEW(stream, slicing->flaws, SLICE_FLAWS);
     ARENA_NEW(stream, arena, slicing->areas, planes);
-    DEVICE_FILL(stream, slicing->flaws, 0, 2);
+    DEVICE_FILL(stream, slicing->flaws, 0, SLICE_FLAWS);
     slicing->meter = stream_work_meter(stream, UINT64_MAX);
     launch_slice_walk(stream, planes * ITEMS_PER_PLANE, slicing);
     stream_scan_u32(stream, slicing->point_counts, slicing->point_starts, planes);
@@ -100,10 +100,11 @@ static bool gather(Slicer *slicer, Stream *stream, Slicing *slicing, Error *erro
     const uint32_t planes = slicing->plane_count,
                    points = stream_read_u32(stream, slicing->point_starts, planes);
     const uint32_t loops = stream_read_u32(stream, slicing->loop_offsets, planes);
-    uint32_t flaws[2];
-    DOWNLOAD(stream, flaws, slicing->flaws, 2);
-    slicer->open_count += flaws[0];
-    slicer->negative_count += flaws[1];
+    uint32_t flaws[SLICE_FLAWS];
+    DOWNLOAD(stream, flaws, slicing->flaws, SLICE_FLAWS);
+    for (int flaw = 0; flaw < SLICE_FLAWS; flaw++) {
+        slicer->flaws[flaw] += flaws[flaw];
+    }
     ARENA_NEW(stream, slicer->arena, slicing->points, points);
     ARENA_NEW(stream, slicer->arena, slicing->loop_starts, loops);
     ARENA_NEW(stream, slicer->arena, slicing->loop_planes, loops);
@@ -157,5 +158,8 @@ bool slicer_advance(Slicer *slicer, Stream *stream, Error *error) {
     slicing.segment_count = (uint32_t)cuts;
     cut(stream, &slicing);
     walk(stream, slicer->arena, &slicing);
+    if (slicer->may_overlap && !slicer->flaws[FLAW_OVERLAPS]) {
+        launch_slice_probe_overlaps(stream, planes * PROBES_PER_PLANE, &slicing);
+    }
     return gather(slicer, stream, &slicing, error);
 }

@@ -20,12 +20,13 @@ typedef struct Slicer {
     const double *heights;
     uint32_t plane_count;
     uint64_t most_cuts;
-    Arena *arena; // these two own the batches
+    bool may_overlap; // there are several shells or instances
+    Arena *arena;     // these two own the batches
     Pool *pool;
 
     uint32_t planes_done, planes_to_try;
     uint32_t point_count, loop_count;
-    uint32_t open_count, negative_count; // of loops, and of planes' areas
+    uint32_t flaws[SLICE_FLAWS];
     SliceBatch *first, *last;
 } Slicer;
 

@@ -23,6 +23,10 @@ enum { SEGMENT_HAS_LENGTH = 1, SEGMENT_LEAVES_EDGES = 2, SEGMENT_WALKED = 4 };
 // One lane of a GPU's warp walks each plane, since lanes on different loops would wait for each other.
 enum { ITEMS_PER_PLANE = 32 };
 
+enum { PROBES_PER_PLANE = 32 };
+
+enum { FLAW_OPEN_LOOPS, FLAW_NEGATIVE_AREAS, FLAW_OVERLAPS, SLICE_FLAWS };
+
 typedef struct Slicing {
     Bodies bodies;
     DVec3 normal, centre; // the second is any point near the geometry
@@ -48,7 +52,7 @@ typedef struct Slicing {
     // By plane.
     DeviceU32 segment_starts, point_counts, loop_counts, point_starts, loop_offsets;
     DeviceF64 areas;
-    DeviceU32 flaws; // how many loops are open, and how many planes have a negative area
+    DeviceU32 flaws; // a count of each of the SLICE_FLAWS
 
     // The answer. Its numbers go on from those of earlier batches.
     uint32_t planes_before, points_before;
@@ -205,8 +209,38 @@ PORTABLE void slice_walk(const Slicing *args, uint32_t item) {
     args->point_counts.at[plane] = section.point_count;
     args->loop_counts.at[plane] = section.loop_count;
     args->areas.at[plane] = section.area;
-    atomic_add_u32(&args->flaws.at[0], section.open_count);
-    atomic_add_u32(&args->flaws.at[1], section.area < 0);
+    atomic_add_u32(&args->flaws.at[FLAW_OPEN_LOOPS], section.open_count);
+    atomic_add_u32(&args->flaws.at[FLAW_NEGATIVE_AREAS], section.area < 0);
+}
+
+// Finds the winding number of a point just inside an outline. It is more than 1 only where bodies overlap.
+// The points are spread over the plane's segments, and lie deep enough that bodies which touch do not count.
+PORTABLE void slice_probe_overlaps(const Slicing *args, uint32_t item) {
+    const uint32_t plane = item / PROBES_PER_PLANE;
+    if (args->loop_counts.at[plane] < 2) {
+        return;
+    }
+    const uint32_t first = args->segment_starts.at[plane], end = args->segment_starts.at[plane + 1];
+    const double place = (item % PROBES_PER_PLANE + 0.382) / (double)PROBES_PER_PLANE * (end - first);
+    const DVec3 *own = &args->ends.at[2 * ((size_t)first + (uint32_t)place)],
+                along = dvec3_sub(own[1], own[0]);
+    if (dvec3_largest(along) == 0) {
+        return;
+    }
+    const DVec3 ahead = dvec3_unit(along), left = dvec3_cross(args->normal, ahead);
+    const double depth = 0x1p-18 * (dvec3_length(dvec3_sub(own[0], args->centre)) + dvec3_length(along));
+    const DVec3 probe = dvec3_add_scaled(dvec3_add_scaled(own[0], along, place - floor(place)), left, depth);
+    int32_t winding = 0;
+    for (uint32_t at = first, steps = 0; at < end && work_step(&args->meter, &steps); at++) {
+        const DVec3 a = dvec3_sub(args->ends.at[2 * (size_t)at], probe),
+                    b = dvec3_sub(args->ends.at[2 * (size_t)at + 1], probe);
+        const bool goes_ahead = dvec3_dot(b, ahead) > 0;
+        if (goes_ahead != (dvec3_dot(a, ahead) > 0) &&
+            goes_ahead == (dvec3_dot(args->normal, dvec3_cross(a, b)) > 0)) {
+            winding += goes_ahead ? 1 : -1;
+        }
+    }
+    atomic_add_u32(&args->flaws.at[FLAW_OVERLAPS], winding > 1);
 }
 
 PORTABLE void slice_gather_points(const Slicing *args, uint32_t point) {

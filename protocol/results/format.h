@@ -13,6 +13,7 @@ typedef enum Format {
     FORMAT_NPY,
     FORMAT_EXR,
     FORMAT_SOURCE, // a mesh's file as it was uploaded
+    FORMAT_SVG,
     FORMAT_COUNT,
 } Format;
 

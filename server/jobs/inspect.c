@@ -1,6 +1,7 @@
 // POST /v1/inspect: whether a mesh is a sound solid, and its mass properties.
 #include <inttypes.h>
 
+#include "kernels/solids/list.h"
 #include "kernels/solids/self_intersections.h"
 #include "server/jobs/bodies.h"
 #include "server/jobs/columns.h"
@@ -9,7 +10,9 @@
 
 typedef struct InspectJob {
     const Topology *topology;
+    TopLevel top_level;
     SelfIntersections crossings;
+    uint32_t enclosed_shells;
 } InspectJob;
 
 static const Field FIELDS[] = {
@@ -49,7 +52,23 @@ static const char *warning_of(const InspectJob *self) {
            : topology_is_inside_out(topology) ? "the mesh is inside out, so volume and inertia are negative"
            : topology->moments.volume == 0    ? "the mesh encloses nothing"
            : self->crossings.count            ? "the mesh meets itself, and whatever overlaps counts twice"
-                                              : NULL;
+           : self->enclosed_shells ? "some shells lie inside others that face the same way, and count twice"
+                                   : NULL;
+}
+
+// It is asked only of a mesh that gives no other cause for a warning.
+static bool find_enclosed_shells(Job *job, Stream *stream, Error *error) {
+    InspectJob *self = job->state;
+    if (self->topology->counts[COUNT_SHELLS] < 2 || warning_of(self)) {
+        return true;
+    }
+    Nesting nesting = {self->top_level, self->topology->shells,
+                       .meter = stream_work_meter(stream, job->limits->max_work)};
+    SCRATCH_NEW(stream, nesting.count, 1);
+    DEVICE_FILL(stream, nesting.count, 0, 1);
+    launch_count_enclosed_shells(stream, self->topology->triangle_count, &nesting);
+    self->enclosed_shells = stream_read_u32(stream, nesting.count, 0);
+    return stream_check_work(stream, error);
 }
 
 static bool give_scalars(Job *job, Error *error) {
@@ -110,7 +129,8 @@ static bool deliver(Job *job, Stream *stream, Error *error) {
     const DeviceU32 pairs =
         self->crossings.search.pairs.at ? self_intersections_pairs(&self->crossings, stream) : NO_VALUES;
     job_renumber_triangles(job, stream, pairs.at, 2 * self->crossings.count);
-    return give_scalars(job, error) && give_mass(job, stream, self->topology, error) &&
+    return find_enclosed_shells(job, stream, error) && give_scalars(job, error) &&
+           give_mass(job, stream, self->topology, error) &&
            job_give(job, stream, "edges", DEVICE_ARRAY(edges.at, DTYPE_INT32, edge_count, 2), error) &&
            job_give(job, stream, "pairs", DEVICE_ARRAY(pairs.at, DTYPE_INT32, self->crossings.count, 2),
                     error);
@@ -119,11 +139,10 @@ static bool deliver(Job *job, Stream *stream, Error *error) {
 static bool start(Job *job, Stream *stream, Error *error) {
     InspectJob *self = job->state;
     self->topology = job_mesh(job, stream, 0, error) ? job_topology(job, stream, 0, error) : NULL;
-    TopLevel top_level;
-    if (!self->topology || !job_top_level(job, stream, &top_level, error)) {
+    if (!self->topology || !job_top_level(job, stream, &self->top_level, error)) {
         return false;
     }
-    const Tree tree = {top_level.lone.nodes, top_level.lone.leaves,
+    const Tree tree = {self->top_level.lone.nodes, self->top_level.lone.leaves,
                        .leaf_count = self->topology->triangle_count};
     self->crossings = self_intersections_start(stream, &job->arena, &tree, self->topology);
     return true;

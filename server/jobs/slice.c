@@ -1,6 +1,7 @@
 // POST /v1/slice: the outlines in which parallel planes cut the geometry.
 #include "kernels/solids/slice.h"
 
+#include "protocol/results/svg.h"
 #include "server/jobs/bodies.h"
 #include "server/jobs/columns.h"
 
@@ -58,6 +59,10 @@ static bool decode(Job *job, Error *error) {
         self->slicer.centre = transform_point(&geometry->instances->transform, dbox_centre(bounds));
     }
     job->device_estimate = slicer_estimate(triangles) + geometry->instance_count * sizeof(Body);
+    if (job->result.format == FORMAT_SVG) {
+        job->result.asked = 0;
+        job->slow_encode = true;
+    }
     return job_declare(job, "area", ARRAY_LAYOUT(DTYPE_FLOAT64, self->heights.shape[0]), error);
 }
 
@@ -73,15 +78,18 @@ static bool start(Job *job, Stream *stream, Error *error) {
             return false;
         }
         self->doubt = topology_doubt(topology);
+        self->slicer.may_overlap |= job->geometry.instance_count > 1 || topology->counts[COUNT_SHELLS] > 1;
     }
     return true;
 }
 
 static const char *warning_of(const SliceJob *self) {
-    return self->slicer.open_count       ? "some loops are open, and add nothing to the areas"
-           : self->doubt                 ? self->doubt
-           : self->slicer.negative_count ? "some areas are negative, because faces point inwards"
-                                         : NULL;
+    return self->slicer.flaws[FLAW_OPEN_LOOPS]       ? "some loops are open, and add nothing to the areas"
+           : self->doubt                             ? self->doubt
+           : self->slicer.flaws[FLAW_NEGATIVE_AREAS] ? "some areas are negative, because faces point inwards"
+           : self->slicer.flaws[FLAW_OVERLAPS]
+               ? "some bodies overlap, and the overlap counts twice in the areas"
+               : NULL;
 }
 
 static bool deliver(Job *job, Stream *stream, Error *error) {
@@ -121,6 +129,25 @@ static Step step(Job *job, Stream *stream, Error *error) {
     return STEP_AGAIN;
 }
 
+static bool encode(Job *job, Error *error) {
+    const SliceJob *self = job->state;
+    if (job->result.format != FORMAT_SVG) {
+        return true;
+    }
+    const Outlines outlines = {.normal = self->slicer.normal,
+                               .heights = self->heights.data,
+                               .plane_count = self->slicer.plane_count,
+                               .loop_count = self->slicer.loop_count,
+                               .points = job_column(job, POINTS).host.data,
+                               .loop_starts = job_column(job, LOOP_STARTS).host.data,
+                               .loop_planes = job_column(job, LOOP_PLANE).host.data,
+                               .closed = job_column(job, CLOSED).host.data,
+                               .warning = warning_of(self)};
+    output_allow_spooling(&job->output, job->spool);
+    svg_write(&outlines, &job->output);
+    return output_ok(&job->output, error);
+}
+
 static const JobKind SLICE = {
     .route = "slice",
     .summary = "Cut the geometry with parallel planes",
@@ -132,8 +159,9 @@ static const JobKind SLICE = {
     .geometry = GEOMETRY_REQUIRED,
     .fields = FIELDS,
     .format = FORMAT_JSON,
-    .formats = FORMAT_BIT(FORMAT_NPZ),
+    .formats = FORMAT_BIT(FORMAT_NPZ) | FORMAT_BIT(FORMAT_SVG),
     .decode = decode,
     .step = step,
+    .encode = encode,
 };
 REGISTER_JOB_KIND(SLICE);

@@ -81,6 +81,16 @@ def test_thin_solids_stay_closed(api, most):
     assert len(trimesh.Trimesh(np.zeros((faces.max() + 1, 3)), faces, process=False).split()) == 1
 
 
+def test_a_scans_rare_folds_are_kept(api):
+    """A low spike costs the library little to flatten."""
+    vertices, faces = grid(64)
+    vertices[:, 2] = np.sin(9 * vertices[:, 0]) * np.cos(7 * vertices[:, 1]) / 12
+    tips = np.arange(10, 60, 10) * 65 + 32
+    vertices[tips, 2] += 0.04
+    made = simplify(api, (vertices, faces), max_triangles=600)
+    assert np.linalg.norm(made["vertices"] - vertices[tips, None], axis=2).min(1).max() < 1e-6
+
+
 def test_open_borders_stay_unless_the_budget_needs_them(api):
     vertices, faces = grid(16)
     vertices[:, 2] = np.sin(2 * vertices[:, 0]) / 8

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from itertools import combinations
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -71,6 +72,12 @@ FLAWED = {
         joined(cube(), inside_out(cube((2, 0, 0), (3, 1, 1)))),
         [2, 0, 0, 0, 0, 0],
         "cavities",
+    ),
+    "nested": (joined(cube(), cube((-1, -1, -1), (2, 2, 2))), [2, 0, 0, 0, 0, 0], "inside others"),
+    "in a row": (
+        joined(*(cube((x, x / 2, x / 4), (x + 1, x + 1, x + 1)) for x in (0, 2, 4))),
+        [3, 0, 0, 0, 0, 0],
+        None,
     ),
     "joined by an edge": (joined(cube(), cube((1, 1, 0), (2, 2, 1))), [1, 0, 1, 0, 0, 0], "more than two"),
     "collapsed poles": (sphere(4), [1, 0, 0, 0, 16, 0], None),
@@ -283,12 +290,63 @@ def test_slices_of_flawed_meshes_come_with_a_warning(api):
     assert (len(line), sorted(line[[0, -1], 1])) == (7, [-1, 1])
 
 
+@pytest.mark.parametrize("normal", [(0, 0, 1), (0.1, 0.2, -1)])
+@pytest.mark.parametrize(
+    ("shift", "scale", "overlaps"),
+    [
+        ((0.5, 0.5, 0), 1, True),
+        ((0, 0, 0), 1, True),
+        ((0.3, 0.3, 0.2), 0.5, True),
+        ((1, 0.25, 0), 1, False),
+        ((3, 0, 0), 1, False),
+    ],
+)
+def test_slices_of_overlapping_bodies_come_with_a_warning(api, normal, shift, scale, overlaps):
+    mesh = api.upload_mesh(*cube())
+    instances = [{"mesh": mesh}, {"mesh": mesh, "transform": {"translate": shift, "scale": scale}}]
+    found = api.post(
+        "/v1/slice", json={"instances": instances, "normal": normal, "heights": [0.3 * normal[2]]}
+    ).json()
+    assert ("overlap" in found.get("warning", ""), len(found["closed"]) > 1 or shift[0] == 3) == (
+        overlaps,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("route", "params"),
+    [
+        ("inspect", {"fields": "edges,pairs"}),
+        ("sample", {"count": 50}),
+        ("slice", {"heights": [0, 0.5]}),
+        ("slice", {"heights": [0, 0.5], "format": "svg"}),
+        ("tessellate/simplify", {"max_triangles": 200, "smooth": 1}),
+    ],
+)
+def test_an_asynchronous_job_gives_the_same_answer(api, route, params):
+    params = {"mesh": api.upload_mesh(*bumpy_ring(1)), **params}
+    job = api.post(f"/v1/{route}", headers={"Prefer": "respond-async"}, **params).json()["id"]
+    api.get(f"/v1/jobs/{job}", wait=30).ok()
+    later = api.get(f"/v1/jobs/{job}/result").ok()
+    assert later.body == api.post(f"/v1/{route}", **params).ok().body
+
+
 def test_many_planes_are_cut_in_batches(api):
     heights = np.random.default_rng(0).uniform(-1, 1, 3000)
     found = ask(api, "slice", sphere(24), heights=heights, fields="area,loop_starts,loop_plane")
     assert found["area"] == pytest.approx(np.pi * (1 - heights**2), abs=0.03)
     assert found["loop_plane"].tolist() == list(range(3000))
     assert set(np.diff(found["loop_starts"])) == {48, 96}
+
+
+def test_slices_as_svg(api):
+    mesh = api.upload_mesh(*joined(cube((0, 0, 0), (4, 2, 4)), inside_out(cube((1, 0.5, 1), (2, 1, 3)))))
+    reply = api.post("/v1/slice", mesh=mesh, heights=[0, 2, 9], format="svg").ok()
+    groups = ElementTree.fromstring(reply.body).findall("{*}g")
+    assert reply.headers["Content-Type"] == "image/svg+xml"
+    assert [group.get("data-height") for group in groups] == ["0", "2", "9"]
+    assert [sum(path.get("d").count("Z") for path in group) for group in groups] == [1, 2, 0]
+    assert set(groups[0][0].get("d")[1:-1].split("L")) == {"0 0", "4 0", "4 -2", "0 -2"}
 
 
 def test_slices_are_refused_with_the_cause(start_daemon):

@@ -26,12 +26,14 @@ bool deviation_advance(Deviation *deviation, Stream *stream, Arena *arena, uint6
     if (deviation->pass == 0 && deviation->items_done == 0) {
         ARENA_NEW(stream, arena, deviation->worst, 1);
         ARENA_NEW(stream, arena, deviation->marks, original->vertex_count);
+        ARENA_NEW(stream, arena, deviation->nearest, original->vertex_count);
         DEVICE_FILL(stream, deviation->worst, 0, 1);
         DEVICE_FILL(stream, deviation->marks, 0, original->vertex_count);
     }
     const bool forwards = deviation->pass == ORIGINAL_VERTICES || deviation->pass == ORIGINAL_FACES,
                faces = deviation->pass >= CHANGED_FACES;
     const DeviceMesh *own = forwards ? &deviation->original.mesh : &deviation->changed.mesh;
+    const MeasuredMesh *other = forwards ? &deviation->changed : &deviation->original;
     const uint32_t cells = max_u32(original->triangle_count, FEWEST_CELLS);
     const uint32_t halvings = bit_width_u32(cells / CELLS_PER_ITEM / own->host->triangle_count);
     const uint32_t total = faces ? own->host->triangle_count << halvings : own->host->vertex_count;
@@ -41,7 +43,10 @@ bool deviation_advance(Deviation *deviation, Stream *stream, Arena *arena, uint6
     const Straying straying = {
         .positions = own->positions,
         .triangles = own->triangles,
-        .other = forwards ? deviation->changed.top_level : deviation->original.top_level,
+        .other = other->top_level,
+        .other_positions = other->mesh.positions,
+        .other_triangles = other->mesh.triangles,
+        .nearest = {forwards ? deviation->nearest.at : NULL},
         .meter = stream_work_meter(stream, most_work + 2ULL * WORK_QUANTUM * count * points_per_item),
         .first = deviation->items_done,
         .halvings = halvings,
@@ -50,7 +55,6 @@ bool deviation_advance(Deviation *deviation, Stream *stream, Arena *arena, uint6
         .worst = deviation->worst,
         .tolerance = deviation->tolerance,
         .marks = deviation->marks,
-        .other_triangles = {forwards ? NULL : deviation->original.mesh.triangles.at},
     };
     (faces ? launch_deviation_over_faces : launch_deviation_at_vertices)(stream, count, &straying);
     deviation->items_done += count;

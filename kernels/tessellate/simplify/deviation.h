@@ -16,7 +16,8 @@ typedef struct Deviation {
     bool done;
     double distance;
     DeviceU64 worst;
-    DeviceU32 marks; // by vertex of the original: 1 if the tolerance is passed near it
+    DeviceU32 nearest; // by vertex of the original: a triangle of the changed mesh
+    DeviceU32 marks;   // by vertex of the original: 1 if the tolerance is passed near it
 } Deviation;
 
 // The mesh's origin is ignored. Both it and `arena` must outlast the result.

@@ -14,6 +14,9 @@ typedef struct Straying {
     DeviceVec3 positions;
     DeviceTriangles triangles;
     TopLevel other;
+    DeviceVec3 other_positions;
+    DeviceTriangles other_triangles;
+    DeviceU32 nearest; // by vertex: a triangle of the other mesh. NULL if that is the original
     WorkMeter meter;
     uint32_t first;    // item
     uint32_t halvings; // each face is 2 to this power of items
@@ -24,27 +27,53 @@ typedef struct Straying {
     // The original's vertices are marked where the distance is over the tolerance.
     double tolerance;
     DeviceU32 marks;
-    DeviceTriangles other_triangles; // NULL unless the other mesh is the original
 } Straying;
 
 // `own` is the vertices that the point lies between.
-PORTABLE double measure_point(const Straying *args, DVec3 point, Triangle own) {
+PORTABLE Nearness measure_point(const Straying *args, DVec3 point, Triangle own) {
     const Nearness found = top_level_nearest(&args->other, &args->meter, point);
     const double distance = sqrt(found.square);
     atomic_max_u64(args->worst.at, bits_of_f64(distance));
     if (distance > args->tolerance && found.instance != NO_HIT) {
-        const Triangle blamed = args->other_triangles.at ? args->other_triangles.at[found.triangle] : own;
+        const Triangle blamed = args->nearest.at ? own : args->other_triangles.at[found.triangle];
         for (int corner = 0; corner < 3; corner++) {
             atomic_max_u32(&args->marks.at[blamed.corners[corner]], 1);
         }
     }
-    return distance;
+    return found;
 }
 
 PORTABLE void deviation_at_vertices(const Straying *args, uint32_t index) {
     const uint32_t vertex = args->first + index;
     const Triangle own = {{vertex, vertex, vertex}};
-    measure_point(args, vec3_widen(args->positions.at[vertex]), own);
+    const Nearness found = measure_point(args, vec3_widen(args->positions.at[vertex]), own);
+    if (args->nearest.at) {
+        args->nearest.at[vertex] = found.instance != NO_HIT ? found.triangle : 0;
+    }
+}
+
+PORTABLE bool is_near_triangle(const Straying *args, uint32_t vertex, uint32_t triangle) {
+    const DVec3 point = vec3_widen(args->positions.at[vertex]);
+    const uint32_t *corners = args->other_triangles.at[triangle].corners;
+    const DVec3 offset =
+        triangle_closest_point(dvec3_sub(vec3_widen(args->other_positions.at[corners[0]]), point),
+                               dvec3_sub(vec3_widen(args->other_positions.at[corners[1]]), point),
+                               dvec3_sub(vec3_widen(args->other_positions.at[corners[2]]), point));
+    return dvec3_dot(offset, offset) <= args->known * args->known;
+}
+
+// The distance to one triangle is convex. So if a face's corners are all near the same one, so is the face.
+PORTABLE bool face_is_near(const Straying *args, Triangle own) {
+    bool near = false;
+    for (int lead = 0; lead < 3 && !near; lead++) {
+        const uint32_t triangle = args->nearest.at[own.corners[lead]];
+        near = true;
+        for (int corner = 0; corner < 3 && near; corner++) {
+            const uint32_t vertex = own.corners[corner];
+            near = args->nearest.at[vertex] == triangle || is_near_triangle(args, vertex, triangle);
+        }
+    }
+    return near;
 }
 
 // Its longest edge runs from a to b.
@@ -82,6 +111,9 @@ PORTABLE bool cell_is_worth_halving(const Straying *args, Cell cell, double dist
 PORTABLE void deviation_over_faces(const Straying *args, uint32_t index) {
     const uint32_t item = args->first + index, cells = 1U << args->halvings, top = cells + item % cells;
     const Triangle own = args->triangles.at[item >> args->halvings];
+    if (args->nearest.at && face_is_near(args, own)) {
+        return;
+    }
     const Cell face = cell_between(vec3_widen(args->positions.at[own.corners[0]]),
                                    vec3_widen(args->positions.at[own.corners[1]]),
                                    vec3_widen(args->positions.at[own.corners[2]]));
@@ -89,7 +121,7 @@ PORTABLE void deviation_over_faces(const Straying *args, uint32_t index) {
     // It starts with the larger cells of which its own is the first.
     for (uint32_t number = top / lowest_bit(top), steps = 0; work_step(&args->meter, &steps);) {
         const Cell cell = cell_numbered(face, number);
-        const double distance = measure_point(args, cell_middle(cell), own);
+        const double distance = sqrt(measure_point(args, cell_middle(cell), own).square);
         known = max_f64(known, min_f64(distance, args->tolerance));
         if (number < top ||
             (number >> MOST_HALVINGS < top && cell_is_worth_halving(args, cell, distance, known))) {

@@ -6,7 +6,7 @@ enum {
     FEWEST_TRIANGLES = 4,
     MOST_ATTEMPTS = 10, // after which the mesh is left unreduced
     SHARP_COLOR_STEP = 64,
-    TRIANGLES_PER_RARE_VERTEX = 32,
+    TRIANGLES_PER_RARE_VERTEX = 10,
 };
 
 // The library's estimate is a mean, so the first attempt asks for this share of the tolerance, and each later
@@ -41,18 +41,22 @@ static void lock_sharp_colors(Simplifier *self) {
     }
 }
 
-// Needles, flaps and thin tunnels can vanish at no cost by the library's estimate. Where they are rare, as in
-// most scans, they are simply kept.
+// Needles, flaps and thin tunnels can vanish at no cost by the library's estimate. The surface folds sharply
+// around them, so the vertices on folds are kept, from the sharpest kind down, for as long as they are rare.
 static void lock_vertices(Simplifier *self) {
     const WedgeMesh *mesh = &self->wedges;
-    const size_t aim = self->by_tolerance ? 0 : self->spec.max_triangles;
-    size_t thin = 0;
+    const size_t room = self->by_tolerance ? 0 : self->spec.max_triangles / TRIANGLES_PER_RARE_VERTEX;
+    size_t counts[FOLD_COUNT] = {0};
     lock_sharp_colors(self);
     for (size_t wedge = 0; wedge < mesh->wedge_count; wedge++) {
-        thin += mesh->wedges[wedge].behind;
+        counts[mesh->wedges[wedge].fold]++;
     }
-    for (size_t wedge = 0; wedge < mesh->wedge_count && thin * TRIANGLES_PER_RARE_VERTEX <= aim; wedge++) {
-        self->locked[mesh->wedges[wedge].vertex] |= mesh->wedges[wedge].behind;
+    uint32_t common = FOLD_KNIFE;
+    for (size_t kept = 0; common > FOLD_NONE && kept + counts[common] <= room; common--) {
+        kept += counts[common];
+    }
+    for (size_t wedge = 0; wedge < mesh->wedge_count; wedge++) {
+        self->locked[mesh->wedges[wedge].vertex] |= mesh->wedges[wedge].fold > common;
     }
 }
 

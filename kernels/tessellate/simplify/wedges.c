@@ -5,7 +5,7 @@
 // Past this many at one vertex, a wedge may be listed twice, which does no harm.
 enum { MOST_WEDGES_COMPARED = 16 };
 
-static const double KNIFE_COSINE = -0.4;
+static const double CREASE_COSINE = 0.5, RIDGE_COSINE = 0.1, KNIFE_COSINE = -0.4;
 
 static bool add_wedge(WedgeMesh *mesh, Wedge wedge, Pool *pool, Error *error) {
     if (!POOL_RESERVE(pool, mesh->wedges, mesh->wedge_capacity, mesh->wedge_count + 1, error)) {
@@ -35,8 +35,9 @@ static bool same_color(Color a, Color b) {
 }
 
 static bool same_wedge(const Wedge *a, const Wedge *b) {
-    bool same = a->behind == b->behind && a->part == b->part && a->material == b->material &&
-                same_color(a->color, b->color) && same_color(a->face_color, b->face_color);
+    bool same = (a->fold == FOLD_KNIFE) == (b->fold == FOLD_KNIFE) && a->part == b->part &&
+                a->material == b->material && same_color(a->color, b->color) &&
+                same_color(a->face_color, b->face_color);
     for (uint32_t set = 0; set < UV_SET_COUNT; set++) {
         same &= a->uvs[set].x == b->uvs[set].x && a->uvs[set].y == b->uvs[set].y;
     }
@@ -44,9 +45,13 @@ static bool same_wedge(const Wedge *a, const Wedge *b) {
 }
 
 // `front` is the vertex's first normal that is not zero.
-static bool is_behind(Vec3 normal, Vec3 *front) {
+static Fold fold_of(Vec3 normal, Vec3 *front) {
     *front = vec3_largest(*front) > 0 ? *front : normal;
-    return plain_dot(vec3_widen(normal), vec3_widen(*front)) < KNIFE_COSINE;
+    const double cosine = vec3_largest(normal) > 0 ? plain_dot(vec3_widen(normal), vec3_widen(*front)) : 1;
+    return cosine < KNIFE_COSINE    ? FOLD_KNIFE
+           : cosine < RIDGE_COSINE  ? FOLD_RIDGE
+           : cosine < CREASE_COSINE ? FOLD_CREASE
+                                    : FOLD_NONE;
 }
 
 bool wedges_of_surface(const Surface *surface, const Mesh *given, Pool *pool, WedgeMesh *mesh, Error *error) {
@@ -79,7 +84,7 @@ bool wedges_of_surface(const Surface *surface, const Mesh *given, Pool *pool, We
                 dvec3_narrow(dvec3_scale(across, 1 / max_f64(sqrt(plain_dot(across, across)), 0x1p-500)));
         }
         Wedge wedge = wedge_at(given, source, side % 3, vertex, part);
-        wedge.behind = is_behind(normal, &fronts[vertex]);
+        wedge.fold = fold_of(normal, &fronts[vertex]);
         uint32_t found = newest[vertex];
         for (int tried = 1; found != NONE && !same_wedge(&mesh->wedges[found], &wedge); tried++) {
             found = tried < MOST_WEDGES_COMPARED ? older[found] : NONE;
@@ -92,6 +97,7 @@ bool wedges_of_surface(const Surface *surface, const Mesh *given, Pool *pool, We
             older[found] = newest[vertex];
             newest[vertex] = found;
         }
+        mesh->wedges[found].fold = (uint8_t)max_u32(mesh->wedges[found].fold, wedge.fold);
         mesh->triangles[side / 3].corners[side % 3] = found;
     }
     pool_free(pool, fronts);

@@ -7,9 +7,12 @@
 
 #include "kernels/tessellate/simplify/surface.h"
 
+// How far a face can be turned against the first at a vertex.
+typedef enum Fold { FOLD_NONE, FOLD_CREASE, FOLD_RIDGE, FOLD_KNIFE, FOLD_COUNT } Fold;
+
 typedef struct Wedge {
     uint32_t vertex, part, material;
-    bool behind; // its face is turned against the first at this vertex
+    uint8_t fold; // the sharpest of its faces. Those of FOLD_KNIFE have a wedge to themselves
     Color color, face_color;
     Vec2 uvs[UV_SET_COUNT];
 } Wedge;

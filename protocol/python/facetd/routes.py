@@ -286,7 +286,7 @@ class Jobs(Generic[Outcome]):
     def slice(self, *, normal: Array = None, heights: Array, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
-            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz', 'svg'] | None = None,
             fields: Sequence[Literal['points', 'loop_starts', 'loop_plane', 'closed', 'area', 'warning']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
