@@ -16,7 +16,10 @@ static const char *outside_decoder(Bytes file) {
     if (bytes_start_with(file, "RIFF") && file.size >= 12 && memcmp(file.data + 8, "WEBP", 4) == 0) {
         return "webp";
     }
-    return NULL;
+    if (bytes_start_with(file, "#?RADIANCE") || bytes_start_with(file, "#?RGBE")) {
+        return "radiance";
+    }
+    return bytes_start_with(file, "v/1\x01") ? "exr" : NULL;
 }
 
 bool is_image(Bytes file) {
@@ -56,7 +59,7 @@ static bool read_any(Bytes file, bool upright, const Limits *limits, Pool *pool,
     const char *what = bytes_start_with(file, "\xABKTX 20") ? "this is KTX2, which is not read; "
                        : bytes_start_with(file, "DDS ")     ? "this is DDS, which is not read; "
                                                             : "";
-    return FAIL(error, ERROR_UNSUPPORTED, "%sthe image must be a PNG or a JPEG, or WebP", what);
+    return FAIL(error, ERROR_UNSUPPORTED, "%sthe image must be a PNG or a JPEG, or WebP, EXR or Radiance .hdr", what);
 }
 
 bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {

@@ -4,11 +4,12 @@ IMPORTER := $(BUILD)/facetd-import
 all: $(IMPORTER)
 
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
+$(call objects,protocol/import/child/exr.cpp): COMMON += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR))
 
 $(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/*.cpp \
 		protocol/import/child/assimp/*.c)) $(LIBRARY)
 	$(call step,LINK)
-	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp draco libwebp libseccomp) -lmeshoptimizer $(LIBRARIES) -o $@
+	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp draco libwebp OpenEXR stb libseccomp) -lmeshoptimizer $(LIBRARIES) -o $@
 
 # STEP has an importer of its own, which is built where OpenCASCADE is installed: see `make step-setup`.
 OCCT_INCLUDE ?= /usr/include/opencascade

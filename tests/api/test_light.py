@@ -1,5 +1,7 @@
 """Light against closed forms and Mitsuba; the floor, the lens, the denoiser and the film."""
 
+import io
+import json
 import time
 
 import numpy as np
@@ -29,6 +31,11 @@ def radiance(api, mesh=None, **query):
 
 def stored_array(api, array):
     return api.post("/v1/arrays", npy(array)).json()["id"]
+
+
+def array_of(api, file):
+    record = api.post("/v1/arrays", file).json()
+    return np.load(io.BytesIO(api.get(f"/v1/arrays/{record['id']}", format="npy").ok().body))
 
 
 # ---- Under an even sky.
@@ -168,6 +175,34 @@ def test_a_panorama_has_x_in_its_middle_and_turns_anticlockwise(api):
 
     assert seen([1, 0, 0]) == [1, 0, 0] and seen([0, -1, 0]) == [0, 1, 0] and seen([-0.1, 0, 1]) == [0, 0, 1]
     assert seen([0, 1, 0], environment_rotation=90) == [1, 0, 0]
+
+
+@pytest.mark.parametrize("name", ["courtyard.exr", "studio.exr", "venice.hdr", "workshop.exr"])
+def test_real_skies_have_their_mean_radiance(api, data, name):
+    manifest = json.loads((data / "manifest.json").read_text())
+    facts = next(entry["facts"] for entry in manifest["files"] if entry["path"] == f"environments/{name}")
+    sky = array_of(api, (data / "environments" / name).read_bytes())[..., :3]
+    assert list(sky.shape[1::-1]) == facts["size"]
+    sines = np.sin((np.arange(len(sky)) + 0.5) * np.pi / len(sky))
+    assert np.average(sky.mean(1), 0, sines) == pytest.approx(facts["mean_radiance_over_sphere"], rel=2e-3)
+
+
+@pytest.mark.parametrize("compression", ["PIZ", "DWAB", "ZIP"])
+def test_an_exr_is_read_whole_or_refused(api, tmp_path, compression):
+    openexr = pytest.importorskip("OpenEXR")
+    light = np.linspace(1, 50, 20 * 40 * 3, dtype=np.float32).reshape(20, 40, 3)
+    header = {"compression": getattr(openexr, f"{compression}_COMPRESSION")}
+    openexr.File(header, {"RGB": light}).write(str(tmp_path / "sky.exr"))
+    file = (tmp_path / "sky.exr").read_bytes()
+    assert array_of(api, file) == pytest.approx(light, rel=0.03 if compression == "DWAB" else 0)
+    api.post("/v1/arrays", file[:-40]).problem(400, "EXR", "truncated")
+
+
+def test_a_radiance_picture_is_read_whole_or_refused(api):
+    row = bytes([2, 2, 0, 8, 128 + 8, 128, 128 + 8, 64, 128 + 8, 32, 128 + 8, 131])
+    file = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 8\n" + 2 * row
+    assert (array_of(api, file) == np.full((2, 8, 3), [4, 2, 1])).all()
+    api.post("/v1/arrays", file[:-5]).problem(400, ".hdr", "truncated")
 
 
 # ---- Whole scenes.

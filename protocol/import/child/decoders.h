@@ -20,6 +20,9 @@ Decoder decode_model;
 // "webp". In: a file. Out: height x width x 3 or 4 bytes.
 Decoder decode_webp;
 
+// "exr" and "radiance". In: a file. Out: an image of float32.
+Decoder decode_exr, decode_radiance;
+
 // "draco". In: any number of streams. Out, for each: its faces (uint32, F x 3); the ids of its attributes
 // (uint32, A); and then those A attributes (points x components).
 Decoder decode_draco;
