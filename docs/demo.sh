@@ -7,12 +7,13 @@ scratch=$(mktemp -d)
 daemon=$!
 trap 'kill $daemon 2>/dev/null && wait $daemon; rm -rf "$scratch"' EXIT
 
-python3 "$(dirname "$0")/images/model.py" "$scratch/model.ply"
+python3 "$(dirname "$0")/images/model.py" "$scratch/model.glb"
 until url=$(grep -o 'http://[0-9.:]*' "$scratch/log"); do
     kill -0 $daemon 2>/dev/null || { cat "$scratch/log"; exit 1; }
     sleep 0.1
 done
 cat "$scratch/log"
-echo "curl --data-binary @model.ply $url/v1/render -o $picture"
-curl --silent --show-error --fail --noproxy '*' --data-binary "@$scratch/model.ply" "$url/v1/render" -o "$picture"
+target="$url/v1/render?shading=path&ground=shadow&samples=16&width=640&height=440"
+echo "curl --data-binary @model.glb '$target' -o $picture"
+curl --silent --show-error --fail --noproxy '*' --data-binary "@$scratch/model.glb" "$target" -o "$picture"
 echo "The picture is $picture"

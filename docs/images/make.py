@@ -109,6 +109,14 @@ def still_life(api: Client) -> Image.Image:
 
 
 @picture
+def photograph(api: Client) -> Image.Image:
+    view = {"width": 720, "height": 500, "camera": {"elevation": 22}}
+    return draw(
+        api, mesh=api.upload(still_life_model().glb()), shading="path", samples=32, ground="shadow", **view
+    )
+
+
+@picture
 def cameras(api: Client) -> Image.Image:
     mesh = upload_still_life(api)
     plan = {"azimuth": 0, "elevation": 90, "projection": "orthographic"}

@@ -59,7 +59,8 @@ static bool read_any(Bytes file, bool upright, const Limits *limits, Pool *pool,
     const char *what = bytes_start_with(file, "\xABKTX 20") ? "this is KTX2, which is not read; "
                        : bytes_start_with(file, "DDS ")     ? "this is DDS, which is not read; "
                                                             : "";
-    return FAIL(error, ERROR_UNSUPPORTED, "%sthe image must be a PNG or a JPEG, or WebP, EXR or Radiance .hdr", what);
+    return FAIL(error, ERROR_UNSUPPORTED,
+                "%sthe image must be a PNG or a JPEG, or WebP, EXR or Radiance .hdr", what);
 }
 
 bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {

@@ -9,8 +9,9 @@ BEGIN_C
 
 bool is_image(Bytes file);
 
-// Gives the samples as the file has them, with no gamma: uint8, uint16 or float32, and height x width for grey, else
-// height x width x 2, 3 or 4. A palette is expanded, and a JPEG is turned upright as its EXIF says.
+// Gives the samples as the file has them, with no gamma: uint8, uint16 or float32, and height x width for
+// grey, else height x width x 2, 3 or 4. A palette is expanded, and a JPEG is turned upright as its EXIF
+// says.
 bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error);
 
 // The same without the turn, as texture coordinates address it.

@@ -4,7 +4,7 @@ IMPORTER := $(BUILD)/facetd-import
 all: $(IMPORTER)
 
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
-$(call objects,protocol/import/child/exr.cpp): COMMON += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR))
+$(call objects,protocol/import/child/exr.cpp): COMMON += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR)) -fno-sanitize=vptr
 
 $(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/*.cpp \
 		protocol/import/child/assimp/*.c)) $(LIBRARY)

@@ -2,19 +2,20 @@
 
 #include <stdio.h>
 
-#include "kernels/deflate/deflate.h"
 #include "protocol/archives/zip_writer.h"
-#include "protocol/images/png_writer.h"
+#include "server/jobs/encoder.h"
 
 const char *const COMPRESSION_NAMES[] = {"fast", "best", NULL};
+
+// The first also makes the members of an archive.
+static const Encoder *const ENCODERS[] = {&PNG_ENCODER};
 
 struct Picture {
     Job *job;
     PictureSpec spec;
+    const Encoder *encoder;
+    void *state;         // the encoder's
     uint32_t frame, row; // the next to come
-    PngWriter png;
-    Deflater deflater;
-    uint8_t *host_pixels; // the frame so far, for libpng
 
     // In an archive, each frame is a file that is made aside, since its size and CRC go before it.
     bool zipped;
@@ -23,23 +24,25 @@ struct Picture {
     Output member;
 };
 
-static void take_stream(void *png, Bytes bytes) {
-    png_writer_data(png, bytes);
-}
-
 static void clear_pool(void *pool) {
     pool_clear(pool);
 }
 
 Picture *picture_open(Job *job, const PictureSpec *spec, Error *error) {
+    const Encoder *encoder = ENCODERS[0];
+    for (size_t index = 0; index < COUNT_OF(ENCODERS); index++) {
+        encoder = ENCODERS[index]->format == job->result.format ? ENCODERS[index] : encoder;
+    }
     Picture *picture = pool_alloc(job->pool, 1, sizeof *picture, error);
-    if (!picture) {
+    void *state = pool_zeroed(job->pool, 1, encoder->state_size, error);
+    if (!picture || !state) {
         return NULL;
     }
     *picture = (Picture){
         .job = job,
         .spec = *spec,
-        .deflater = {.shape = spec->shape, take_stream, &picture->png, &job->arena, job->pool},
+        .encoder = encoder,
+        .state = state,
         .zipped = job->result.format == FORMAT_ZIP,
         .zip = {.output = &job->output},
         .member_pool = {.heap = job->pool->heap},
@@ -47,44 +50,32 @@ Picture *picture_open(Job *job, const PictureSpec *spec, Error *error) {
     if (spec->frames > 1) {
         output_allow_spooling(&job->output, job->spool);
     }
-    if (spec->compression == COMPRESSION_BEST) {
-        job->slow_encode = true;
-        picture->host_pixels =
-            pool_alloc(job->pool, spec->shape.height, picture_row_size(spec->shape), error);
-        if (!picture->host_pixels) {
-            return NULL;
-        }
-    } else {
-        job->device_estimate += deflate_device_bytes(spec->shape);
-    }
-    return pool_defer(job->pool, clear_pool, &picture->member_pool, error) ? picture : NULL;
+    return encoder->open(state, job, &picture->spec, error) &&
+                   pool_defer(job->pool, clear_pool, &picture->member_pool, error)
+               ? picture
+               : NULL;
 }
 
 static void start_frame(Picture *picture) {
-    const PictureSpec *spec = &picture->spec;
     if (picture->zipped) {
         picture->member = (Output){.pool = &picture->member_pool};
-        picture->png = (PngWriter){.output = &picture->member, .shape = spec->shape};
-        png_writer_start(&picture->png);
+        picture->encoder->start_file(picture->state, &picture->member, 1);
     } else if (picture->frame == 0) {
-        picture->png = (PngWriter){
-            .output = &picture->job->output, .shape = spec->shape, .frames = spec->frames, .fps = spec->fps};
-        png_writer_start(&picture->png);
+        picture->encoder->start_file(picture->state, &picture->job->output, picture->spec.frames);
     }
-    png_writer_start_frame(&picture->png);
 }
 
 static bool end_frame(Picture *picture, Error *error) {
-    if (picture->host_pixels && !png_writer_compress(&picture->png, picture->host_pixels, error)) {
+    if (!picture->encoder->end_frame(picture->state, error)) {
         return false;
     }
     if (picture->zipped) {
-        png_writer_finish(&picture->png);
+        picture->encoder->end_file(picture->state);
         if (!output_ok(&picture->member, error)) {
             return false;
         }
         char name[32];
-        snprintf(name, sizeof name, "frame-%04u.png", picture->frame);
+        snprintf(name, sizeof name, "frame-%04u.%s", picture->frame, FORMAT_NAMES[picture->encoder->format]);
         zip_writer_add(&picture->zip, name, picture->member.pieces, picture->member.piece_count,
                        output_write);
         pool_clear(&picture->member_pool);
@@ -96,20 +87,18 @@ static bool end_frame(Picture *picture, Error *error) {
 
 bool picture_add_rows(Picture *picture, Stream *stream, const void *pixels, uint32_t rows, Error *error) {
     const PictureShape shape = picture->spec.shape;
-    const size_t row_size = picture_row_size(shape);
     for (uint32_t done = 0; done < rows && stream_ok(stream, error);) {
-        // A frame is ended as late as can be, so that libpng's work on the last one holds no device's worker.
+        // A frame is ended as late as can be, so that the host's work on the last one holds no device's
+        // worker.
         if (picture->row == shape.height && !end_frame(picture, error)) {
             return false;
         }
         if (picture->row == 0) {
             start_frame(picture);
         }
-        const uint8_t *band = (const uint8_t *)pixels + done * row_size;
+        const uint8_t *band = (const uint8_t *)pixels + done * picture_row_size(shape);
         const uint32_t count = min_u32(rows - done, shape.height - picture->row);
-        if (picture->host_pixels) {
-            stream_download(stream, picture->host_pixels + picture->row * row_size, band, count * row_size);
-        } else if (!deflate_rows(&picture->deflater, stream, band, count, error)) {
+        if (!picture->encoder->add_rows(picture->state, stream, band, picture->row, count, error)) {
             return false;
         }
         picture->row += count;
@@ -125,6 +114,6 @@ bool picture_finish(Picture *picture, Error *error) {
     if (picture->zipped) {
         return zip_writer_finish(&picture->zip, error);
     }
-    png_writer_finish(&picture->png);
+    picture->encoder->end_file(picture->state);
     return output_ok(&picture->job->output, error);
 }

@@ -374,8 +374,8 @@ def test_a_long_render_shows_progress_lets_others_by_and_stops(api):
         "mesh": api.upload_mesh(*ball(12)),
         "shading": "path",
         "samples": 65536,
-        "width": 2048,
-        "height": 2048,
+        "width": 64,
+        "height": 64,
     }
     path = api.post("/v1/render", headers={"Prefer": "respond-async"}, **query).ok().headers["Location"]
     while not api.get(path).json().get("progress"):

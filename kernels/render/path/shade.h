@@ -2,13 +2,13 @@
 //
 // At a surface, a path samples one light and one direction of the BSDF, and the two are weighed by multiple
 // importance sampling (Veach and Guibas 1995). After a few bounces, Russian roulette ends the dim ones. No
-// light is clamped, so the mean of the samples has no bias.
+// light is clamped, so the mean of the samples has no bias but that of the limit on bounces.
 #pragma once
 
 #include "kernels/render/light/lighting.h"
 #include "kernels/render/path/wave.h"
 
-enum { BOUNCES_BEFORE_ROULETTE = 3 };
+enum { BOUNCES_BEFORE_ROULETTE = 3, FEWEST_BOUNCES_TO_FREE = 6 };
 
 typedef struct PathShading {
     Band band;
@@ -322,6 +322,10 @@ PORTABLE void meet_surface(const PathShading *args, Path *path, const Hit *hit, 
             ask_for_light(args, path, &vertex, &bsdf, choices.x);
         }
         scatter(args, path, &vertex, &bsdf, &material, choices.y);
+    } else if (path->ray.tag & TAG_GUIDES && args->wave.bounce >= FEWEST_BOUNCES_TO_FREE) {
+        // Clear glass that has used up every bounce would be black. The sky stands in for what is left.
+        const Vec3 sky = sky_light(&args->lighting.sky, ray.direction).radiance;
+        path_gather(path, vec3_scale(light_filtered(sky, bsdf.tint), bsdf.glass_share), 0);
     }
 }
 

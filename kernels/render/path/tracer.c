@@ -15,7 +15,7 @@ enum {
 
 // The pixels between the taps of the pass that makes layers[stage].
 static int32_t stage_step(uint32_t stage) {
-    return stage < 2 ? 0 : 1 << (stage - 2);
+    return (int32_t)((1U << min_u32(stage, FILTER_PASSES)) / 4);
 }
 
 // How many rows the stage reads above and below.

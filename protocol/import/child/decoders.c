@@ -4,7 +4,13 @@
 #include "protocol/import/child/readers.h"
 
 const NamedDecoder IMPORTER_DECODERS[] = {
-    {"draco", decode_draco}, {"exr", decode_exr}, {"radiance", decode_radiance}, {"meshopt", decode_meshopt}, {"model", decode_model}, {"webp", decode_webp}, {0},
+    {"draco", decode_draco},
+    {"exr", decode_exr},
+    {"radiance", decode_radiance},
+    {"meshopt", decode_meshopt},
+    {"model", decode_model},
+    {"webp", decode_webp},
+    {0},
 };
 
 bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {

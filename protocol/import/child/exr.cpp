@@ -71,19 +71,21 @@ bool read_exr(const Decoding *decoding, Array *image, Error *error) {
     const Imath::Box2i window = file.header().dataWindow();
     const std::vector<std::string> names = chosen_channels(file.header().channels());
     if (names.empty()) {
-        return FAIL(error, ERROR_UNSUPPORTED, "the EXR must have the channels R, G and B, or only one channel");
+        return FAIL(error, ERROR_UNSUPPORTED,
+                    "the EXR must have the channels R, G and B, or only one channel");
     }
-    const size_t width = (int64_t)window.max.x - window.min.x + 1, height = (int64_t)window.max.y - window.min.y + 1;
-    const uint8_t *samples =
-        image_allocate(width, height, names.size(), DTYPE_FLOAT32, decoding->limits, decoding->pool, image, error);
+    const size_t width = (int64_t)window.max.x - window.min.x + 1,
+                 height = (int64_t)window.max.y - window.min.y + 1;
+    const uint8_t *samples = image_allocate(width, height, names.size(), DTYPE_FLOAT32, decoding->limits,
+                                            decoding->pool, image, error);
     if (!samples) {
         return false;
     }
     const size_t pixel = names.size() * sizeof(float);
     Imf::FrameBuffer buffer;
     for (size_t channel = 0; channel < names.size(); channel++) {
-        buffer.insert(names[channel],
-                      Imf::Slice::Make(Imf::FLOAT, samples + channel * sizeof(float), window, pixel, pixel * width));
+        buffer.insert(names[channel], Imf::Slice::Make(Imf::FLOAT, samples + channel * sizeof(float), window,
+                                                       pixel, pixel * width));
     }
     file.setFrameBuffer(buffer);
     file.readPixels(window.min.y, window.max.y);

@@ -10,7 +10,8 @@ typedef struct Unread {
     bool ran_out;
 } Unread;
 
-// Past a file's end stb reads zeros, on which it never finishes a row. So it is given long runs there instead.
+// Past a file's end stb reads zeros, on which it never finishes a row. So it is given long runs there
+// instead.
 static int read_bytes(void *context, char *target, int size) {
     Unread *unread = context;
     const size_t count = min_u64(unread->bytes.size, size);
@@ -32,11 +33,14 @@ bool decode_radiance(const Decoding *decoding, ArrayList *output, Error *error) 
     const Bytes file = bytes_of_array(decoding->input.items);
     int width, height, channels;
     if (file.size > INT_MAX || !stbi_is_hdr_from_memory(file.data, (int)file.size) ||
-        !stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels) || width <= 0 || height <= 0) {
-        return FAIL(error, ERROR_UNREADABLE, "the .hdr must be 32-bit_rle_rgbe, with its rows from the top down (-Y +X)");
+        !stbi_info_from_memory(file.data, (int)file.size, &width, &height, &channels) || width <= 0 ||
+        height <= 0) {
+        return FAIL(error, ERROR_UNREADABLE,
+                    "the .hdr must be 32-bit_rle_rgbe, with its rows from the top down (-Y +X)");
     }
     Array image;
-    uint8_t *samples = image_allocate(width, height, 3, DTYPE_FLOAT32, decoding->limits, decoding->pool, &image, error);
+    uint8_t *samples =
+        image_allocate(width, height, 3, DTYPE_FLOAT32, decoding->limits, decoding->pool, &image, error);
     if (!samples) {
         return false;
     }

@@ -14,10 +14,10 @@ static const struct {
     [PASS_RADIANCE] = {"RGB", true},
     [PASS_ALPHA] = {"A", true},
     [PASS_DEPTH] = {"Z", true},
-    [PASS_NORMAL] = {"XYZ"},
-    [PASS_SHADING_NORMAL] = {"XYZ"},
-    [PASS_ALBEDO] = {"RGB"},
-    [PASS_UV] = {"UV"},
+    [PASS_NORMAL] = {"XYZ", false},
+    [PASS_SHADING_NORMAL] = {"XYZ", false},
+    [PASS_ALBEDO] = {"RGB", false},
+    [PASS_UV] = {"UV", false},
 };
 
 typedef struct ExrAnswer {
