@@ -11,6 +11,17 @@ static bool is_jpeg(Bytes file) {
     return bytes_start_with(file, "\xFF\xD8\xFF");
 }
 
+// Their marks are too weak to tell them from any other upload, so is_image does not go by them. A TGA has
+// only its header's fields: whether there is a palette, a type that suits that, and the bits of a pixel.
+static bool may_be_bitmap(Bytes file) {
+    if (file.size < 18 || bytes_start_with(file, "BM")) {
+        return file.size >= 18;
+    }
+    const uint8_t has_palette = file.data[1], type = file.data[2] & ~8, bits = file.data[16];
+    return (has_palette == 1 ? type == 1 : has_palette == 0 && (type == 2 || type == 3)) &&
+           (bits == 8 || bits == 15 || bits == 16 || bits == 24 || bits == 32);
+}
+
 // The importer's decoder for the formats that it reads, or NULL.
 static const char *outside_decoder(Bytes file) {
     if (bytes_start_with(file, "RIFF") && file.size >= 12 && memcmp(file.data + 8, "WEBP", 4) == 0) {
@@ -52,7 +63,7 @@ static bool read_any(Bytes file, bool upright, const Limits *limits, Pool *pool,
     if (is_jpeg(file)) {
         return image_read_jpeg(file, upright, limits, pool, image, error);
     }
-    const char *decoder = outside_decoder(file);
+    const char *decoder = may_be_bitmap(file) ? "bitmap" : outside_decoder(file);
     if (decoder) {
         return read_outside(&(Decoding){decoder, ONE_INPUT(file), limits, pool, NULL}, image, error);
     }
@@ -60,7 +71,7 @@ static bool read_any(Bytes file, bool upright, const Limits *limits, Pool *pool,
                        : bytes_start_with(file, "DDS ")     ? "this is DDS, which is not read; "
                                                             : "";
     return FAIL(error, ERROR_UNSUPPORTED,
-                "%sthe image must be a PNG or a JPEG, or WebP, EXR or Radiance .hdr", what);
+                "%sthe image must be a PNG or a JPEG, or WebP, TGA, BMP, EXR or Radiance .hdr", what);
 }
 
 bool image_read(Bytes file, const Limits *limits, Pool *pool, Array *image, Error *error) {

@@ -6,6 +6,9 @@ all: $(IMPORTER)
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
 $(call objects,protocol/import/child/exr.cpp): COMMON += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR)) -fno-sanitize=vptr
 
+# The sanitizer's check of C++ types probes memory through a pipe, which a confined process cannot open.
+$(call objects,$(wildcard protocol/import/child/*.cpp protocol/import/child/*/*.cpp)): COMMON += -fno-sanitize=vptr
+
 $(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/*.cpp \
 		protocol/import/child/assimp/*.c)) $(LIBRARY)
 	$(call step,LINK)
@@ -24,7 +27,7 @@ step-setup:
 	$(call install_packages,$(STEP_PACKAGES))
 
 # It only passes OpenCASCADE's results on, and would take several times as long to compile with optimisation.
-$(call objects,protocol/import/child/step/cascade.cpp): COMMON += -isystem $(OCCT_INCLUDE) -O0 -g0 -fno-sanitize=vptr
+$(call objects,protocol/import/child/step/cascade.cpp): COMMON += -isystem $(OCCT_INCLUDE) -O0 -g0
 
 $(BUILD)/facetd-import-step: $(call objects,$(addprefix protocol/import/child/,main.c model.c confine.c step/step_read.c \
 		step/cascade.cpp)) $(LIBRARY)

@@ -31,6 +31,36 @@ def quarters_seen(api, file):
     return picture[4::9, 4::9, :3].reshape(4, 3).tolist()
 
 
+def top_down_bmp():
+    file = io.BytesIO()
+    Image.fromarray(QUARTERS[::-1]).save(file, "BMP")
+    return file.getvalue()[:22] + np.int32(-len(QUARTERS)).tobytes() + file.getvalue()[26:]
+
+
+BITMAPS = {
+    "TGA": image_file("TGA"),
+    "TGA from the top, with alpha": image_file("TGA", "RGBA", orientation=1, id_section=b"skin"),
+    "TGA in runs": image_file("TGA", rle=True),
+    "TGA with a palette": image_file("TGA", "P", rle=True),
+    "BMP": image_file("BMP"),
+    "BMP from the top": top_down_bmp(),
+    "BMP with alpha": image_file("BMP", "RGBA"),
+    "BMP with a palette": image_file("BMP", "P"),
+}
+
+
+@pytest.mark.parametrize("name", BITMAPS)
+def test_tga_and_bmp(api, name):
+    assert quarters_seen(api, square_obj(BITMAPS[name])) == [RED, GREEN, BLUE, BLACK]
+    (warning,) = api.post("/v1/meshes", square_obj(BITMAPS[name][:-40])).json()["warnings"]
+    assert f'"my skin" was left out: the {name[:3]} is truncated' in warning
+
+
+def test_a_glb_download_keeps_a_tga_texture(api):
+    glb = api.get(f"/v1/meshes/{api.upload(square_obj(BITMAPS['TGA']))}", format="glb").ok().body
+    assert quarters_seen(api, glb) == [RED, GREEN, BLUE, BLACK]
+
+
 @pytest.mark.parametrize(
     ("options", "seen"),
     [

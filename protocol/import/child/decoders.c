@@ -4,13 +4,10 @@
 #include "protocol/import/child/readers.h"
 
 const NamedDecoder IMPORTER_DECODERS[] = {
-    {"draco", decode_draco},
-    {"exr", decode_exr},
-    {"radiance", decode_radiance},
-    {"meshopt", decode_meshopt},
-    {"model", decode_model},
-    {"webp", decode_webp},
-    {0},
+    {"bitmap", decode_bitmap},   {"draco", decode_draco},
+    {"exr", decode_exr},         {"radiance", decode_radiance},
+    {"meshopt", decode_meshopt}, {"model", decode_model},
+    {"webp", decode_webp},       {0},
 };
 
 bool importer_read(const MeshSource *source, MeshBuilder *builder, Asset *asset) {

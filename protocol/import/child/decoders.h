@@ -17,6 +17,9 @@ extern const NamedDecoder IMPORTER_DECODERS[];
 // "model". In: an upload, and a ModelChoice. Out: the asset that importer_read gives, in the stored form.
 Decoder decode_model;
 
+// "bitmap". In: a TGA or BMP file. Out: height x width x 4 bytes.
+Decoder decode_bitmap;
+
 // "webp". In: a file. Out: height x width x 3 or 4 bytes.
 Decoder decode_webp;
 
