@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.models import zipped
+from support.models import reader_warnings, zipped
 
 RED, GREEN, BLUE, BLACK = [255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 0]
 QUARTERS = np.uint8([[RED, GREEN], [BLUE, BLACK]]).repeat(15, 0).repeat(15, 1)
@@ -52,7 +52,7 @@ BITMAPS = {
 @pytest.mark.parametrize("name", BITMAPS)
 def test_tga_and_bmp(api, name):
     assert quarters_seen(api, square_obj(BITMAPS[name])) == [RED, GREEN, BLUE, BLACK]
-    (warning,) = api.post("/v1/meshes", square_obj(BITMAPS[name][:-40])).json()["warnings"]
+    (warning,) = reader_warnings(api.post("/v1/meshes", square_obj(BITMAPS[name][:-40])).json())
     assert f'"my skin" was left out: the {name[:3]} is truncated' in warning
 
 
