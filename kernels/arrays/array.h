@@ -2,6 +2,7 @@
 // An image is one too: height x width (grey) or height x width x channels, of uint8 or uint16.
 #pragma once
 
+#include "kernels/maths/transform.h"
 #include "kernels/memory/pool.h"
 
 BEGIN_C
@@ -27,6 +28,9 @@ typedef struct Array {
     uint32_t rank;
     size_t shape[ARRAY_MAX_RANK];
     const void *data; // never NULL in an array that exists, even an empty one
+    // A volume may know where it lies: `affine` takes the index (i, j, k) to the world.
+    bool has_affine;
+    Transform affine;
 } Array;
 
 size_t dtype_size(DType dtype);

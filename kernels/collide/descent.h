@@ -7,19 +7,7 @@
 // skipped.
 #pragma once
 
-#include "kernels/broadphase/boxes.h"
-#include "kernels/bvh/top_level.h"
-#include "kernels/collide/triangles.h"
-#include "kernels/device/atomics.h"
-
-// An instance. A vertex is placed as the mesh and its transform define, not through top-level space, so that
-// an answer does not depend on what else is in the scene.
-typedef struct Collider {
-    Transform to_world;
-    DVec3 mesh_origin;
-    double slack; // more than all the rounding in placing a point or a box
-} Collider;
-DEVICE_POINTER(DeviceColliders, Collider);
+#include "kernels/collide/bodies.h"
 
 enum { BRANCH_LEAF = NODE_WIDTH, BRANCH_ROOT, MOST_BRANCHES = NODE_WIDTH * SLOT_LEAVES };
 
@@ -40,11 +28,8 @@ typedef struct DescentTally {
 DEVICE_POINTER(DeviceDescentTally, DescentTally);
 
 typedef struct Descent {
-    TopLevel top_level;
-    DeviceColliders colliders;
-    DeviceWideBoxes boxes; // by instance
+    Bodies bodies;
     double clearance;
-    DevicePairs pairs;   // of instances whose boxes come near
     DeviceU64 witnesses; // by pair: the first triangle's number, and then the second's
     DevicePairings witness_leaves;
 
@@ -56,41 +41,6 @@ typedef struct Descent {
     uint32_t room_size;
     DeviceDescentTally tally;
 } Descent;
-
-PORTABLE uint32_t pair_instance(const Descent *args, uint32_t pair, int side) {
-    return (uint32_t)(side ? args->pairs.at[pair].second : args->pairs.at[pair].first);
-}
-
-PORTABLE double without_dust(double coordinate) {
-    return fabs(coordinate) < SMALLEST_COORDINATE ? 0 : coordinate;
-}
-
-PORTABLE DVec3 place_vertex(const Collider *collider, Vec3 position) {
-    const DVec3 point =
-        transform_point(&collider->to_world, dvec3_add(collider->mesh_origin, vec3_widen(position)));
-    return dvec3(without_dust(point.x), without_dust(point.y), without_dust(point.z));
-}
-
-PORTABLE WorldTriangle place_triangle(const Collider *collider, Corners corners) {
-    const WorldTriangle placed = {{place_vertex(collider, corners.a), place_vertex(collider, corners.b),
-                                   place_vertex(collider, corners.c)}};
-    return placed;
-}
-
-PORTABLE DVec3 magnitudes(DVec3 v) {
-    return dvec3(fabs(v.x), fabs(v.y), fabs(v.z));
-}
-
-PORTABLE DBox place_box(const Collider *collider, Box box) {
-    const DBox own = {vec3_widen(box.min), vec3_widen(box.max)};
-    const DVec3 *rows = collider->to_world.rows, half = dvec3_scale(dvec3_sub(own.max, own.min), 0.5);
-    const DVec3 centre =
-        transform_point(&collider->to_world, dvec3_add(collider->mesh_origin, dbox_centre(own)));
-    const DVec3 reach = dvec3(dvec3_dot(magnitudes(rows[0]), half), dvec3_dot(magnitudes(rows[1]), half),
-                              dvec3_dot(magnitudes(rows[2]), half));
-    const DBox placed = {dvec3_sub(centre, reach), dvec3_add(centre, reach)};
-    return placed;
-}
 
 // What is known of a branch in the world: its box, and for a leaf also the slab that holds its triangle.
 typedef struct Hull {
@@ -135,10 +85,10 @@ typedef struct Branch {
     Hull hull;
 } Branch;
 
-PORTABLE Branch branch_of(const Descent *args, uint32_t instance, uint32_t index, uint32_t slot) {
+PORTABLE Branch branch_of(const Descent *args, uint32_t body, uint32_t index, uint32_t slot) {
     Branch branch;
-    branch.collider = &args->colliders.at[instance];
-    branch.placement = top_level_placement(&args->top_level, instance);
+    branch.collider = &args->bodies.colliders.at[body];
+    branch.placement = body_placement(&args->bodies, body);
     branch.is_leaf = slot == BRANCH_LEAF;
     branch.node = branch.placement->root;
     branch.triangle = 0;
@@ -147,7 +97,7 @@ PORTABLE Branch branch_of(const Descent *args, uint32_t instance, uint32_t index
         branch.triangle = leaf_triangle(leaf);
         branch.hull = hull_of_triangle(place_triangle(branch.collider, leaf_corners(leaf)));
     } else if (slot == BRANCH_ROOT) {
-        branch.hull = hull_of_box(args->boxes.at[instance]);
+        branch.hull = hull_of_box(args->bodies.boxes.at[body]);
     } else {
         const Node *parent = &branch.placement->nodes.at[index];
         branch.node = node_child(parent, slot);
@@ -195,12 +145,12 @@ PORTABLE void open_pairings(const Descent *args, uint32_t index) {
         pairing = args->popped.at[index];
     }
     const Branch first =
-        branch_of(args, pair_instance(args, pairing.pair, 0), pairing.index[0], pairing.slot[0]);
+        branch_of(args, paired_body(&args->bodies, pairing.pair, 0), pairing.index[0], pairing.slot[0]);
     if (witness_of(first.triangle, 0) >= args->witnesses.at[pairing.pair]) {
         return;
     }
     const Branch second =
-        branch_of(args, pair_instance(args, pairing.pair, 1), pairing.index[1], pairing.slot[1]);
+        branch_of(args, paired_body(&args->bodies, pairing.pair, 1), pairing.index[1], pairing.slot[1]);
     const bool side = opens_second(&first, &second, args->clearance);
     const Branch opened = side ? second : first, other = side ? first : second;
     const Node node = opened.placement->nodes.at[opened.node];

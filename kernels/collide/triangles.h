@@ -93,6 +93,7 @@ PORTABLE bool triangles_meet(const WorldTriangle both[2]) {
 typedef struct Approach {
     double distance_squared;
     DVec3 midpoint;
+    DVec3 apart; // from the first triangle's point to the second's
 } Approach;
 
 // One point is `near`, and the other `apart` from it.
@@ -101,6 +102,7 @@ PORTABLE void approach_offer(Approach *best, DVec3 near, DVec3 apart) {
     if (distance_squared < best->distance_squared) {
         best->distance_squared = distance_squared;
         best->midpoint = dvec3_add_scaled(near, apart, 0.5);
+        best->apart = apart;
     }
 }
 
@@ -138,7 +140,7 @@ PORTABLE void approach_face(Approach *best, DVec3 p, DVec3 q, const WorldTriangl
 }
 
 PORTABLE Approach triangles_approach(const WorldTriangle both[2]) {
-    Approach best = {INFINITY, {0, 0, 0}};
+    Approach best = {INFINITY, {0, 0, 0}, {0, 0, 0}};
     const DVec3 *first = both[0].corners, *second = both[1].corners;
     for (int edges = 0; edges < 9; edges++) {
         const int one = edges / 3, other = edges % 3;
@@ -146,7 +148,11 @@ PORTABLE Approach triangles_approach(const WorldTriangle both[2]) {
     }
     for (int edge = 0; edge < 6; edge++) {
         const DVec3 *corners = both[edge / 3].corners;
+        const double before = best.distance_squared;
         approach_face(&best, corners[edge % 3], corners[(edge + 1) % 3], &both[1 - edge / 3]);
+        if (edge < 3 && best.distance_squared < before) {
+            best.apart = dvec3_scale(best.apart, -1); // it was from the face, which is the second triangle
+        }
     }
     return best;
 }

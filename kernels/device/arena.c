@@ -81,3 +81,11 @@ ScratchMark stream_mark(const Stream *stream) {
 void stream_release(Stream *stream, ScratchMark mark) {
     release_down_to(&stream->scratch, stream, mark.newest);
 }
+
+ScratchMark arena_mark(const Arena *arena) {
+    return (ScratchMark){arena->blocks};
+}
+
+void arena_release(Stream *stream, Arena *arena, ScratchMark mark) {
+    release_down_to(arena, stream, mark.newest);
+}

@@ -63,6 +63,10 @@ typedef struct ScratchMark {
 ScratchMark stream_mark(const Stream *stream);
 void stream_release(Stream *stream, ScratchMark mark);
 
+// The same for any arena, whose memory no other stream is still using.
+ScratchMark arena_mark(const Arena *arena);
+void arena_release(Stream *stream, Arena *arena, ScratchMark mark);
+
 void *stream_allocate(Stream *stream, Arena *arena, size_t count, size_t size);
 #define ARENA_NEW(stream, arena, pointer, count) \
     ((pointer).at = (__typeof__((pointer).at))stream_allocate(stream, arena, count, sizeof *(pointer).at))

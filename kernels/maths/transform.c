@@ -1,20 +1,5 @@
 #include "kernels/maths/transform.h"
 
-static Transform transposed(const DVec3 rows[3]) {
-    return (Transform){.rows = {{rows[0].x, rows[1].x, rows[2].x},
-                                {rows[0].y, rows[1].y, rows[2].y},
-                                {rows[0].z, rows[1].z, rows[2].z}}};
-}
-
-Transform transform_then(const Transform *first, const Transform *second) {
-    const Transform columns = transposed(first->rows);
-    Transform both = {.offset = transform_point(second, first->offset)};
-    for (int row = 0; row < 3; row++) {
-        both.rows[row] = transform_direction(&columns, second->rows[row]);
-    }
-    return both;
-}
-
 // diagonal * I + outer * v v' + skew * [v]x, the form of every rotation.
 static Transform rotation_about(DVec3 v, double diagonal, double outer, double skew) {
     const DVec3 s = dvec3_scale(v, skew);
@@ -35,15 +20,6 @@ Transform transform_quaternion(DVec3 vector, double scalar) {
     return rotation_about(v, (w * w - across) / square, 2 / square, 2 * w / square);
 }
 
-bool transform_is_singular(const Transform *transform) {
-    // With the columns at length 1 the determinant measures only their angles.
-    Transform columns = transposed(transform->rows);
-    for (int column = 0; column < 3; column++) {
-        columns.rows[column] = dvec3_unit(columns.rows[column]);
-    }
-    return !(fabs(transform_determinant(&columns)) > 1e-14) || !isnormal(transform_determinant(transform));
-}
-
 Transform transform_inverse(const Transform *transform) {
     const double determinant = transform_determinant(transform);
     DVec3 cofactors[3];
@@ -51,7 +27,7 @@ Transform transform_inverse(const Transform *transform) {
         const DVec3 cross = dvec3_cross(transform->rows[(row + 1) % 3], transform->rows[(row + 2) % 3]);
         cofactors[row] = dvec3(cross.x / determinant, cross.y / determinant, cross.z / determinant);
     }
-    Transform inverse = transposed(cofactors);
+    Transform inverse = transform_with_axes(cofactors);
     inverse.offset = dvec3_sub(dvec3(0, 0, 0), transform_direction(&inverse, transform->offset));
     return inverse;
 }

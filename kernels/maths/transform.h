@@ -30,8 +30,24 @@ PORTABLE double transform_determinant(const Transform *transform) {
     return dvec3_dot(transform->rows[0], dvec3_cross(transform->rows[1], transform->rows[2]));
 }
 
+// With no offset. Given a transform's rows, it gives the transpose.
+PORTABLE Transform transform_with_axes(const DVec3 columns[3]) {
+    const Transform transform = {{{columns[0].x, columns[1].x, columns[2].x},
+                                  {columns[0].y, columns[1].y, columns[2].y},
+                                  {columns[0].z, columns[1].z, columns[2].z}},
+                                 {0, 0, 0}};
+    return transform;
+}
+
 // `first`, and then `second`.
-Transform transform_then(const Transform *first, const Transform *second);
+PORTABLE Transform transform_then(const Transform *first, const Transform *second) {
+    const Transform columns = transform_with_axes(first->rows);
+    const Transform both = {{transform_direction(&columns, second->rows[0]),
+                             transform_direction(&columns, second->rows[1]),
+                             transform_direction(&columns, second->rows[2])},
+                            transform_point(second, first->offset)};
+    return both;
+}
 
 // Anticlockwise about an axis that is not zero.
 Transform transform_rotation(DVec3 axis, double degrees);
@@ -40,7 +56,15 @@ Transform transform_rotation(DVec3 axis, double degrees);
 Transform transform_quaternion(DVec3 vector, double scalar);
 
 // Whether it flattens space, to within rounding. Scale alone, however uneven, does not.
-bool transform_is_singular(const Transform *transform);
+PORTABLE bool transform_is_singular(const Transform *transform) {
+    // With the columns at length 1 the determinant measures only their angles.
+    Transform columns = transform_with_axes(transform->rows);
+    for (int column = 0; column < 3; column++) {
+        columns.rows[column] = dvec3_unit(columns.rows[column]);
+    }
+    const double volume = fabs(transform_determinant(transform));
+    return !(fabs(transform_determinant(&columns)) > 1e-14 && volume >= 0x1p-1022 && volume < INFINITY);
+}
 
 // Of a transform that is not singular.
 Transform transform_inverse(const Transform *transform);

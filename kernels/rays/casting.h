@@ -8,12 +8,22 @@
 // Fewer rays than this do not fill a GPU, so each gets a thread of its own and they need no cursor.
 enum { FEWEST_SHARED_RAYS = 1 << 14 };
 
+// What rays pass through.
+typedef struct RayFilter {
+    bool is_used;
+    bool from_surface; // the surface that a ray starts on
+    DeviceU32 groups;  // by instance, or NULL for all bits: those that share no bit with the ray's mask
+    DeviceU32 masks;   // by ray of the slice, or NULL for `mask`
+    uint32_t mask;
+} RayFilter;
+
 // Rays, and what they are cast at.
 typedef struct RayBatch {
     TopLevel top_level;
     WorkMeter meter;
     RaySource source;
     DeviceU32 cursor; // set by intersect.c: a word with which a GPU's warps share the rays out
+    RayFilter filter;
 } RayBatch;
 
 PORTABLE LedRay batch_ray(const RayBatch *batch, uint32_t index) {

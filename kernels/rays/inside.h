@@ -6,9 +6,10 @@
 // only a line that leaves by two. Winding plays no part.
 #pragma once
 
+#include "kernels/rays/parity.h"
 #include "kernels/rays/traverse.h"
 
-enum { VOTING_LINES = 7, VOTES_TO_WIN = 2, ODD_BEHIND = 1, ODD_AHEAD = 2, ODD_BOTH_WAYS = 3 };
+enum { VOTING_LINES = 7 };
 
 // Spread out, and along no axis or diagonal that a model is likely to have.
 PORTABLE Vec3 voting_direction(uint32_t line) {
@@ -20,19 +21,20 @@ PORTABLE Vec3 voting_direction(uint32_t line) {
 // Each instance is a solid of its own, so that solids may overlap; but the parts of a mesh are one together.
 typedef struct Ballot {
     bool one_solid;
-    uint32_t instance, parities; // of the solid that is being crossed
-    uint32_t seen;               // a bit for each value that the parities of those before it ended with
+    uint32_t instance; // the solid that is being crossed
+    LineCrossings line;
+    uint32_t seen; // a bit for each value that the parities of those before it ended with
 } Ballot;
 
 PORTABLE bool ballot_crossing(void *context, const Hit *hit, float *t_max) {
     (void)t_max;
     Ballot *ballot = (Ballot *)context;
     if (hit->instance != ballot->instance && !ballot->one_solid) {
-        ballot->seen |= 1U << ballot->parities;
+        ballot->seen |= 1U << line_parities(&ballot->line);
         ballot->instance = hit->instance;
-        ballot->parities = 0;
+        ballot->line.behind = ballot->line.ahead = 0;
     }
-    ballot->parities ^= hit->t < 0 ? ODD_BEHIND : ODD_AHEAD;
+    line_add_crossing(&ballot->line, hit->t, hit->t < 0);
     return true;
 }
 
@@ -42,10 +44,11 @@ PORTABLE bool top_level_contains(const TopLevel *top_level, const WorkMeter *met
     const Box spot = {point, point};
     uint32_t inside = 0, outside = box_overlaps(spot, top_level->bounds) ? 0 : VOTES_TO_WIN;
     for (uint32_t line = 0; line < VOTING_LINES && max_u32(inside, outside) < VOTES_TO_WIN; line++) {
-        Ballot ballot = {one_solid, 0, 0, 0};
+        float distances[MOST_KEPT_CROSSINGS];
+        Ballot ballot = {one_solid, 0, {0, 0, distances}, 0};
         ray_traverse(top_level, meter, ray_between(point, voting_direction(line), -INFINITY, INFINITY),
                      ballot_crossing, &ballot);
-        const uint32_t seen = ballot.seen | 1U << ballot.parities;
+        const uint32_t seen = ballot.seen | 1U << line_parities(&ballot.line);
         inside += seen >> ODD_BOTH_WAYS;
         outside += seen == 1;
     }

@@ -2,16 +2,18 @@
 
 #include <inttypes.h>
 
+#include "kernels/rays/filter/list.h"
 #include "kernels/rays/list.h"
 
 Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_t pose_count,
-                   const double *elevations, uint32_t beams, uint32_t steps) {
+                   const double *elevations, uint32_t beams, const double *azimuths, uint32_t steps) {
     LidarAiming aiming = {.lidar = {.beams = beams, .steps = steps}};
     ARENA_NEW(stream, arena, aiming.lidar.poses, pose_count);
     ARENA_NEW(stream, arena, aiming.lidar.angles, beams + steps);
     SCRATCH_NEW(stream, aiming.elevations, beams);
     UPLOAD(stream, aiming.lidar.poses, poses, pose_count);
     UPLOAD(stream, aiming.elevations, elevations, beams);
+    UPLOAD_NEW(stream, stream_scratch(stream), aiming.azimuths, azimuths, steps);
     launch_lidar_aim(stream, beams + steps, &aiming);
     return aiming.lidar;
 }
@@ -57,18 +59,18 @@ void intersect_closest(Stream *stream, const RayBatch *batch, const HitColumns *
     const uint32_t count = batch->source.count;
     Casting casting = {.batch = with_cursor(stream, batch)};
     casting.hits = with_working_columns(stream, *hits, count);
-    launch_rays_closest(stream, count, &casting);
+    (batch->filter.is_used ? launch_filtered_closest : launch_rays_closest)(stream, count, &casting);
     describe(stream, &casting, count);
 }
 
 void intersect_any(Stream *stream, const RayBatch *batch, DeviceU8 hit) {
-    launch_rays_count(stream, batch->source.count,
-                      &(Counting){.batch = with_cursor(stream, batch), .any = hit});
+    (batch->filter.is_used ? launch_filtered_count : launch_rays_count)(
+        stream, batch->source.count, &(Counting){.batch = with_cursor(stream, batch), .any = hit});
 }
 
 void intersect_count(Stream *stream, const RayBatch *batch, DeviceU32 counts) {
-    launch_rays_count(stream, batch->source.count,
-                      &(Counting){.batch = with_cursor(stream, batch), .counts = counts});
+    (batch->filter.is_used ? launch_filtered_count : launch_rays_count)(
+        stream, batch->source.count, &(Counting){.batch = with_cursor(stream, batch), .counts = counts});
 }
 
 bool intersect_plan_all(Stream *stream, RayBatch *batch, uint32_t most_rows, CrossingPlan *plan,
@@ -111,7 +113,8 @@ bool intersect_all(Stream *stream, const RayBatch *batch, const CrossingPlan *pl
     SCRATCH_NEW(stream, listing.rows, rows);
     SCRATCH_NEW(stream, sorted_keys, rows);
     SCRATCH_NEW(stream, spare_rows, rows);
-    launch_crossings_list(stream, batch->source.count, &listing);
+    (batch->filter.is_used ? launch_filtered_list : launch_crossings_list)(stream, batch->source.count,
+                                                                           &listing);
     // A walk that gave up has left rows unwritten.
     if (!stream_check_work(stream, error)) {
         return false;

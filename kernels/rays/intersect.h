@@ -3,9 +3,9 @@
 
 #include "kernels/rays/casting.h"
 
-// The tables go in `arena`. Elevations are in degrees.
+// The tables go in `arena`. Angles are in degrees, and `azimuths` is NULL for even steps.
 Lidar lidar_upload(Stream *stream, Arena *arena, const Transform *poses, uint32_t pose_count,
-                   const double *elevations, uint32_t beams, uint32_t steps);
+                   const double *elevations, uint32_t beams, const double *azimuths, uint32_t steps);
 
 // The first row with a ray_fault, or UINT32_MAX. It waits for the stream.
 uint32_t intersect_first_fault(Stream *stream, Rows list, uint32_t count);

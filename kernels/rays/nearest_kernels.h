@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/geometry/point_grid.h"
 #include "kernels/rays/casting.h"
 #include "kernels/rays/inside.h"
 #include "kernels/rays/ordering.h"
@@ -10,19 +11,24 @@ typedef struct Seeking {
     TopLevel top_level;
     WorkMeter meter;
     Rows points;
-    DeviceU32 order; // set by nearest_find
-    bool one_solid;  // see Ballot
+    DeviceU32 order;     // set by nearest_find
+    bool one_solid;      // see Ballot
+    double max_distance; // 0 for no limit
     DeviceF32 distance;
     DeviceDVec3 point;
     DeviceU32 triangle, instance;
+    DeviceVec3 normal;
+    DeviceVec2 uv;
+    DeviceU32 leaf; // set by nearest_find, for those two
 } Seeking;
 
 PORTABLE void nearest_search(const Seeking *args, uint32_t place) {
     const uint32_t index = ordered_index(args->order, place);
     const DVec3 point = dvec3_sub(rows_vector(&args->points, index, 0), args->top_level.origin);
-    const Nearness found = top_level_nearest(&args->top_level, &args->meter, point);
+    const Nearness found = top_level_nearest(&args->top_level, &args->meter, point,
+                                             args->max_distance > 0 ? args->max_distance : INFINITY);
     if (args->distance.at) {
-        args->distance.at[index] = (float)sqrt(found.square);
+        args->distance.at[index] = found.instance == NO_HIT ? INFINITY : (float)sqrt(found.square);
     }
     if (args->point.at) {
         args->point.at[index] = found.instance == NO_HIT
@@ -34,6 +40,9 @@ PORTABLE void nearest_search(const Seeking *args, uint32_t place) {
     }
     if (args->instance.at) {
         args->instance.at[index] = found.instance;
+    }
+    if (args->leaf.at) {
+        args->leaf.at[index] = found.leaf;
     }
 }
 

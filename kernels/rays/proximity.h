@@ -22,6 +22,7 @@ typedef struct Nearness {
     DVec3 offset;  // from the point to the triangle
     double square; // of that
     uint32_t instance, triangle;
+    uint32_t leaf; // as in a Hit
 } Nearness;
 
 typedef struct Search {
@@ -173,15 +174,21 @@ PORTABLE DVec3 corner_offset(const Search *search, const Placement *placement, V
     return dvec3_sub(placement_point_to_top_level(placement, corner), search->point);
 }
 
-PORTABLE void search_offer(Search *search, DVec3 offset, uint32_t instance, uint32_t triangle) {
-    const Nearness found = {offset, dvec3_dot(offset, offset), instance, triangle}, *best = &search->best;
+// The first term covers float32's rounding of a box's distance, the second float64's of a triangle's.
+PORTABLE float search_bound(const Search *search) {
+    return sqrtf((float)(search->best.square * search->per_unit * search->per_unit)) * (1 + 0x1p-19F) +
+           0x1p-40F;
+}
+
+PORTABLE void search_offer(Search *search, DVec3 offset, uint32_t instance, uint32_t triangle,
+                           uint32_t leaf) {
+    const Nearness found = {offset, dvec3_dot(offset, offset), instance, triangle, leaf},
+                   *best = &search->best;
     if (found.square != best->square       ? found.square < best->square
         : found.instance != best->instance ? found.instance < best->instance
                                            : found.triangle < best->triangle) {
         search->best = found;
-        // The first term covers float32's rounding of a box's distance, the second float64's of a triangle's.
-        search->bound =
-            sqrtf((float)(found.square * search->per_unit * search->per_unit)) * (1 + 0x1p-19F) + 0x1p-40F;
+        search->bound = search_bound(search);
     }
 }
 
@@ -191,7 +198,7 @@ PORTABLE void search_triangle(Search *search, const Placement *placement, const 
     const DVec3 offset = triangle_closest_point(corner_offset(search, placement, corners.a),
                                                 corner_offset(search, placement, corners.b),
                                                 corner_offset(search, placement, corners.c));
-    search_offer(search, offset, instance, leaf_triangle(leaf));
+    search_offer(search, offset, instance, leaf_triangle(leaf), (uint32_t)(leaf - placement->leaves.at));
 }
 
 PORTABLE void search_point_cloud(Search *search, const Placement *placement, uint32_t instance,
@@ -203,7 +210,7 @@ PORTABLE void search_point_cloud(Search *search, const Placement *placement, uin
                                         search->best.instance == NO_HIT);
         while (leaves.waiting) {
             const PointLeaf point = *point_leaf(placement->leaves.at, leaf_group_take(&leaves));
-            search_offer(search, corner_offset(search, placement, point.centre), instance, point.number);
+            search_offer(search, corner_offset(search, placement, point.centre), instance, point.number, 0);
         }
     }
 }
@@ -230,13 +237,15 @@ PORTABLE void search_instance(Search *search, const Placement *placement, uint32
     }
 }
 
-// For a point in top-level space. The instance is NO_HIT if the top level is empty.
-PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *meter, DVec3 point) {
+// For a point in top-level space. The instance is NO_HIT if nothing lies within `farthest`.
+PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *meter, DVec3 point,
+                                    double farthest) {
     Search search = {point,
                      1 / max_f64(top_level_reach(top_level) + dvec3_largest(point), 0x1p-60),
                      INFINITY,
-                     {{0, 0, 0}, INFINITY, NO_HIT, NO_HIT},
+                     {{0, 0, 0}, farthest * farthest, NO_HIT, NO_HIT, 0},
                      0};
+    search.bound = search_bound(&search);
     if (!top_level->has_tree) {
         if (top_level->instance_count > 0) {
             search_instance(&search, &top_level->lone, 0, meter);

@@ -34,13 +34,15 @@ typedef struct Lidar {
 
 typedef struct LidarAiming {
     Lidar lidar;
-    DeviceF64 elevations;
+    DeviceF64 elevations, azimuths; // with no azimuths, the steps are even
 } LidarAiming;
 
 PORTABLE void lidar_aim(const LidarAiming *args, uint32_t index) {
     const Lidar *lidar = &args->lidar;
-    lidar->angles.at[index] = sincos_degrees(
-        index < lidar->beams ? args->elevations.at[index] : 360.0 * (index - lidar->beams) / lidar->steps);
+    lidar->angles.at[index] =
+        sincos_degrees(index < lidar->beams ? args->elevations.at[index]
+                       : args->azimuths.at  ? args->azimuths.at[index - lidar->beams]
+                                            : 360.0 * (index - lidar->beams) / lidar->steps);
 }
 
 typedef enum SourceKind { SOURCE_LIST, SOURCE_CAMERA, SOURCE_LIDAR } SourceKind;

@@ -19,7 +19,7 @@ typedef struct ArrayList {
 bool array_list_add(ArrayList *list, Array array, Pool *pool, Error *error);
 
 static inline Array array_of_bytes(Bytes bytes) {
-    const Array array = {DTYPE_UINT8, 1, {bytes.size}, bytes.data};
+    const Array array = {DTYPE_UINT8, 1, {bytes.size}, bytes.data, false, transform_identity()};
     return array;
 }
 

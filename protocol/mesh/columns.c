@@ -15,8 +15,10 @@ static bool add_vertices(const Mesh *mesh, Result *result, Error *error) {
 }
 
 bool mesh_add_columns(const Mesh *mesh, Result *result, Error *error) {
-    const Array faces = {
-        DTYPE_INT32, 2, {mesh->triangle_count, 3}, mesh->triangles ? (const void *)mesh->triangles : ""};
+    const Array faces = {DTYPE_INT32,
+                         2,
+                         {mesh->triangle_count, 3},
+                         .data = mesh->triangles ? (const void *)mesh->triangles : ""};
     return (!result_wants(result, "faces") || result_adopt(result, "faces", &faces, error)) &&
            (!result_wants(result, "vertices") || add_vertices(mesh, result, error));
 }

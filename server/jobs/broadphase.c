@@ -1,6 +1,7 @@
 #include "server/jobs/broadphase.h"
 
 #include "kernels/broadphase/instances.h"
+#include "server/jobs/bit_masks.h"
 
 static bool choose_boxes(Job *job, DeviceArray *boxes, Error *error) {
     if (job->has_geometry == boxes->given) {
@@ -16,29 +17,9 @@ static bool choose_boxes(Job *job, DeviceArray *boxes, Error *error) {
     return boxes->given;
 }
 
-static bool check_length(const Array *column, const char *name, size_t box_count, Error *error) {
-    return column->rank == 0 || column->shape[0] == box_count ||
-           FAIL(error, ERROR_INVALID, "%s: has %zu rows, and needs one for each of the %zu boxes", name,
-                column->shape[0], box_count);
-}
-
-// Makes the host's values 32 bits wide. Engines hold these bits in signed integers too, where -1 means all.
 static bool narrow_bits(DeviceArray *array, const char *name, Pool *pool, Error *error) {
-    Array *column = &array->host;
-    const size_t box_count = column->shape[0];
-    uint32_t *bits = pool_alloc(pool, box_count, sizeof *bits, error);
-    for (size_t row = 0; bits && row < box_count; row++) {
-        const double value = array_get(column, row);
-        if (!(value >= INT32_MIN && value <= UINT32_MAX && value == floor(value))) {
-            return FAIL(error, ERROR_INVALID, "%s: row %zu is %.17g, which is not an integer of 32 bits",
-                        name, row, value);
-        }
-        bits[row] = (uint32_t)(int64_t)value;
-    }
-    column->dtype = DTYPE_UINT32;
-    column->data = bits;
     array->values = NULL;
-    return bits != NULL;
+    return column_read_bits(&array->host, name, array->shape[0], "boxes", pool, error);
 }
 
 static bool is_wide(const DeviceArray *array) {
@@ -46,7 +27,7 @@ static bool is_wide(const DeviceArray *array) {
 }
 
 static bool read_bits(DeviceArray *array, const char *name, size_t box_count, Pool *pool, Error *error) {
-    if (!check_length(&array->host, name, box_count, error)) {
+    if (!column_check_length(&array->host, name, box_count, "boxes", error)) {
         return false;
     }
     if (is_wide(array)) {
@@ -69,7 +50,7 @@ bool box_job_decode(Job *job, Error *error) {
     }
     const size_t count = self->boxes.shape[0];
     job->device_estimate = pair_search_estimate((uint32_t)count);
-    return check_length(&self->ids.host, "ids", count, error) &&
+    return column_check_length(&self->ids.host, "ids", count, "boxes", error) &&
            read_bits(&self->groups, "groups", count, job->pool, error) &&
            read_bits(&self->masks, "masks", count, job->pool, error);
 }

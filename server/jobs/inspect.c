@@ -114,10 +114,10 @@ static bool give_mass(Job *job, Stream *stream, const Topology *topology, Error 
     for (int axis = 0; axis < 3; axis++) {
         inertia[axis][axis] += trace;
     }
-    return job_give(job, stream, "centroid", device_array_of((Array){DTYPE_FLOAT64, 1, {3}, centroid}),
-                    error) &&
-           job_give(job, stream, "inertia", device_array_of((Array){DTYPE_FLOAT64, 2, {3, 3}, inertia}),
-                    error);
+    return job_give(job, stream, "centroid",
+                    device_array_of((Array){DTYPE_FLOAT64, 1, {3}, .data = centroid}), error) &&
+           job_give(job, stream, "inertia",
+                    device_array_of((Array){DTYPE_FLOAT64, 2, {3, 3}, .data = inertia}), error);
 }
 
 static bool deliver(Job *job, Stream *stream, Error *error) {

@@ -39,6 +39,14 @@ static const Param PARAMS[] = {
     {PARAM(RayRequest, t_max, NUMBER), .help = "The greatest t that counts; no limit by default."},
     {PARAM(Intersect, mode, CHOICE), .choices = MODES, .fallback = "\"closest\"",
      .help = "The first crossing of each ray, whether it has any, how many, or a row for each."},
+    {PARAM(RayRequest, groups, ARRAY), .shape = "I", .element = AS_GIVEN,
+     .help = "32 bits for each instance, by default all set."},
+    {PARAM(RayRequest, mask, INTEGER), .range = {INT32_MIN, UINT32_MAX},
+     .help = "Rays hit only the instances whose groups share a bit with this. By default all bits are set."},
+    {PARAM(RayRequest, masks, ARRAY), .shape = "N", .element = AS_GIVEN,
+     .help = "In place of mask: one for each ray, in C order."},
+    {PARAM(RayRequest, from_surface, BOOL), .fallback = "false",
+     .help = "A ray does not hit the surface that it starts on."},
     RADIUS_PARAM(Intersect),
     {0},
 };
@@ -160,6 +168,7 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!ray_request_slice(request, stream, self->rays_done, self->slice, &batch.source, error)) {
         return STEP_FAILED;
     }
+    batch.filter = ray_request_filter(request, stream, &batch.source);
     batch.meter = job_walk_meter(job, stream, batch.source.count);
     ColumnSlice slice;
     if (self->mode != MODE_ALL) {

@@ -6,6 +6,7 @@
 #include "kernels/rays/rows.h"
 #include "protocol/parameters/camera.h"
 #include "protocol/parameters/placement.h"
+#include "server/jobs/bit_masks.h"
 #include "server/jobs/camera.h"
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };
@@ -19,8 +20,10 @@ const Param LIDAR_PARAMS[] = {
      .help = "Sensor to world. The sensor's x is forward and its z up."},
     {PARAM(LidarSpec, elevations, ARRAY), .shape = "B", .element = AS_FLOAT64, .required = true,
      .range = {-90, 90}, .help = "Of each beam, in degrees above the sensor's xy plane."},
-    {PARAM(LidarSpec, steps, INTEGER), .range = {1, MOST_STEPS}, .required = true,
+    {PARAM(LidarSpec, steps, INTEGER), .range = {1, MOST_STEPS},
      .help = "Even steps in a turn, anticlockwise from +x."},
+    {PARAM(LidarSpec, azimuths, ARRAY), .shape = "S", .element = AS_FLOAT64, .range = {-720, 720},
+     .help = "In place of steps: the angle of each, in degrees anticlockwise from +x."},
     {0},
 };
 
@@ -74,7 +77,13 @@ static bool check_camera(RayRequest *request, const Limits *limits, Error *error
 }
 
 static bool check_lidar(RayRequest *request, Job *job, Error *error) {
-    const LidarSpec *lidar = &request->lidar;
+    LidarSpec *lidar = &request->lidar;
+    if ((lidar->steps == ABSENT_INTEGER) == !lidar->azimuths.data) {
+        return FAIL(error, ERROR_INVALID, "%s",
+                    lidar->azimuths.data ? "lidar: give either steps or azimuths, not both"
+                                         : "lidar.steps is required, unless lidar.azimuths is given");
+    }
+    lidar->steps = lidar->azimuths.data ? (int64_t)lidar->azimuths.shape[0] : lidar->steps;
     const size_t poses = array_count(&lidar->poses) / 16, beams = lidar->elevations.shape[0];
     request->source.kind = SOURCE_LIDAR;
     request->source.row_length = (uint32_t)lidar->steps;
@@ -104,6 +113,18 @@ static bool check_range(RayRequest *request, Error *error) {
            FAIL(error, ERROR_INVALID, "t_max is %g; it must be at least t_min, which is %g", t_max, t_min);
 }
 
+static bool check_filter(RayRequest *request, Job *job, Error *error) {
+    const bool has_mask = request->mask != ABSENT_INTEGER;
+    if (has_mask && request->masks.data) {
+        return FAIL(error, ERROR_INVALID, "give either mask or masks, not both");
+    }
+    request->filter = (RayFilter){.is_used = has_mask || request->masks.data || request->groups.data ||
+                                             request->from_surface,
+                                  .from_surface = request->from_surface,
+                                  .mask = has_mask ? (uint32_t)request->mask : UINT32_MAX};
+    return column_read_bits(&request->masks, "masks", request->count, "rays", job->pool, error);
+}
+
 bool ray_request_check(RayRequest *request, Job *job, Error *error) {
     const bool listed = request->rays.given, scanned = request->lidar.given;
     const bool viewed =
@@ -124,16 +145,21 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error) {
         return FAIL(error, ERROR_WORK_LIMIT, "that is %.0f rays; a job takes at most %d", count, INT32_MAX);
     }
     request->count = (uint32_t)count;
-    return true;
+    return check_filter(request, job, error);
 }
 
 bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopLevel *top_level,
                        Error *error) {
     const size_t *shape = request->shape;
+    if (!column_read_bits(&request->groups, "groups", top_level->instance_count, "instances", job->pool,
+                          error)) {
+        return false;
+    }
+    UPLOAD_NEW(stream, &job->arena, request->filter.groups, request->groups.data, top_level->instance_count);
     if (request->source.kind == SOURCE_LIDAR) {
-        request->source.lidar =
-            lidar_upload(stream, &job->arena, request->poses, (uint32_t)shape[0],
-                         request->lidar.elevations.data, (uint32_t)shape[1], (uint32_t)shape[2]);
+        request->source.lidar = lidar_upload(stream, &job->arena, request->poses, (uint32_t)shape[0],
+                                             request->lidar.elevations.data, (uint32_t)shape[1],
+                                             request->lidar.azimuths.data, (uint32_t)shape[2]);
     } else if (request->source.kind == SOURCE_CAMERA) {
         Framing framing;
         if (!job_frame(job, stream, top_level, &request->camera, (uint32_t)shape[1], (uint32_t)shape[0],
@@ -160,4 +186,12 @@ bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first
                              : UINT32_MAX;
     return stream_ok(stream, error) &&
            (row == UINT32_MAX || check_row(stream, &request->rays, first + row, error));
+}
+
+RayFilter ray_request_filter(const RayRequest *request, Stream *stream, const RaySource *slice) {
+    RayFilter filter = request->filter;
+    if (request->masks.data) {
+        LEND(stream, filter.masks, (const uint32_t *)request->masks.data + slice->first, slice->count);
+    }
+    return filter;
 }

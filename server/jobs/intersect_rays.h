@@ -1,12 +1,12 @@
 // The rays of an intersect job, from its parameters to slices on a device.
 #pragma once
 
-#include "kernels/rays/source.h"
+#include "kernels/rays/casting.h"
 #include "server/jobs/job.h"
 
 typedef struct LidarSpec {
     bool given;
-    Array poses, elevations;
+    Array poses, elevations, azimuths;
     int64_t steps;
 } LidarSpec;
 
@@ -18,12 +18,16 @@ typedef struct RayRequest {
     int64_t width, height;
     LidarSpec lidar;
     double t_min, t_max;
+    Array groups, masks;
+    int64_t mask;
+    bool from_surface;
 
     // Set by ray_request_check.
     uint32_t rank, count;
     size_t shape[3];
     Transform *poses;
     RaySource source;
+    RayFilter filter;
 } RayRequest;
 
 // For decode. It adds to the job's estimate.
@@ -37,3 +41,6 @@ bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopL
 // row.
 bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first, uint32_t most,
                        RaySource *slice, Error *error);
+
+// The filter for that slice. Its masks are in scratch memory.
+RayFilter ray_request_filter(const RayRequest *request, Stream *stream, const RaySource *slice);

@@ -1,9 +1,10 @@
 // tessellate/isosurface: the surface on which a volume or a formula equals a level.
 #include "kernels/tessellate/isosurface/isosurface.h"
 #include "protocol/parameters/formula.h"
+#include "protocol/parameters/placement.h"
+#include "server/jobs/grid.h"
 #include "server/jobs/made_mesh.h"
 
-enum { DEFAULT_RESOLUTION = 128 };
 enum { AXES_XYZ, AXES_ZYX };
 enum { INSIDE_BELOW, INSIDE_ABOVE };
 
@@ -11,11 +12,13 @@ typedef struct IsosurfaceJob {
     DeviceArray volume;
     DVec3 spacing, origin;
     int axes;
+    Array affine;
     const char *formula;
     double domain[6], resolution[3];
     double level;
     int inside;
 
+    Transform placement;
     Isosurface surface;
 } IsosurfaceJob;
 
@@ -27,6 +30,9 @@ static const Param PARAMS[] = {
     {PARAM(IsosurfaceJob, origin, VECTOR), .help = "Where a volume's first sample lies. Default [0, 0, 0]."},
     {PARAM(IsosurfaceJob, axes, CHOICE), .choices = (const char *const[]){"xyz", "zyx", NULL},
      .help = "The order of a volume's indices. Default xyz; a stack of images is zyx."},
+    {PARAM(IsosurfaceJob, affine, ARRAY), .shape = "4,4", .element = AS_FLOAT64,
+     .help = "From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of "
+             "the four is given, a volume that carries an affine is placed by it."},
     {PARAM(IsosurfaceJob, formula, TEXT), .help = "In x, y and z, in place of a volume."},
     {PARAM(IsosurfaceJob, domain, NUMBERS), .help = "Where a formula is sampled: [x0, y0, z0, x1, y1, z1]."},
     {PARAM(IsosurfaceJob, resolution, NUMBERS), .spread = true, .range = {2, 65536},
@@ -39,6 +45,27 @@ static const Param PARAMS[] = {
     {0},
 };
 
+// The first of the parameters that place a volume along the world's axes, or NULL.
+static const char *upright_param(const IsosurfaceJob *self) {
+    return !isnan(self->spacing.x)  ? "spacing"
+           : !isnan(self->origin.x) ? "origin"
+           : self->axes >= 0        ? "axes"
+                                    : NULL;
+}
+
+static bool read_affine(IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
+    const char *upright = upright_param(self);
+    if (!self->affine.data) {
+        spec->affine = self->volume.host.has_affine && !upright ? &self->volume.host.affine : NULL;
+        return true;
+    }
+    if (upright) {
+        return FAIL(error, ERROR_INVALID, "give either affine or %s, not both", upright);
+    }
+    spec->affine = &self->placement;
+    return transform_from_matrix(self->affine.data, &self->placement, error) || FAIL_WITHIN(error, "affine");
+}
+
 static bool read_volume(IsosurfaceJob *self, Pool *pool, IsosurfaceSpec *spec, Error *error) {
     if (!isnan(self->domain[0]) || !isnan(self->resolution[0])) {
         return FAIL(error, ERROR_INVALID, "%s: goes with a formula; a volume takes spacing and origin",
@@ -48,39 +75,23 @@ static bool read_volume(IsosurfaceJob *self, Pool *pool, IsosurfaceSpec *spec, E
     spec->zyx = self->axes == AXES_ZYX;
     spec->spacing = isnan(self->spacing.x) ? dvec3(1, 1, 1) : self->spacing;
     spec->origin = isnan(self->origin.x) ? dvec3(0, 0, 0) : self->origin;
-    return device_array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
+    return read_affine(self, spec, error) &&
+           device_array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
 }
 
 static bool read_domain(const IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
-    const char *stray = !isnan(self->spacing.x)  ? "spacing"
-                        : !isnan(self->origin.x) ? "origin"
-                        : self->axes >= 0        ? "axes"
-                                                 : NULL;
+    const char *stray = self->affine.data ? "affine" : upright_param(self);
     if (stray) {
         return FAIL(error, ERROR_INVALID, "%s: goes with a volume; a formula takes domain and resolution",
                     stray);
     }
-    double spacing[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double low = self->domain[axis], high = self->domain[axis + 3];
-        const double samples = isnan(self->resolution[axis]) ? DEFAULT_RESOLUTION : self->resolution[axis];
-        if (!(low < high)) {
-            return FAIL(error, ERROR_INVALID,
-                        "domain: a formula needs [x0, y0, z0, x1, y1, z1], with %c0 less than %c1",
-                        "xyz"[axis], "xyz"[axis]);
-        }
-        if (samples != floor(samples)) {
-            return FAIL(error, ERROR_INVALID, "resolution: %g is not a whole number", samples);
-        }
-        spec->resolution[axis] = (uint32_t)samples;
-        spacing[axis] = (high - low) / (samples - 1);
-        // Rounding must not put the last sample beyond the domain, where the formula may not be defined.
-        if (fma(samples - 1, spacing[axis], low) > high) {
-            spacing[axis] = nextafter(spacing[axis], 0);
-        }
+    PointGrid grid;
+    if (!grid_from_domain(self->domain, self->resolution, "a formula", &grid, error)) {
+        return false;
     }
-    spec->origin = dvec3(self->domain[0], self->domain[1], self->domain[2]);
-    spec->spacing = dvec3(spacing[0], spacing[1], spacing[2]);
+    spec->origin = grid.origin;
+    spec->spacing = grid.spacing;
+    memcpy(spec->resolution, grid.resolution, sizeof grid.resolution);
     return true;
 }
 

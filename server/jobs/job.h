@@ -81,6 +81,7 @@ typedef struct JobKind {
     // Parameters of its own that it can take without any geometry, ending with NULL; or NULL.
     const char *const *instead_of_geometry;
     bool takes_points;         // a point cloud may stand for a mesh; see points.h
+    bool takes_batch;          // `transforms` may be B x N x 4 x 4; see Job.batch
     bool shows_one_plate;      // of a slicer's project, unless `plate` or `parts` says otherwise
     bool reads_meshes_on_host; // so a mesh that is posed, or that another job made, is downloaded first
     // decode looks at no mesh, so it can run, and refuse a chain, before other jobs have made them.
@@ -136,6 +137,7 @@ struct Job {
 
     bool has_geometry;
     Geometry geometry;
+    Array batch;           // those B x N matrices, each of which follows its instance's transform; or no data
     Instance own_instance; // has `transform` and `color` for what stands instead of geometry
     // For what depends on the meshes' poses, such as the top level. It lasts until the next job_pose.
     bool has_poses;

@@ -126,7 +126,7 @@ static bool flatten_image(Array *image, Pool *pool, Error *error) {
         }
         values[pixel] = (float)(sum / (white * (double)colors));
     }
-    *image = (Array){DTYPE_FLOAT32, 2, {image->shape[0], image->shape[1]}, values};
+    *image = (Array){DTYPE_FLOAT32, 2, {image->shape[0], image->shape[1]}, .data = values};
     return values != NULL;
 }
 

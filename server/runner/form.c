@@ -28,9 +28,9 @@ static const Param ANY_GEOMETRY[] = {
     {PARAM(GeometryParams, color, COLOR), .help = "In place of a single mesh's own colours."},
     {PARAM(GeometryParams, split, CHOICE), .choices = (const char *const[]){"parts", NULL},
      .help = "Makes each part of a single mesh an instance."},
-    {PARAM(GeometryParams, transforms, ARRAY), .shape = "N,4,4", .element = AS_FLOAT64,
+    {PARAM(GeometryParams, transforms, ARRAY), .shape = "N,4,4|B,N,4,4", .element = AS_FLOAT64,
      .help = "Matrices that replace those of a scene's instances, pose a split mesh's parts, or place one "
-             "mesh N times."},
+             "mesh N times. Only collide takes a batch of B such sets."},
     PART_PARAMS(GeometryParams),
     POSE_PARAMS(GeometryParams),
     {0},

@@ -65,13 +65,29 @@ static bool read_body_mesh(Link *link, Error *error) {
 
 // ---- Instances.
 
-// Gives each instance its row of `transforms`, after its own transform or in place of it.
-static bool apply_transforms(const Array *transforms, Instance *instances, uint32_t count, bool after_own,
-                             Error *error) {
-    if (transforms->shape[0] != count) {
+static size_t matrices_per_pose(const Array *transforms) {
+    return transforms->shape[transforms->rank - 3];
+}
+
+// Gives each instance its row of `transforms`, after its own transform or in place of it. A batch is left to
+// the job.
+static bool apply_transforms(Job *job, const Array *transforms, Instance *instances, uint32_t count,
+                             bool after_own, Error *error) {
+    if (transforms->rank == 4 && !job->kind->takes_batch) {
+        return FAIL(error, ERROR_INVALID,
+                    "transforms: must be N x 4 x 4; only collide takes a batch of poses");
+    }
+    if (matrices_per_pose(transforms) != count) {
         return FAIL(error, ERROR_INVALID,
                     "transforms has %zu matrices; it needs one for each of the %u instances",
-                    transforms->shape[0], count);
+                    matrices_per_pose(transforms), count);
+    }
+    if (transforms->rank == 4) {
+        job->batch = *transforms;
+        for (uint32_t row = 0; row < count && !after_own; row++) {
+            instances[row].transform = transform_identity();
+        }
+        return true;
     }
     for (size_t row = 0; row < count; row++) {
         Transform transform;
@@ -103,7 +119,7 @@ static bool arrange_one_mesh(Link *link, Error *error) {
         return FAIL(error, ERROR_INVALID, "split: a point cloud has no parts");
     }
     const size_t count = geometry->by_parts       ? geometry->meshes[0]->part_count
-                         : given->transforms.data ? given->transforms.shape[0]
+                         : given->transforms.data ? matrices_per_pose(&given->transforms)
                                                   : 1;
     Instance *instances = check_instance_count(count, job->limits, error)
                               ? pool_alloc(job->pool, count, sizeof *instances, error)
@@ -119,8 +135,8 @@ static bool arrange_one_mesh(Link *link, Error *error) {
     geometry->instance_count = (uint32_t)count;
     geometry->mesh_count = count > 0;
     return (!given->transforms.data ||
-            apply_transforms(&given->transforms, instances, geometry->instance_count, given->transform.given,
-                             error)) &&
+            apply_transforms(job, &given->transforms, instances, geometry->instance_count,
+                             given->transform.given, error)) &&
            (moment.clip == NO_CLIP || job_choose_poses(job, &moment, 1, error));
 }
 
@@ -160,7 +176,8 @@ static bool place_layout(Link *link, const Layout *layout, Error *error) {
         Instance *moved =
             pool_copy(link->job.pool, layout->instances, layout->instance_count, sizeof *moved, error);
         geometry->instances = moved;
-        if (!moved || !apply_transforms(&given->transforms, moved, layout->instance_count, false, error)) {
+        if (!moved ||
+            !apply_transforms(&link->job, &given->transforms, moved, layout->instance_count, false, error)) {
             return false;
         }
     }

@@ -11,7 +11,7 @@ static void write_frame(Output *body) {
         samples[at] = (uint8_t)((x * x + y * y < 300 ? 0 : 150) + random_bits(1, at) % 106);
     }
     if (samples) {
-        npy_write(&(Array){DTYPE_UINT8, 3, {HEIGHT, WIDTH, 3}, samples}, body, &body->error);
+        npy_write(&(Array){DTYPE_UINT8, 3, {HEIGHT, WIDTH, 3}, .data = samples}, body, &body->error);
     }
 }
 

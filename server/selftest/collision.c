@@ -71,7 +71,21 @@ REGISTER_SELFTEST(WORLD);
     "0,0,1]],"                                                                                               \
     "[[0.8,-0.6,0,0],[0.6,0.8,0,0],[0,0,1,1.1],[0,0,0,1]]]"
 
+// The rings cross in the first pose, are apart in the second, and one is inside the other in the third.
+#define RING_POSES                                                                                           \
+    "&transforms=[[[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]],[[0.6,0,0.8,0.3],[0,1,0,0.1],[-0.8,0,0.6,0],["  \
+    "0,0,0,1]]],"                                                                                            \
+    "[[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]],[[0.8,-0.6,0,0.4],[0.6,0.8,0.2,0],[0,0,-1,1.4],[0,0,0,1]]]," \
+    "[[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]],[[0.05,0,0,1],[0,0.05,0,0],[0,0,0.05,0],[0,0,0,1]]]]"
+
 static const SelftestRequest COLLIDE_REQUESTS[] = {
+    {.target = "/v1/collide?format=npz&mode=any" RING_POSES, .write_body = selftest_write_ring},
+    {.target = "/v1/collide?format=npz&mode=distance&solid=true" RING_POSES,
+     .write_body = selftest_write_ring},
+    {.target = "/v1/collide?format=npz&solid=true&overlap=true&precision=0.1" RING_POSES,
+     .write_body = selftest_write_ring},
+    {.target = "/v1/collide?format=npz&fields=pairs&clearance=0.4&ignore=[[1,0]]" RING_COPIES,
+     .write_body = selftest_write_ring},
     {.target = "/v1/collide?format=npz&split=parts", .write_body = selftest_write_ring},
     {.target = "/v1/collide?format=npz" RING_COPIES, .write_body = selftest_write_ring},
     {.target = "/v1/collide?format=npz&clearance=0.4" RING_COPIES, .write_body = selftest_write_ring},

@@ -15,7 +15,7 @@ static double hill(uint32_t row, uint32_t column, uint32_t channel) {
 }
 
 static void write_hills(Output *body, DType dtype, uint32_t channels) {
-    Array raster = {DTYPE_FLOAT64, channels == 1 ? 2 : 3, {ROWS, COLUMNS, channels}, NULL};
+    Array raster = {DTYPE_FLOAT64, channels == 1 ? 2 : 3, {ROWS, COLUMNS, channels}, .data = NULL};
     double *heights = pool_alloc(body->pool, array_count(&raster), sizeof *heights, &body->error);
     for (uint32_t at = 0; heights && at < array_count(&raster); at++) {
         heights[at] = hill(at / channels / COLUMNS, at / channels % COLUMNS, at % channels);

@@ -17,7 +17,7 @@ static void write_rows(Output *body, size_t rows, size_t length) {
         const float value = 4 * random_unit(length, at) - 2;
         values[at] = at / length % 4 != 0 ? value : rintf(value) + (at % length == 3 ? 0.5F : 0);
     }
-    npy_write(&(Array){DTYPE_FLOAT32, 2, {rows, length}, values}, body, &body->error);
+    npy_write(&(Array){DTYPE_FLOAT32, 2, {rows, length}, .data = values}, body, &body->error);
 }
 
 static void write_rays(Output *body) {
@@ -62,7 +62,25 @@ REGISTER_SELFTEST(INTERSECT);
 
 #define FEW_POINTS "&points=[[0,0,0],[1,0,0.1],[0.7,0.7,-0.1],[-1.2,0.1,0.6],[300,20,-7],[0,-1,0]]"
 
+#define SMALL_GRID "&grid.domain=-2,-2,-1,2,2,1&grid.resolution=9,8,7"
+#define SMALL_SCAN                                                                                          \
+    "&split=parts&groups=[1,2,4]&mask=5&from_surface=true&lidar.poses=[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0," \
+    "0,1]]"                                                                                                 \
+    "&lidar.elevations=[-5,0,9]&lidar.azimuths=[3,70,140,200,310]"
+
+static const SelftestRequest FILTER_REQUESTS[] = {
+    {.target = "/v1/intersect?format=npz" SMALL_SCAN, .write_body = selftest_write_ring},
+    {.target = "/v1/intersect?format=npz&mode=all" SMALL_SCAN, .write_body = selftest_write_ring},
+    {0},
+};
+static const SelftestCase FILTERS = {"filtered rays", FILTER_REQUESTS};
+REGISTER_SELFTEST(FILTERS);
+
 static const SelftestRequest POINT_REQUESTS[] = {
+    {.target = "/v1/"
+               "nearest?format=npz&split=parts&inside=winding&max_distance=0.6&fields=distance,normal,uv,"
+               "winding" SMALL_GRID,
+     .write_body = selftest_write_ring},
     {.target = "/v1/nearest?format=npz&signed=true&split=parts" FEW_POINTS,
      .write_body = selftest_write_ring},
     {.target =

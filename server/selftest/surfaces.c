@@ -11,7 +11,7 @@ static void write_volume(Output *body, DType dtype) {
         const float odd[] = {NAN, INFINITY, -INFINITY, 0x1p-140F};
         samples[at] = dtype == DTYPE_FLOAT32 && at % 23 == 0 ? odd[at % 4] : (float)(random_bits(1, at) % 16);
     }
-    Array volume = {DTYPE_FLOAT32, 3, {LAYERS, ROWS, COLUMNS}, samples};
+    Array volume = {DTYPE_FLOAT32, 3, {LAYERS, ROWS, COLUMNS}, .data = samples};
     if (samples && array_convert(&volume, dtype, body->pool, &body->error)) {
         npy_write(&volume, body, &body->error);
     }
@@ -35,6 +35,8 @@ static const SelftestRequest ISOSURFACE_REQUESTS[] = {
     {.target = ISOSURFACE "&level=7.3&spacing=0.1,0.2,0.3&origin=500000,4000000,300",
      .write_body = write_floats},
     {.target = ISOSURFACE "&level=8&axes=zyx&inside=above", .write_body = write_bytes},
+    {.target = ISOSURFACE "&level=8&affine=[[0,2,0.5,7],[1,0,0,8],[0,0.3,3,9],[0,0,0,1]]",
+     .write_body = write_bytes},
     {.target = ISOSURFACE "&level=6.5", .write_body = write_shorts},
     {.target = ISOSURFACE,
      .text = "{\"formula\": \"sin(x) * cos(y) + sin(y) * cos(z) + sin(z) * cos(x) + log(x + 3) / 9\", "

@@ -142,3 +142,19 @@ def test_a_long_formula_stops_at_its_timeout(api):
     api.post(
         ROUTE, json={**BALL, "formula": "+".join(["sin(x*y)"] * 150), "resolution": 700}, timeout=0.05
     ).problem(504)
+
+
+@pytest.mark.parametrize(
+    "linear", [np.diag([1, 2, 3]), np.diag([-1, 2, 3]), [[0, 2, 0.5], [1, 0, 0], [0, 0.3, 3]]]
+)
+def test_an_affine_places_a_volume_with_its_faces_outwards(api, linear):
+    volume = (np.linalg.norm(np.indices((7, 8, 9)).T - 3.2, axis=-1).T - 2.5).tolist()
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([linear, [500000, 4000000, 30]])
+    plain, placed = (
+        api.post("/v1/tessellate/isosurface", json={"volume": volume, **more}).json()
+        for more in ({}, {"affine": affine.tolist()})
+    )
+    offsets = placed["vertices"] - affine[:3, 3]
+    assert offsets == pytest.approx(plain["vertices"] @ affine[:3, :3].T, abs=1e-4)
+    assert np.linalg.det(offsets[placed["faces"]]).sum() > 0

@@ -18,6 +18,7 @@ typedef struct Trial {
     TopLevel top_level;
     double clearance;
     ContactSearch search;
+    Arena arena; // the search's
     Contacts found;
 } Trial;
 
@@ -25,16 +26,17 @@ static bool find_contacts(Bench *bench, void *context) {
     Trial *trial = context;
     Stream *stream = bench->stream;
     ContactSearch *search = &trial->search;
-    bool ok =
-        contact_search_prepare(search, &trial->geometry, trial->clearance, &bench->pool, &bench->error) &&
-        contact_search_start(search, stream, stream_scratch(stream), &trial->top_level, &DEFAULT_LIMITS,
-                             &bench->error);
-    while (ok && !search->done) {
+    arena_release(stream, &trial->arena, (ScratchMark){0});
+    const ContactQuery query = {.clearance = trial->clearance, .wants_points = true};
+    if (!contact_search_prepare(search, &trial->geometry, query, &bench->pool, &bench->error)) {
+        return false;
+    }
+    contact_search_start(search, stream, &trial->arena, &trial->top_level, NULL, &DEFAULT_LIMITS);
+    bool ok = true;
+    while (ok && !search->is_done) {
         ok = contact_search_advance(search, stream, &bench->error);
     }
-    if (ok) {
-        trial->found = contact_search_take(search, stream);
-    }
+    trial->found = search->contacts;
     return ok;
 }
 
@@ -98,6 +100,7 @@ static bool run_heap(Bench *bench, Heap heap, const Mesh *mesh, const char *mode
         bench_report(bench, (BenchRow){heap.name, seconds * 1e3, "ms", .note = note});
     }
     const bool finished = stream_finish(bench->stream, &bench->error);
+    arena_clear(&trial.arena);
     arena_clear(&arena);
     return finished && seconds >= 0;
 }

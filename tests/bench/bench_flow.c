@@ -19,7 +19,7 @@ static bool make_frame(Bench *bench, Array *frame) {
         const int x = at / 3 % FRAME_WIDTH % DISC_SPACING - 40, y = at / 3 / FRAME_WIDTH % DISC_SPACING - 40;
         samples[at] = x * x + y * y < 700 ? random_bits(0, at) % 128 : UINT8_MAX;
     }
-    *frame = (Array){DTYPE_UINT8, 3, {FRAME_HEIGHT, FRAME_WIDTH, 3}, samples};
+    *frame = (Array){DTYPE_UINT8, 3, {FRAME_HEIGHT, FRAME_WIDTH, 3}, .data = samples};
     return samples != NULL;
 }
 

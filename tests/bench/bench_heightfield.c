@@ -100,7 +100,7 @@ static bool run(Bench *bench) {
     for (size_t at = 0; ok && at < COUNT_OF(workloads); at++) {
         if (bench_wants(bench, workloads[at].name)) {
             terrain = terrain ? terrain : make_terrain(bench, side);
-            workloads[at].spec.raster.host = (Array){DTYPE_FLOAT32, 2, {side, side}, terrain};
+            workloads[at].spec.raster.host = (Array){DTYPE_FLOAT32, 2, {side, side}, .data = terrain};
             ok = terrain && time_workload(bench, &workloads[at]);
         }
     }

@@ -27,7 +27,7 @@ static bool make_gyroid(Bench *bench, size_t side, Array *volume) {
         const SinCos x = waves[at / side / side], y = waves[at / side % side], z = waves[at % side];
         samples[at] = (float)(x.sin * y.cos + y.sin * z.cos + z.sin * x.cos);
     }
-    *volume = (Array){DTYPE_FLOAT32, 3, {side, side, side}, samples};
+    *volume = (Array){DTYPE_FLOAT32, 3, {side, side, side}, .data = samples};
     return samples != NULL;
 }
 

@@ -5,11 +5,12 @@
 #include "kernels/rays/nearest.h"
 #include "kernels/rays/rows.h"
 #include "kernels/rays/visibility.h"
+#include "kernels/winding/winding.h"
 #include "tests/bench/support/model.h"
 #include "tests/bench/support/subject.h"
 #include "tests/peers/embree_peer.h"
 
-enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_POINTS = 100000 };
+enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_POINTS = 100000, CHECKED_WINDINGS = 8 };
 
 typedef struct Trial {
     Subject subject;
@@ -17,6 +18,7 @@ typedef struct Trial {
     Vec3 *normals;
     float *answers;
     bool is_signed;
+    Winding winding;
     Visibility visibility;
 } Trial;
 
@@ -30,7 +32,7 @@ static bool make_points(Bench *bench, Trial *trial, uint32_t count, bool on_surf
     Vec3 *points = pool_alloc(&bench->pool, count, sizeof *points, &bench->error);
     trial->normals = pool_alloc(&bench->pool, count, sizeof(Vec3), &bench->error);
     trial->answers = pool_alloc(&bench->pool, count, sizeof(float), &bench->error);
-    trial->points = device_array_of((Array){DTYPE_FLOAT32, 2, {count, 3}, points});
+    trial->points = device_array_of((Array){DTYPE_FLOAT32, 2, {count, 3}, .data = points});
     if (!points || !trial->normals || !trial->answers) {
         return false;
     }
@@ -111,6 +113,68 @@ static bool run_nearest(Bench *bench, Trial *trial) {
     return time_nearest(bench, trial, NULL, "Signed distance, in the bounds", 0);
 }
 
+static bool wind(Bench *bench, void *context) {
+    const Trial *trial = context;
+    Stream *stream = bench->stream;
+    const uint32_t count = (uint32_t)trial->points.shape[0];
+    Winding winding = trial->winding;
+    winding.meter = stream_work_meter(stream, UINT64_MAX);
+    winding.points = rows_of(stream, &trial->points, 0, count);
+    SCRATCH_NEW(stream, winding.winding, count);
+    winding_find(stream, winding, count);
+    DOWNLOAD(stream, trial->answers, winding.winding, count);
+    return true;
+}
+
+// The first few answers, against the sum over every triangle.
+static bool check_winding(Bench *bench, const Trial *trial) {
+    const Mesh *mesh = &trial->subject.mesh;
+    for (uint32_t row = 0; row < CHECKED_WINDINGS; row++) {
+        const Vec3 point =
+            dvec3_narrow(dvec3_sub(vec3_widen(((const Vec3 *)trial->points.host.data)[row]), mesh->origin));
+        double sum = 0;
+        for (uint32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
+            const uint32_t *corners = mesh->triangles[triangle].corners;
+            sum += triangle_solid_angle(vec3_sub(mesh->positions[corners[0]], point),
+                                        vec3_sub(mesh->positions[corners[1]], point),
+                                        vec3_sub(mesh->positions[corners[2]], point)) /
+                   (4 * PI_F32);
+        }
+        if (!(fabs(sum - trial->answers[row]) < 0.05)) {
+            return FAIL(&bench->error, ERROR_INTERNAL, "point %u winds %g times, not %g", row, sum,
+                        trial->answers[row]);
+        }
+    }
+    return true;
+}
+
+static bool run_winding(Bench *bench, Trial *trial) {
+    Subject *subject = &trial->subject;
+    const Geometry geometry = {.mesh_count = 1,
+                               .instance_count = 1,
+                               .meshes = (const Mesh *[]){&subject->mesh},
+                               .instances = &(Instance){.transform = transform_identity()}};
+    const uint32_t count = point_count(bench);
+    ClusterTree tree;
+    if (!make_points(bench, trial, count, false) ||
+        !cluster_tree_build(bench->stream, &subject->arena, &bench->pool,
+                            &(DeviceMesh){.host = &subject->mesh}, &tree, &bench->error) ||
+        !winding_start(&trial->winding, bench->stream, &subject->arena, &bench->pool, &geometry,
+                       &subject->top_level, &tree, &bench->error)) {
+        return false;
+    }
+    const double seconds = bench_time(bench, wind, trial);
+    if (seconds < 0 || !check_winding(bench, trial)) {
+        return false;
+    }
+    char work[TEXT_SIZE];
+    snprintf(work, sizeof work, "Winding numbers, in the bounds, %s", subject->name);
+    bench_report(bench,
+                 (BenchRow){work, count / seconds / 1e6, "Mpoints/s",
+                            strcmp(subject->name, "dragon") == 0 ? 100 : 0, .note = "copies included"});
+    return stream_finish(bench->stream, &bench->error);
+}
+
 static bool look(Bench *bench, void *context) {
     Trial *trial = context;
     Visibility *visibility = &trial->visibility;
@@ -162,13 +226,15 @@ static bool run_visibility(Bench *bench, Trial *trial) {
     if (!time_visibility(bench, trial, "no normals")) {
         return false;
     }
-    trial->visibility.normals = device_array_of((Array){DTYPE_FLOAT32, 2, {points, 3}, trial->normals});
+    trial->visibility.normals =
+        device_array_of((Array){DTYPE_FLOAT32, 2, {points, 3}, .data = trial->normals});
     return time_visibility(bench, trial, "with normals");
 }
 
 static bool run_subject(Bench *bench, Trial *trial) {
     return subject_top_level(bench, &trial->subject) &&
            (!bench_wants(bench, "nearest") || run_nearest(bench, trial)) &&
+           (!bench_wants(bench, "winding") || run_winding(bench, trial)) &&
            (!bench_wants(bench, "visibility") || run_visibility(bench, trial));
 }
 

@@ -100,7 +100,7 @@ static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float 
                       double target) {
     Stream *stream = bench->stream;
     trial->batch =
-        (RayBatch){trial->subject.top_level, stream_work_meter(stream, UINT64_MAX), source, {NULL}};
+        (RayBatch){trial->subject.top_level, stream_work_meter(stream, UINT64_MAX), .source = source};
     SCRATCH_NEW(stream, trial->hits.t, source.count);
     SCRATCH_NEW(stream, trial->hits.triangle, source.count);
     SCRATCH_NEW(stream, trial->hits.uv, source.count);
@@ -129,7 +129,7 @@ static bool time_rays(Bench *bench, Trial *trial, RaySource source, const float 
 
 static bool time_list(Bench *bench, Trial *trial, const float *rays, uint32_t count, const char *kind,
                       double target) {
-    const Array array = {DTYPE_FLOAT32, 2, {count, RAY_COLUMNS}, rays};
+    const Array array = {DTYPE_FLOAT32, 2, {count, RAY_COLUMNS}, .data = rays};
     const RaySource source = {.count = count,
                               .t_max = INFINITY,
                               .list = rows_of(bench->stream, &(DeviceArray){.host = array}, 0, count)};

@@ -35,8 +35,8 @@ static Bytes joined(Fixture *fixture, Output *output) {
 
 static Bytes make_npy(Fixture *fixture) {
     Output output = {.pool = &fixture->pool};
-    ASSERT_OK(fixture,
-              npy_write(&(Array){DTYPE_INT16, 3, {2, 3, 4}, noise(fixture, 48)}, &output, &fixture->error));
+    ASSERT_OK(fixture, npy_write(&(Array){DTYPE_INT16, 3, {2, 3, 4}, .data = noise(fixture, 48)}, &output,
+                                 &fixture->error));
     return joined(fixture, &output);
 }
 

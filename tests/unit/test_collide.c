@@ -99,12 +99,14 @@ static bool find(Fixture *fixture, Scene scene, const Limits *limits, Found *fou
         .mesh_count = 1, .meshes = &scene.mesh, .instance_count = scene.count, .instances = scene.instances};
     const TopLevel top_level = shape_top_level(fixture, scene.mesh, TREE_WHOLE, scene.instances, scene.count);
     ContactSearch *search = &found->search;
-    bool ok = contact_search_prepare(search, &geometry, scene.clearance, &fixture->pool, &fixture->error) &&
-              contact_search_start(search, stream, shape_arena(fixture), &top_level, limits, &fixture->error);
-    while (ok && !search->done) {
+    bool ok = contact_search_prepare(search, &geometry,
+                                     (ContactQuery){.clearance = scene.clearance, .wants_points = true},
+                                     &fixture->pool, &fixture->error);
+    contact_search_start(search, stream, shape_arena(fixture), &top_level, NULL, limits);
+    while (ok && !search->is_done) {
         ok = contact_search_advance(search, stream, &fixture->error);
     }
-    const Contacts contacts = ok ? contact_search_take(search, stream) : (Contacts){0};
+    const Contacts contacts = ok ? search->contacts : (Contacts){0};
     found->count = contacts.count;
     found->instances = fixture_alloc(fixture, contacts.count, sizeof(Pair));
     found->triangles = fixture_alloc(fixture, contacts.count, sizeof(Pair));

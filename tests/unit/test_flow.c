@@ -95,7 +95,8 @@ static void the_swirl_takes_few_rounds_at_any_shape(void **state) {
 static void a_draft_that_is_dropped_leaves_no_trace(void **state) {
     Fixture *fixture = *state;
     Stream *stream = fixture->stream;
-    const Array black = {DTYPE_UINT8, 2, {1, 1}, ""}, grey = {DTYPE_UINT8, 2, {1, 2}, "\xFF\x20"};
+    const Array black = {DTYPE_UINT8, 2, {1, 1}, .data = ""},
+                grey = {DTYPE_UINT8, 2, {1, 2}, .data = "\xFF\x20"};
     const Motion *motions[2];
     for (int disturbed = 0; disturbed < 2; disturbed++) {
         uint32_t rounds;

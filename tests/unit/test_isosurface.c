@@ -77,7 +77,7 @@ static Array walled_noise(Fixture *fixture, const size_t shape[3], const float *
             samples[at] = index[axis] == 0 || index[axis] == shape[axis] - 1 ? 1 : samples[at];
         }
     }
-    return (Array){DTYPE_FLOAT32, 3, {shape[0], shape[1], shape[2]}, samples};
+    return (Array){DTYPE_FLOAT32, 3, {shape[0], shape[1], shape[2]}, .data = samples};
 }
 
 static bool is_crossed(uint32_t pattern, uint32_t point) {
@@ -195,7 +195,7 @@ static void a_plane_is_exact_for_every_type_far_from_the_origin(void **state) {
     }
     const DType types[] = {DTYPE_UINT8, DTYPE_INT16, DTYPE_UINT16, DTYPE_FLOAT32, DTYPE_FLOAT64};
     for (size_t at = 0; at < 2 * COUNT_OF(types); at++) {
-        Array volume = {DTYPE_UINT8, 3, {5, 6, SIDE}, ramp};
+        Array volume = {DTYPE_UINT8, 3, {5, 6, SIDE}, .data = ramp};
         ASSERT_OK(fixture, array_convert(&volume, types[at / 2], &fixture->pool, &fixture->error));
         const IsosurfaceSpec spec = {.volume = &(DeviceArray){.host = volume},
                                      .zyx = at % 2,

@@ -53,7 +53,7 @@ static Hits fetch_hits(Fixture *fixture, const HitColumns *columns, uint32_t row
 
 static RayBatch batch_of(Fixture *fixture, const TopLevel *top_level, const WorldRay *rays, uint32_t count,
                          uint64_t work) {
-    const Array array = {DTYPE_FLOAT64, 2, {count, RANGED_RAY_COLUMNS}, rays};
+    const Array array = {DTYPE_FLOAT64, 2, {count, RANGED_RAY_COLUMNS}, .data = rays};
     return (RayBatch){.top_level = *top_level,
                       .meter = stream_work_meter(fixture->stream, work),
                       .source = {.count = count,

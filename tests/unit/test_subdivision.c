@@ -330,7 +330,7 @@ static void loop_splits_uvs_evenly(void **state) {
 static void slices_and_threads_change_nothing(void **state) {
     Fixture *fixture = *state;
     const Mesh cage = read_obj(fixture, PAINTED);
-    const Array image = {DTYPE_FLOAT32, 2, {2, 3}, (float[]){0, 1, 0.5F, 0.25F, 2, 1}};
+    const Array image = {DTYPE_FLOAT32, 2, {2, 3}, .data = (float[]){0, 1, 0.5F, 0.25F, 2, 1}};
     const DeviceOptions small = {.memory_limit = 8 << 20, .threads = 3, .baseline = true};
     Device *device = device_open_cpu(&small, &fixture->error);
     Stream *stream = device ? stream_open(device, &fixture->error) : NULL;

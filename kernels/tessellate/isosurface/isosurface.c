@@ -88,12 +88,45 @@ static bool place_grid(Isosurface *surface, Error *error) {
     return true;
 }
 
+// Sets the grid's spacing, and its origin too if its axes are the world's.
+static void take_affine(Isosurface *surface, const Transform *affine) {
+    ScalarField *field = &surface->marching.field;
+    const Transform columns = transform_with_axes(affine->rows);
+    const DVec3 *axes = columns.rows, diagonal = dvec3(axes[0].x, axes[1].y, axes[2].z);
+    surface->is_oblique = axes[0].y != 0 || axes[0].z != 0 || axes[1].x != 0 || axes[1].z != 0 ||
+                          axes[2].x != 0 || axes[2].y != 0 || diagonal.x < 0 || diagonal.y < 0 ||
+                          diagonal.z < 0;
+    field->origin = surface->is_oblique ? dvec3(0, 0, 0) : affine->offset;
+    field->spacing = surface->is_oblique
+                         ? dvec3(dvec3_length(axes[0]), dvec3_length(axes[1]), dvec3_length(axes[2]))
+                         : diagonal;
+    surface->to_positions =
+        transform_with_axes((DVec3[]){dvec3_unit(axes[0]), dvec3_unit(axes[1]), dvec3_unit(axes[2])});
+}
+
+static void place_oblique(Isosurface *surface, const Transform *affine) {
+    const size_t *shape = surface->volume->shape;
+    const DBox indices = {{0, 0, 0}, {(double)shape[0] - 1, (double)shape[1] - 1, (double)shape[2] - 1}};
+    const DVec3 own_origin = transform_direction(&surface->to_positions, surface->origin);
+    surface->origin = mesh_choose_origin(transform_box(affine, indices));
+    surface->to_positions.offset = dvec3_add(dvec3_sub(affine->offset, surface->origin), own_origin);
+}
+
 bool isosurface_prepare(Isosurface *surface, const IsosurfaceSpec *spec, Error *error) {
     *surface = (Isosurface){
         .marching = {.field = field_of(spec)},
         .volume = spec->volume,
     };
-    return divide_into_strips(surface, error) && place_grid(surface, error);
+    if (spec->affine) {
+        take_affine(surface, spec->affine);
+    }
+    if (!divide_into_strips(surface, error) || !place_grid(surface, error)) {
+        return false;
+    }
+    if (spec->affine && surface->is_oblique) {
+        place_oblique(surface, spec->affine);
+    }
+    return true;
 }
 
 size_t isosurface_estimate(const Isosurface *surface) {
@@ -180,8 +213,17 @@ bool isosurface_build(Isosurface *surface, Stream *stream, Arena *arena) {
     }
     const uint64_t triangles = divide_up(surface->triangle_count, surface->strip_count);
     const uint64_t rays = cost_of_values(surface, triangles) + triangles / 8;
-    return run_stage(surface, stream, ISOSURFACE_PLACING, &kernel_place_edge_vertices, rays) &&
-           run_stage(surface, stream, ISOSURFACE_CONNECTING, &kernel_connect_cells, rays);
+    if (!run_stage(surface, stream, ISOSURFACE_PLACING, &kernel_place_edge_vertices, rays) ||
+        !run_stage(surface, stream, ISOSURFACE_CONNECTING, &kernel_connect_cells, rays)) {
+        return false;
+    }
+    if (surface->is_oblique) {
+        const Reorienting reorienting = {surface->to_positions, marching->positions, marching->triangles};
+        const bool mirrors = transform_determinant(&surface->to_positions) < 0;
+        launch_reorient_vertices(stream, surface->vertex_count, &reorienting);
+        launch_reverse_triangles(stream, mirrors ? (uint32_t)surface->triangle_count : 0, &reorienting);
+    }
+    return true;
 }
 
 double isosurface_progress(const Isosurface *surface) {

@@ -18,6 +18,7 @@ typedef struct IsosurfaceSpec {
     bool zyx;               // of a volume: its first index is z, not x
 
     DVec3 origin, spacing;
+    const Transform *affine; // of a volume, in place of those two and `zyx`: from an index to the world
     double level;
     bool inside_above;
 } IsosurfaceSpec;
@@ -36,6 +37,9 @@ typedef struct Isosurface {
     uint64_t triangle_count; // once counted
     uint32_t vertex_count;
     Marching marching; // its positions and triangles, once built
+
+    bool is_oblique;        // it is meshed along the grid's axes, and then moved
+    Transform to_positions; // by this
 
     const DeviceArray *volume;
     uint32_t strip_count;

@@ -31,7 +31,7 @@ typedef struct Straying {
 
 // `own` is the vertices that the point lies between.
 PORTABLE Nearness measure_point(const Straying *args, DVec3 point, Triangle own) {
-    const Nearness found = top_level_nearest(&args->other, &args->meter, point);
+    const Nearness found = top_level_nearest(&args->other, &args->meter, point, INFINITY);
     const double distance = sqrt(found.square);
     atomic_max_u64(args->worst.at, bits_of_f64(distance));
     if (distance > args->tolerance && found.instance != NO_HIT) {

@@ -33,7 +33,7 @@ static bool add_attribute(const draco::PointAttribute &attribute, uint32_t point
         return FAIL(error, ERROR_UNSUPPORTED, "a Draco attribute has a type that glTF does not");
     }
     const size_t components = attribute.num_components(), size = components * dtype_size(dtype);
-    uint8_t *rows = add_array({dtype, 2, {points, components}, nullptr}, pool, output, error);
+    uint8_t *rows = add_array({dtype, 2, {points, components}, nullptr, false, {}}, pool, output, error);
     for (uint32_t point = 0; rows && point < points; point++) {
         memcpy(rows + point * size, attribute.GetAddressOfMappedIndex(draco::PointIndex(point)), size);
     }
@@ -52,8 +52,10 @@ static bool decode_stream(Bytes stream, Pool *pool, ArrayList *output, Error *er
     const auto *mesh = dynamic_cast<const draco::Mesh *>(&cloud);
     const uint32_t face_count = mesh ? mesh->num_faces() : 0;
     const size_t attribute_count = cloud.num_attributes();
-    auto *corners = (uint32_t *)add_array({DTYPE_UINT32, 2, {face_count, 3}, nullptr}, pool, output, error);
-    auto *ids = (uint32_t *)add_array({DTYPE_UINT32, 1, {attribute_count}, nullptr}, pool, output, error);
+    auto *corners =
+        (uint32_t *)add_array({DTYPE_UINT32, 2, {face_count, 3}, nullptr, false, {}}, pool, output, error);
+    auto *ids =
+        (uint32_t *)add_array({DTYPE_UINT32, 1, {attribute_count}, nullptr, false, {}}, pool, output, error);
     if (!corners || !ids) {
         return false;
     }

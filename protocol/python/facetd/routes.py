@@ -43,25 +43,47 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('broadphase', 'json', locals())
 
-    def collide(self, *, clearance: float | None = None, mesh: Mesh = None, scene: str | None = None,
+    def collide(self, *, mode: Literal['pairs', 'any', 'distance'] | None = None, clearance: float | None = None,
+            groups: Array = None, masks: Array = None, ignore: Array = None, solid: bool | None = None,
+            overlap: bool | None = None, precision: float | None = None, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
             animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['count', 'pairs', 'triangles', 'point']] | None = None, store: bool | None = None,
-            ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
-        """Find the instances that meet. The pairs of instances whose surfaces cross, touch or come within a clearance, triangle
-        against triangle, with one witness each. For the parts of one mesh, give split=parts.
+            fields: Sequence[Literal['count', 'pairs', 'triangles', 'point', 'pose', 'depth', 'hit', 'distance', 'points', 'warning']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Find the instances that meet, or how far apart they are. The pairs of instances whose surfaces cross, touch or come within
+        a clearance, triangle against triangle. For the parts of one mesh, give split=parts. For a batch of poses, give transforms
+        as B x N x 4 x 4.
 
+        mode: List the pairs that collide, say for each pose whether any does, or give each pose's least distance. Default
+                'pairs'.
         clearance: Surfaces this near, or nearer, count as meeting. Default 0.
+        groups: N. 32 bits for each instance, by default all set. Two instances are compared only if the groups of each meet the
+                mask of the other.
+        masks: N. 32 bits for each instance, by default all set: the groups that it is compared with.
+        ignore: K x 2. Pairs of instances that are not compared, in any order.
+        solid: A body that is inside another collides with it. Default False.
+        overlap: Give each pair's `depth`. Default False.
+        precision: The most that a depth may be too small. By default, a thousandth of the smaller body's size.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
                 priority, timeout.
         Returns:
-            count (int32): How many pairs of instances collide.
-            pairs (int32): M x 2. Their numbers, the smaller first, in ascending order.
-            triangles (int32): M x 2. A triangle of each instance: the lowest two numbers that collide.
-            point (float64): M x 3. Where those triangles meet, or midway between their nearest points.
+            count (int32): How many pairs of instances collide, in all the poses.
+            pairs (int32): M x 2. Their numbers, the smaller first, in ascending order. In mode distance, each pose's nearest
+                pair, or -1 if it has none.
+            triangles (int32): M x 2. A triangle of each instance: the lowest two numbers that collide, or -1 if one body is
+                inside the other.
+            point (float64): M x 3. Where those triangles meet, or midway between their nearest points, or a vertex of the inner
+                body.
+            pose (int32): M. In a batch, the pose in which the pair collides.
+            depth (float64): M. With overlap, the diameter of the largest ball inside both: 0 if they only touch.
+            hit (bool): B. In mode any, whether a pair collides in the pose.
+            distance (float64): B. In mode distance, the least between two instances: 0 in collision, and infinite with no pair.
+            points (float64): B x 2 x 3. In mode distance, the nearest point of each of the pair.
+            warning: With solid or overlap, present if some instances are not closed.
         """
         return self._job('collide', 'json', locals())
 
@@ -97,7 +119,8 @@ class Jobs(Generic[Outcome]):
 
     def intersect(self, *, rays: Array = None, camera: Object | None = None, width: int | None = None, height: int | None = None,
             lidar: Object | None = None, t_min: float | None = None, t_max: float | None = None,
-            mode: Literal['closest', 'any', 'count', 'all'] | None = None, radius: float | None = None, mesh: Mesh = None,
+            mode: Literal['closest', 'any', 'count', 'all'] | None = None, groups: Array = None, mask: int | None = None,
+            masks: Array = None, from_surface: bool | None = None, radius: float | None = None, mesh: Mesh = None,
             scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
             color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
             plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
@@ -115,10 +138,14 @@ class Jobs(Generic[Outcome]):
                 height, aperture, focus.
         width: Of the camera, up to max-image-side; 800 by default.
         height: Of the camera, up to max-image-side; 600 by default.
-        lidar: In place of rays: one for each pose, beam and step, whose t is range. Keys: poses, elevations, steps.
+        lidar: In place of rays: one for each pose, beam and step, whose t is range. Keys: poses, elevations, steps, azimuths.
         t_min: The least t that counts; 0 by default. It may be negative.
         t_max: The greatest t that counts; no limit by default.
         mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
+        groups: I. 32 bits for each instance, by default all set.
+        mask: Rays hit only the instances whose groups share a bit with this. By default all bits are set.
+        masks: N. In place of mask: one for each ray, in C order.
+        from_surface: A ray does not hit the surface that it starts on. Default False.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: radius, mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time,
@@ -138,26 +165,36 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('intersect', 'json', locals())
 
-    def nearest(self, *, points: Array, signed: bool | None = None, mesh: Mesh = None, scene: str | None = None,
-            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
-            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance']] | None = None, store: bool | None = None,
-            ttl: float | None = None, priority: int | None = None, timeout: float | None = None) -> Outcome:
+    def nearest(self, *, points: Array = None, grid: Object | None = None, signed: bool | None = None,
+            inside: Literal['parity', 'winding'] | None = None, max_distance: float | None = None, mesh: Mesh = None,
+            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
+            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+            format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance', 'normal', 'uv', 'winding']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
         """Find the nearest point of the geometry. Distances are true ones in world space under any transform. The sign is right on
         closed meshes, however they are wound, and small holes rarely mislead it.
 
-        points: Required. N x 3. Where to measure from.
+        points: N x 3. Where to measure from.
+        grid: In place of points. Each column is then a volume that carries its affine. Keys: domain, resolution.
         signed: Make the distance negative inside the geometry: inside any one of its instances. Default False.
+        inside: Makes the distance signed, and says how: by counting crossings, as signed=true does, or where the winding number's
+                size is over a half, which suits open scans and shells that overlap.
+        max_distance: A point that is further than this from the geometry is a miss.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time, store, ttl,
                 priority, timeout.
         Returns:
-            distance (float32): N. To the nearest surface; infinite in an empty scene.
-            point (float64): N x 3. The nearest point of it.
-            triangle (int32): N. Its number in its mesh, or a point's in its cloud; the lowest, where several are as near.
-            instance (int32): N. The lowest, where several are as near.
+            distance (float32): .... To the nearest surface; infinite at a miss.
+            point (float64): ... x 3. The nearest point of it.
+            triangle (int32): .... Its number in its mesh, or a point's in its cloud; the lowest, where several are as near.
+            instance (int32): .... The lowest, where several are as near.
+            normal (float32): On request. ... x 3. The triangle's own, outwards by its winding; zero at a miss.
+            uv (float32): On request. ... x 2. The weights of the triangle's second and third corners; zero at a miss.
+            winding (float32): On request. .... The winding number: 1 inside a closed surface and 0 outside, to about 0.01.
         """
         return self._job('nearest', 'json', locals())
 
@@ -229,8 +266,8 @@ class Jobs(Generic[Outcome]):
         transform: Places a single mesh. It comes before `transforms`. Keys: scale, rotate, translate, matrix.
         color: In place of a single mesh's own colours.
         split: Makes each part of a single mesh an instance.
-        transforms: N x 4 x 4. Matrices that replace those of a scene's instances, pose a split mesh's parts, or place one mesh N
-                times.
+        transforms: N x 4 x 4 or B x N x 4 x 4. Matrices that replace those of a scene's instances, pose a split mesh's parts, or
+                place one mesh N times. Only collide takes a batch of B such sets.
         parts: The parts of the mesh to keep: names, or numbers from 0.
         plate: The plate of a slicer's project to keep, from 1, or `all`. A picture shows the first by default, and anything else
                 takes all.
@@ -363,8 +400,8 @@ class Jobs(Generic[Outcome]):
         return self._job('tessellate/heightfield', 'json', locals())
 
     def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
-            axes: Literal['xyz', 'zyx'] | None = None, formula: str | None = None, domain: Array = None, resolution: Array = None,
-            level: float | None = None, inside: Literal['below', 'above'] | None = None,
+            axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None, formula: str | None = None, domain: Array = None,
+            resolution: Array = None, level: float | None = None, inside: Literal['below', 'above'] | None = None,
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
@@ -386,6 +423,8 @@ class Jobs(Generic[Outcome]):
         spacing: Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1.
         origin: Where a volume's first sample lies. Default [0, 0, 0].
         axes: The order of a volume's indices. Default xyz; a stack of images is zyx.
+        affine: 4 x 4. From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of the four is
+                given, a volume that carries an affine is placed by it.
         formula: In x, y and z, in place of a volume.
         domain: Where a formula is sampled: [x0, y0, z0, x1, y1, z1].
         resolution: A formula's samples along x, y and z, both ends included; or one for all. Default 128.
