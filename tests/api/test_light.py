@@ -350,6 +350,15 @@ def test_the_denoiser_lowers_the_error_and_keeps_texture(api):
     assert (radiance(api, samples=16, seed=2, **scene) != rough).any()
 
 
+def test_the_denoiser_smooths_layers_that_are_partly_transparent(api):
+    sheet = api.upload_mesh(*square(2))
+    layers = [{"mesh": sheet, "transform": {"translate": [0, 0, -0.1 * depth]}} for depth in range(3)]
+    scene = {"instances": layers, "camera": PLAN, "material": {"opacity": 0.25}, "samples": 32}
+    rough, smooth = (passes(api, denoise=denoise, **scene)["alpha"] for denoise in (False, True))
+    assert smooth.mean() == pytest.approx(1 - 0.75**3, abs=0.01)
+    assert smooth.std() < 0.4 * rough.std()
+
+
 def test_the_bytes_do_not_depend_on_slices_or_threads(api, start_daemon):
     small = start_daemon(device_memory="6M", cpu_threads=3).api
     scene = {

@@ -9,7 +9,14 @@
 #include "kernels/render/film/display.h"
 #include "kernels/render/path/sums.h"
 
-typedef enum Layer { LAYER_LIGHT, LAYER_THROUGH, LAYER_THROUGH_SKY, LAYER_FLOOR, LAYER_COUNT } Layer;
+typedef enum Layer {
+    LAYER_LIGHT,
+    LAYER_THROUGH,
+    LAYER_THROUGH_SKY,
+    LAYER_FLOOR,
+    LAYER_COVERAGE,
+    LAYER_COUNT
+} Layer;
 
 enum { FILTER_RADIUS = 2 };
 
@@ -61,10 +68,17 @@ PORTABLE Vec4 ratio_of(Sum above, Sum below, uint32_t samples) {
     return vec4(ratio, min_f32(error * error, 1e30F));
 }
 
+// Samples meet a partly transparent surface by chance. A pixel that is all covered, or all open, stays so.
+PORTABLE Vec4 coverage_of(Sum hits, uint32_t samples) {
+    const float share = hits.total.x / (float)samples, error = hits.gap / (float)samples;
+    return vec4(grey(share), share > 0 && share < 1 ? error * error : -1);
+}
+
 PORTABLE Vec4 layer_of_sums(const PixelSums *sums, Layer layer, uint32_t samples) {
     return layer == LAYER_LIGHT         ? ratio_of(sums->light, sums->albedo, samples)
            : layer == LAYER_THROUGH     ? ratio_of(sums->through, sums->hits, samples)
            : layer == LAYER_THROUGH_SKY ? ratio_of(sums->through_sky, sums->hits, samples)
+           : layer == LAYER_COVERAGE    ? coverage_of(sums->hits, samples)
                                         : ratio_of(sums->floor_lit, sums->floor_open, samples);
 }
 
@@ -106,10 +120,12 @@ PORTABLE void filter_layer(const Denoising *args, uint32_t index) {
         *made = own;
         return;
     }
-    const bool on_floor = args->layer == LAYER_FLOOR;
+    const bool on_floor = args->layer == LAYER_FLOOR, of_coverage = args->layer == LAYER_COVERAGE;
+    // Where coverage is noisy, so are the guides: they are a mean of the surfaces that happened to be met.
+    const float trust = of_coverage ? 0.25F : 1;
     const Guide guide = args->guides.at[ring_place(args->guides_ring, pixel.x, pixel.y)];
     const int32_t step = max_i32(args->step, 1);
-    const float tolerance = on_floor ? 24.0F * (float)step : 8.0F;
+    const float tolerance = on_floor ? 24.0F * (float)step : of_coverage ? 3.0F : 8.0F;
     Vec3 change = grey(0);
     float weights = 1, variance = own.w;
     for (int32_t down = -FILTER_RADIUS; down <= FILTER_RADIUS; down++) {
@@ -128,7 +144,7 @@ PORTABLE void filter_layer(const Denoising *args, uint32_t index) {
             const Vec3 difference = vec3_sub(other.xyz, own.xyz);
             float distance = (args->step ? 0.42F : 0.1F) * (float)square;
             if (!on_floor) {
-                distance += guide_distance(&guide, &guides[x], (float)step * sqrtf((float)square));
+                distance += trust * guide_distance(&guide, &guides[x], (float)step * sqrtf((float)square));
             }
             if (args->step) {
                 distance += vec3_dot(difference, difference) / (3 * tolerance * (own.w + other.w));
@@ -153,7 +169,8 @@ PORTABLE Vec4 finished_layer(const Denoising *args, const PixelSums *sums, Layer
 PORTABLE void join_layers(const Denoising *args, uint32_t index) {
     const Pixel pixel = denoised_pixel(args, index);
     const PixelSums *sums = &args->sums.at[ring_place(args->sums_ring, pixel.x, pixel.y)];
-    const float samples = (float)args->samples, hits = sums->hits.total.x, share = hits / samples;
+    const float samples = (float)args->samples, hits = sums->hits.total.x;
+    const float share = min_f32(finished_layer(args, sums, LAYER_COVERAGE, pixel).xyz.x, 1);
     const Vec4 lit = finished_layer(args, sums, LAYER_FLOOR, pixel);
     const float seen = samples - hits + brightness(sums->through.total);
     const float shadow =
@@ -165,7 +182,8 @@ PORTABLE void join_layers(const Denoising *args, uint32_t index) {
                             vec3_scale(clear, shadow)};
     args->film.at[index] = film;
     if (args->skies.at) {
-        const Vec3 beside = {sums->sky.x / samples, sums->sky.y / samples, sums->sky.z / samples};
+        const float spread = hits < samples ? (samples - hits) / max_f32(1 - share, 1e-9F) : samples;
+        const Vec3 beside = {sums->sky.x / spread, sums->sky.y / spread, sums->sky.z / spread};
         args->skies.at[index] = vec3_scale(
             vec3_add_scaled(beside, finished_layer(args, sums, LAYER_THROUGH_SKY, pixel).xyz, share), shadow);
     }

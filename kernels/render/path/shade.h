@@ -2,7 +2,8 @@
 //
 // At a surface, a path samples one light and one direction of the BSDF, and the two are weighed by multiple
 // importance sampling (Veach and Guibas 1995). After a few bounces, Russian roulette ends the dim ones. No
-// light is clamped, so the mean of the samples has no bias but that of the limit on bounces.
+// light is clamped, so the mean of the samples has no bias but that of the limit on bounces, where
+// clear glass takes the sky's light unshadowed.
 #pragma once
 
 #include "kernels/render/light/lighting.h"

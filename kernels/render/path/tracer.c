@@ -27,7 +27,8 @@ static uint32_t filtered_layers(const PathSpec *spec) {
     const bool glass = spec->traits & TRAIT_GLASS;
     return 1U << LAYER_LIGHT | (uint32_t)glass << LAYER_THROUGH |
            (uint32_t)(glass && spec->wants_skies) << LAYER_THROUGH_SKY |
-           (uint32_t)spec->has_floor << LAYER_FLOOR;
+           (uint32_t)spec->has_floor << LAYER_FLOOR |
+           (uint32_t)((spec->traits & TRAIT_CUT_OUT) != 0) << LAYER_COVERAGE;
 }
 
 static Ring ring_of(const PathSpec *spec, uint32_t rows) {

@@ -33,7 +33,7 @@ typedef struct Glance {
     float travelled;
     Vec3 weight, absorption;
     float uncovered;   // the share of it that no surface has stopped
-    float alpha;       // of the last mirror
+    float alpha;       // by which the sky that it ends in is blurred
     bool sees_through; // it has not been reflected
     bool varies;       // other samples go quite other ways
 
@@ -203,7 +203,11 @@ PORTABLE void glance_meets(const MaterialDrawing *args, Glance *glance, const Hi
         onward = onward_ray(glance, &bsdf, opacity<1, drawing->style.samples> 1);
         light = vec3_add(sky_shading(args, glance, &surface, &bsdf, material.occlusion, onward.glossy),
                          lamps_light(args, glance, &surface, bsdf));
-        glance->alpha = bsdf.alpha;
+        // Neighbouring samples that glass traps come out in quite other directions, which would be grain.
+        const float blur = min_f32(glance->alpha + (onward.passes ? 0 : 0.3F), 1);
+        glance->alpha = bsdf.glass_share > 0 && !(onward.passes && glance->sees_through)
+                            ? max_f32(blur, bsdf.alpha)
+                            : bsdf.alpha;
     }
     light = vec3_add(light, material.emission);
     if (drawing->style.edges == EDGES_WIREFRAME && glance->travelled == 0 && coating.look->corners.at) {
@@ -247,7 +251,9 @@ PORTABLE Glance take_glance(const MaterialDrawing *args, Pixel pixel, uint32_t s
     if (!(vec3_largest(glance.weight) > faintest)) {
         return glance;
     }
-    const Vec3 direction = normalized(glance.ray.direction);
+    // After several total reflections its direction means nothing, so the camera's stands in.
+    const bool lost = !glance.sees_through && glance.alpha > 0.5F;
+    const Vec3 direction = normalized(lost ? first.direction : glance.ray.direction);
     if (!glance.sees_through) {
         const LightVisibility open = {1, 1};
         glance.light = vec3_add(
