@@ -6,7 +6,7 @@ import socket
 import numpy as np
 import pytest
 
-from support.client import npy
+from support.client import npy, npz
 from support.daemon import BUILD
 from support.jobs import finish, submit
 from support.watching import eventually, metrics
@@ -54,12 +54,11 @@ def noisy_animation(api, frames):
     side = 64
     corners = np.arange(side * side).reshape(side, side)[:-1, :-1].ravel()
     colors = np.random.default_rng(1).integers(0, 256, (side * side, 3))
-    lines = [
-        f"v {n % side} {n // side} 0 {r / 255} {g / 255} {b / 255}" for n, (r, g, b) in enumerate(colors)
-    ]
-    lines += [f"f {n + 1} {n + 2} {n + side + 2} {n + side + 1}" for n in corners]
+    vertices = np.uint8([[n % side, n // side, 0] for n in range(side * side)])
+    faces = np.uint16(corners[:, None] + [0, 1, side + 1, side])
+    compact = npz(vertices=vertices, faces=faces, colors=np.uint8(colors))  # the file counts against the quota
     camera = {"eye": [32, 32, 40], "target": [32, 32, 0], "up": [0, 1, 0]}
-    job = {"mesh": api.upload("\n".join(lines).encode()), "camera": camera, "frames": frames}
+    job = {"mesh": api.upload(compact), "camera": camera, "frames": frames}
     return job | {"width": 96, "height": 96, "shading": "flat", "samples": 1, "format": "zip"}
 
 

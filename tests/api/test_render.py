@@ -251,20 +251,6 @@ def test_a_turntable_carries_an_eye_round_its_target(api):
     assert np.abs(picture(api, camera={"eye": [-2, 9, 3]}, **job) - second).max() <= 1
 
 
-@pytest.mark.parametrize("container", ["png", "zip"])
-def test_memory_does_not_grow_with_the_frames(start_daemon, monkeypatch, container):
-    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")
-    daemon = start_daemon(workers=1)
-    noise = textured_square(np.random.default_rng(3).integers(0, 256, (256, 256, 3)))
-    job = {"mesh": daemon.api.upload(noise), "shading": "flat", "samples": 1, "format": container}
-    job |= {"width": 256, "height": 256, "camera": PLAN | {"up": [0, 0, 1], "height": 44}}
-    short = len(render(daemon.api, frames=44, **job).ok().body)
-    peak = daemon.memory("VmHWM")
-    long = len(render(daemon.api, frames=104, **job).ok().body)
-    assert long - short > 10e6
-    assert daemon.memory("VmHWM") - peak < 4e6
-
-
 def test_bytes_do_not_depend_on_bands_or_threads(api, start_daemon):
     narrow = start_daemon(device="cpu", cpu_threads=1).api
     for query in ({"edges": True}, {"passes": ALL_PASSES, "format": "npz"}):

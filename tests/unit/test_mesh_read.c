@@ -181,7 +181,7 @@ static void limits_refuse_before_memory_is_taken(void **state) {
                      mesh_read(file_written(fixture, ASSET_OF(model), format), &limits, &pool, &(Asset){0},
                                &fixture->error),
                      ERROR_TOO_LARGE, "max-triangles");
-        assert_true(format == FORMAT_OBJ || pool.bytes < 1000);
+        assert_true(format == FORMAT_OBJ || pool.bytes < 2000); // a GLB's JSON; its mesh would take 34 kB
         pool_clear(&pool);
     }
 }
