@@ -56,7 +56,7 @@ def noisy_animation(api, frames):
     colors = np.random.default_rng(1).integers(0, 256, (side * side, 3))
     vertices = np.uint8([[n % side, n // side, 0] for n in range(side * side)])
     faces = np.uint16(corners[:, None] + [0, 1, side + 1, side])
-    compact = npz(vertices=vertices, faces=faces, colors=np.uint8(colors))  # the file counts against the quota
+    compact = npz(vertices=vertices, faces=faces, colors=np.uint8(colors))  # it counts against the quota
     camera = {"eye": [32, 32, 40], "target": [32, 32, 0], "up": [0, 1, 0]}
     job = {"mesh": api.upload(compact), "camera": camera, "frames": frames}
     return job | {"width": 96, "height": 96, "shading": "flat", "samples": 1, "format": "zip"}
