@@ -89,9 +89,10 @@ lint: lint-setup
 	@MYPYPATH=tests $(VENV)/bin/mypy --config-file tests/pyproject.toml $(filter docs/% protocol/%,$(PYTHON_FILES))
 	@$(MAKE) $(IN_PARALLEL) -k tidy
 
-tidy: $$(addprefix tidy/,$$(filter %.c %.cpp,$$(C_FILES)) $$(KERNEL_LISTS))
+# Other rules.mk files add to NOT_TIDIED the sources whose library is not installed, and set TIDY_INCLUDES.
+tidy: $$(addprefix tidy/,$$(filter-out $$(NOT_TIDIED),$$(filter %.c %.cpp,$$(C_FILES))) $$(KERNEL_LISTS))
 tidy/%.c: ; @$(call TIDY,$*.c,-std=gnu17) 2>/dev/null
-tidy/%.cpp: ; @$(call TIDY,$*.cpp,-std=gnu++17 $(shell pkg-config --cflags bullet)) 2>/dev/null
+tidy/%.cpp: ; @$(call TIDY,$*.cpp,-std=gnu++17 $(shell pkg-config --cflags bullet) $(TIDY_INCLUDES)) 2>/dev/null
 tidy/%.h: ; @$(call TIDY,$*.h,-x c -std=gnu17 -DEXPAND_CPU -Wno-unused-function -Wno-pragma-once-outside-header) 2>/dev/null
 
 format: lint-setup

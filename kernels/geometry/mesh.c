@@ -42,8 +42,10 @@ static Box find_bounds(const Mesh *mesh) {
 }
 
 bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
-    if (mesh->positions || mesh->vertex_count == 0) {
+    if (mesh->positions) {
         mesh->bounds = find_bounds(mesh);
+    } else if (mesh->vertex_count == 0) {
+        mesh->bounds = box_empty();
     }
     if (mesh->part_count > 0 || mesh->triangle_count == 0) {
         return true;

@@ -30,10 +30,6 @@ void exchange_write_arrays(const ArrayList *arrays, Output *output) {
     }
 }
 
-bool exchange_refuse(Error *error) {
-    return FAIL(error, ERROR_UNREADABLE, "the file made the importer answer nonsense");
-}
-
 // Takes the first array off `rest`, whose size is a multiple of ALIGNMENT.
 static bool take_array(Bytes *rest, Array *array) {
     ArrayHeader header;

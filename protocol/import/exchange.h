@@ -26,4 +26,6 @@ void exchange_write_arrays(const ArrayList *arrays, Output *output);
 bool exchange_read_arrays(Bytes bytes, Pool *pool, ArrayList *arrays, Error *error);
 
 // ERROR_UNREADABLE, for a reply that breaks its decoder's promises.
-bool exchange_refuse(Error *error);
+static inline bool exchange_refuse(Error *error) {
+    return FAIL(error, ERROR_UNREADABLE, "the file made the importer answer nonsense");
+}

@@ -4,7 +4,9 @@ IMPORTER := $(BUILD)/facetd-import
 all: $(IMPORTER)
 
 $(call objects,protocol/import/child/confine.c): DEFINES += $(if $(SANITIZE),-DWITH_SANITIZER)
-$(call objects,protocol/import/child/exr.cpp): COMMON += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR)) -fno-sanitize=vptr
+EXR_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I OpenEXR))
+$(call objects,protocol/import/child/exr.cpp): COMMON += $(EXR_INCLUDES)
+tidy/protocol/import/child/exr.cpp: TIDY_INCLUDES = $(EXR_INCLUDES)
 
 # The sanitizer's check of C++ types probes memory through a pipe, which a confined process cannot open.
 $(call objects,$(wildcard protocol/import/child/*.cpp protocol/import/child/*/*.cpp)): COMMON += -fno-sanitize=vptr
@@ -28,6 +30,8 @@ step-setup:
 
 # It only passes OpenCASCADE's results on, and would take several times as long to compile with optimisation.
 $(call objects,protocol/import/child/step/cascade.cpp): COMMON += -isystem $(OCCT_INCLUDE) -O0 -g0
+tidy/protocol/import/child/step/cascade.cpp: TIDY_INCLUDES = -isystem $(OCCT_INCLUDE)
+NOT_TIDIED += $(if $(STEP_IMPORTER),,protocol/import/child/step/cascade.cpp)
 
 $(BUILD)/facetd-import-step: $(call objects,$(addprefix protocol/import/child/,main.c model.c confine.c step/step_read.c \
 		step/cascade.cpp)) $(LIBRARY)

@@ -50,7 +50,7 @@ static bool read_models(const MeshSource *zip, const size_t *members, size_t cou
         const char *name = archive_name(zip->archive, members[index]);
         Pool pool = {.heap = all->pool->heap, .beside = pool_burden(all->pool) + pool_burden(&all->scratch)};
         MeshBuilder builder = builder_open(all->limits, &pool, all->error);
-        Asset model;
+        Asset model = {0};
         ok = stop_check(all->error) &&
              (clock_now() < deadline ||
               FAIL(all->error, ERROR_WORK_LIMIT,

@@ -96,14 +96,18 @@ static bool sort_into_slabs(const Reduction *self, Pool *pool, Error *error) {
 }
 
 static bool advance(Reduction *self, Pool *pool, Error *error) {
-    const uint32_t total = (uint32_t)self->mesh->triangle_count,
-                   pieces = (uint32_t)divide_up(total, self->piece);
+    const uint32_t total = (uint32_t)self->mesh->triangle_count;
+    if (total == 0 || total <= self->target) {
+        self->done = true;
+        return true;
+    }
+    const uint32_t pieces = (uint32_t)divide_up(total, self->piece);
     if (self->read == 0) {
         // Slabs all lose the same share. So they lose no more than they must, and the rest goes where it is
         // least missed.
         self->round_goal =
             pieces == 1 ? self->target : max_u32(self->target, max_u32(total / 4, self->piece / 4 * 3));
-        if (pieces > 1 && !sort_into_slabs(self, pool, error)) {
+        if (pieces != 1 && !sort_into_slabs(self, pool, error)) {
             return false;
         }
     }
@@ -121,10 +125,6 @@ static bool advance(Reduction *self, Pool *pool, Error *error) {
 }
 
 bool reduction_advance(Reduction *reduction, const Pool *pool, Error *error) {
-    if (reduction->mesh->triangle_count <= reduction->target) {
-        reduction->done = true;
-        return true;
-    }
     Pool passing = {.heap = pool->heap, .passing = true, .beside = pool_burden(pool)};
     const bool ok = advance(reduction, &passing, error);
     pool_clear(&passing);

@@ -166,7 +166,8 @@ static bool check_familiar(Bytes file, Bytes word, Error *error) {
     if (bytes_start_with(word, "ISO-10303-21") && opening_has(file, "('IFC")) {
         return refuse("an IFC building model", "convert it to glTF, as IfcConvert does", error);
     }
-    if (file.size >= 80 && file.data[72] == 'S' && memchr(" 0", file.data[78], 2) && file.data[79] == '1') {
+    if (file.size >= 80 && file.data[72] == 'S' && (file.data[78] == ' ' || file.data[78] == '0') &&
+        file.data[79] == '1') {
         return refuse("an IGES file", AS_STEP, error);
     }
     if (file.size >= 6 && bytes_start_with(file, "MM") &&

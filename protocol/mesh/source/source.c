@@ -110,7 +110,8 @@ bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **me
     *members = best_ranks ? pool_alloc(&builder->scratch, all, sizeof **members, builder->error) : NULL;
     *count = 0;
     for (size_t step = 0; *members && step < 2 * all; step++) {
-        const char *name = archive_name(zip->archive, step % all);
+        const size_t member = step < all ? step : step - all;
+        const char *name = archive_name(zip->archive, member);
         const size_t rank = rank_of(name);
         if (rank == COUNT_OF(EXTENSIONS)) {
             if (step < all && is_other_model(name)) {
@@ -126,7 +127,7 @@ bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **me
             return false;
         }
         if (step >= all && rank == best_rank) {
-            (*members)[(*count)++] = step - all;
+            (*members)[(*count)++] = member;
         } else if (step >= all) {
             builder_warn(builder, "the zip holds a model in several formats; \"%s%s\" was read", stem,
                          EXTENSIONS[best_rank]);

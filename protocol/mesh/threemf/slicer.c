@@ -54,8 +54,9 @@ static bool start_volume(void *context, const XmlElement *element) {
         first > last || last >= object->triangles.count) {
         return true;
     }
-    const Volume *before = object->volumes.count > 0 ? &package->volumes[package->volume_count - 1] : NULL;
-    if (before && first < before->triangles.first + before->triangles.count) {
+    const Span before =
+        object->volumes.count > 0 ? package->volumes[package->volume_count - 1].triangles : (Span){0};
+    if (first < before.first + before.count) {
         return true;
     }
     if (!POOL_RESERVE(&package->builder->scratch, package->volumes, package->volume_capacity,
