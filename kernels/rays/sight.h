@@ -56,6 +56,21 @@ PORTABLE void sight_prepare(const SightPreparing *args, uint32_t place) {
     sighting->sums.at[place] = 0;
 }
 
+typedef struct SightAiming {
+    Sighting sighting;
+    Rows vectors;
+    DeviceF64 weights; // or none, for all 1
+} SightAiming;
+
+PORTABLE void sight_aim(const SightAiming *args, uint32_t row) {
+    const Sighting *sighting = &args->sighting;
+    const DVec3 vector = rows_vector(&args->vectors, row, 0);
+    const double weight = args->weights.at ? args->weights.at[row] : 1;
+    const Aim aim = {sighting->to_targets ? vector : dvec3_unit(vector),
+                     (int64_t)rint(weight / sighting->weight_unit)};
+    sighting->aims.at[row] = aim;
+}
+
 typedef struct SightTotalling {
     Sighting sighting;
     DeviceF32 visible;

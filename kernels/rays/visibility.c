@@ -49,25 +49,19 @@ static void close_block(Visibility *visibility, Stream *stream) {
     visibility->aims_done = 0;
 }
 
-static bool upload_aims(Visibility *visibility, Stream *stream, uint32_t count, Pool *pool, Error *error) {
-    Aim *aims = pool_alloc(pool, count, sizeof *aims, error);
-    if (!aims) {
-        return false;
-    }
-    for (uint32_t index = 0; index < count; index++) {
-        const uint32_t aim = visibility->aims_done + index;
-        const double weight = visibility->weights ? visibility->weights[aim] : 1;
-        aims[index] =
-            (Aim){visibility->to_targets ? visibility->aims[aim] : dvec3_unit(visibility->aims[aim]),
-                  (int64_t)rint(weight / visibility->sighting.weight_unit)};
-    }
+static void take_aims(Visibility *visibility, Stream *stream, uint32_t count) {
+    const uint32_t first = visibility->aims_done;
     SCRATCH_NEW(stream, visibility->sighting.aims, count);
-    UPLOAD(stream, visibility->sighting.aims, aims, count);
-    pool_free(pool, aims);
-    return true;
+    SightAiming aiming = {.sighting = visibility->sighting,
+                          .vectors = rows_of(stream, &visibility->aims, first, count)};
+    if (visibility->weights) {
+        aiming.weights.at =
+            (double *)stream_lend(stream, visibility->weights + first, count * sizeof(double));
+    }
+    launch_sight_aim(stream, count, &aiming);
 }
 
-bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error) {
+bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Error *error) {
     visibility->visible_count = 0;
     if (visibility->aims_done == 0) {
         open_block(visibility, stream);
@@ -75,9 +69,7 @@ bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter,
     Sighting *sighting = &visibility->sighting;
     const uint32_t aims =
         min_u32(stream_slice(stream) / sighting->point_count, visibility->aim_count - visibility->aims_done);
-    if (!upload_aims(visibility, stream, aims, pool, error)) {
-        return false;
-    }
+    take_aims(visibility, stream, aims);
     sighting->meter = meter;
     sighting->cursor = NO_VALUES;
     if (aims * sighting->point_count >= FEWEST_SHARED_RAYS) {

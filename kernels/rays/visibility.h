@@ -7,8 +7,8 @@
 typedef struct Visibility {
     // N x 3, of float32 or float64. The normals need not be given.
     DeviceArray points, normals;
-    const DVec3 *aims;
-    const double *weights; // NULL for all 1
+    DeviceArray aims;      // K x 3, of float64
+    const double *weights; // in host memory; NULL for all 1
     uint32_t aim_count;
     bool to_targets;
     double offset; // NaN for the usual one
@@ -24,8 +24,8 @@ typedef struct Visibility {
 // With the members above `sighting` set, and at least one point. What lasts goes in `arena`.
 void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, const TopLevel *top_level);
 
-// Casts at most stream_slice rays. Ask stream_check_work afterwards. `pool` is for passing host memory.
-bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Pool *pool, Error *error);
+// Casts at most stream_slice rays. Ask stream_check_work afterwards.
+bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Error *error);
 
 // It is done when points_done has them all.
 double visibility_progress(const Visibility *visibility);

@@ -7,7 +7,8 @@
 
 typedef struct VisibilityJob {
     Visibility work; // first, so that its parameters' offsets hold here too
-    Array directions, targets, weights;
+    DeviceArray directions, targets;
+    Array weights;
     bool started;
     double radius;
 } VisibilityJob;
@@ -19,9 +20,9 @@ static const Param PARAMS[] = {
      .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "Where to look from."},
     {PARAM(Visibility, normals, DEVICE_ARRAY), .shape = "N,3", .streamed = true,
      .help = "One for each point, of any length but zero. Only what is in front of it then counts."},
-    {PARAM(VisibilityJob, directions, ARRAY), .shape = "K,3", .element = AS_FLOAT64,
+    {PARAM(VisibilityJob, directions, DEVICE_ARRAY), .shape = "K,3", .streamed = true, .element = AS_FLOAT64,
      .help = "Towards the sun or the sky, of any length but zero."},
-    {PARAM(VisibilityJob, targets, ARRAY), .shape = "K,3", .element = AS_FLOAT64,
+    {PARAM(VisibilityJob, targets, DEVICE_ARRAY), .shape = "K,3", .streamed = true, .element = AS_FLOAT64,
      .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "In place of directions: points to look at."},
     {PARAM(VisibilityJob, weights, ARRAY), .shape = "K", .element = AS_FLOAT64,
      .range = {-HEAVIEST_WEIGHT, HEAVIEST_WEIGHT},
@@ -60,30 +61,30 @@ static bool check_none_zero(const char *name, const Array *vectors, Error *error
     return true;
 }
 
-// For normals that the host has not seen.
-static bool check_normals(Stream *stream, const DeviceArray *normals, Error *error) {
+// For vectors that the host has not seen.
+static bool check_none_zero_on_device(Stream *stream, const char *name, const DeviceArray *vectors,
+                                      Error *error) {
     const uint32_t row =
-        normals->given && !normals->host.data ? device_array_first_zero_vector(stream, normals) : UINT32_MAX;
-    return stream_ok(stream, error) && (row == UINT32_MAX || refuse_zero("normals", row, error));
+        vectors->given && !vectors->host.data ? device_array_first_zero_vector(stream, vectors) : UINT32_MAX;
+    return stream_ok(stream, error) && (row == UINT32_MAX || refuse_zero(name, row, error));
 }
 
 static bool decode(Job *job, Error *error) {
     VisibilityJob *self = job->state;
     Visibility *work = &self->work;
-    if (!self->directions.data == !self->targets.data) {
+    if (self->directions.given == self->targets.given) {
         return FAIL(error, ERROR_INVALID, "give exactly one of directions and targets");
     }
-    work->to_targets = self->targets.data != NULL;
-    const Array *aims = work->to_targets ? &self->targets : &self->directions;
+    work->to_targets = self->targets.given;
+    const DeviceArray *aims = work->to_targets ? &self->targets : &self->directions;
     const size_t points = work->points.shape[0];
     if (!check_length("normals", &work->normals.host, points, "point", error) ||
         !check_length("weights", &self->weights, aims->shape[0], work->to_targets ? "target" : "direction",
                       error) ||
         !check_none_zero("normals", &work->normals.host, error) ||
-        !check_none_zero("directions", &self->directions, error)) {
+        !check_none_zero("directions", &self->directions.host, error)) {
         return false;
     }
-    work->aims = aims->data;
     work->aim_count = (uint32_t)aims->shape[0];
     work->weights = self->weights.data;
     job->device_estimate = job_slices_estimate(job, points + work->aim_count);
@@ -99,15 +100,17 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (!self->started) {
         self->started = true;
         TopLevel top_level;
-        if (!check_normals(stream, &work->normals, error) || !job_set_radius(job, self->radius, error) ||
-            !job_top_level(job, stream, &top_level, error)) {
+        work->aims = work->to_targets ? self->targets : self->directions;
+        if (!check_none_zero_on_device(stream, "normals", &work->normals, error) ||
+            !check_none_zero_on_device(stream, "directions", &self->directions, error) ||
+            !job_set_radius(job, self->radius, error) || !job_top_level(job, stream, &top_level, error)) {
             return STEP_FAILED;
         }
         visibility_start(work, stream, &job->arena, &top_level);
     }
     const WorkMeter meter =
         job_walk_meter(job, stream, min_u64(work->points.shape[0] * work->aim_count, stream_slice(stream)));
-    if (!visibility_advance(work, stream, meter, job->pool, error) || !stream_check_work(stream, error)) {
+    if (!visibility_advance(work, stream, meter, error) || !stream_check_work(stream, error)) {
         return STEP_FAILED;
     }
     job_append(job, stream, "visible", work->visible.at, work->visible_count);

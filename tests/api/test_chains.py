@@ -66,7 +66,17 @@ CHAINS = {
     "faces as points": ("nearest", {"mesh": BALL, "points": BALL | {"field": "faces"}}),
     "a column that grows": ("nearest", {"mesh": SMOOTH, "points": HITS | {"field": "point"}}),
     "no rows": ("nearest", {"mesh": BALL, "points": HITS | {"field": "point", "t_max": 0.1}}),
-    "read on the host": ("visibility", {"mesh": BALL, "points": [[0, 0, 3]], "targets": CORNERS}),
+    "directions": ("visibility", {"mesh": BALL, "points": [[0, 0, 1.5]], "directions": CORNERS}),
+    "read on the host": (
+        "visibility",
+        {
+            "mesh": BALL,
+            "points": [[0, 0, 3]],
+            "targets": HITS | {"field": "point"},
+            "weights": HITS | {"field": "t"},
+        },
+    ),
+    "targets": ("visibility", {"mesh": BALL, "points": [[0, 0, 3]], "targets": CORNERS}),
     "groups and masks": (
         "broadphase",
         {
@@ -259,6 +269,7 @@ MISSES = HITS | {"mode": "closest"}
             {"mesh": BALL, "points": RAYS[:, :3], "normals": MISSES | {"field": "normal"}, "targets": []},
         ),
         ("broadphase", {"boxes": np.zeros((50, 6)), "ids": MISSES | {"field": "t"}}),
+        ("visibility", {"mesh": BALL, "points": [[0, 0, 3]], "directions": MISSES | {"field": "normal"}}),
         ("broadphase", {"boxes": np.zeros((50, 6)), "masks": MISSES | {"field": "t"}}),
         (HEIGHTFIELD, {"heights": DEPTH | {"field": "color", "color": "ff0000"}}),
     ],
