@@ -4,8 +4,8 @@
 // One ray then goes on from it: straight through what is partly clear, bent through solid glass, or off a
 // mirror. Nothing is left to chance, so there is no grain.
 //
-// Such samples are dear, so every pixel first takes its scouts (pixel.h), and those whose scouts disagree are
-// queued for a second launch that takes the rest.
+// Each sample has a thread, since one that goes through many layers takes far longer than the rest, and a GPU
+// would wait for a pixel that took several such in turn. material_pixel.h adds the samples up.
 #pragma once
 
 #include "kernels/device/work_queue.h"
@@ -15,13 +15,27 @@
 
 enum { MOST_LAYERS = 12 };
 
+// What a sample saw. The members are those of a Glance that has ended.
+typedef struct SampleLight {
+    ALIGNED(16) Vec3 light;
+    float uncovered;
+    Vec3 clear;
+    bool varies;
+    Vec3 sky;
+} SampleLight;
+
+DEVICE_POINTER(DeviceSampleLights, SampleLight);
+
+// A launch takes the same samples of a run of pixels: the band's while scouting, and then the undecided.
 typedef struct MaterialDrawing {
     Drawing drawing;
     Lighting lighting;
-    Negative negative; // holds a queued pixel's sums between the launches
+    Negative negative; // holds an undecided pixel's sums until its other samples come
     bool scouting;
     WorkQueue undecided;
     DeviceU32 undecided_indices;
+    uint32_t first_pixel, first_sample, sample_count;
+    DeviceSampleLights samples; // by pixel, then by sample
 } MaterialDrawing;
 
 // A sample on its way through the layers that it sees.
@@ -268,85 +282,17 @@ PORTABLE Glance take_glance(const MaterialDrawing *args, Pixel pixel, uint32_t s
     return glance;
 }
 
-// About as the eye would see the sample over a grey background.
-PORTABLE Vec3 glance_shade(const Display *display, const Glance *glance) {
-    const Vec3 seen = display->shows_sky ? vec3_add(glance->sky, glance->light) : glance->light;
-    const Vec3 shown = vec3_add_scaled(vec3_min(vec3_scale(seen, display->gain), grey(1.5F)), glance->clear,
-                                       display->shows_sky ? 0 : 0.5F);
-    return vec3(sqrtf(shown.x), sqrtf(shown.y), sqrtf(shown.z));
+// False where a tile sticks out of the band.
+PORTABLE bool launched_pixel(const MaterialDrawing *args, uint32_t number, Pixel *pixel) {
+    const uint32_t place = args->first_pixel + number;
+    return band_pixel(&args->drawing.band, args->scouting ? place : args->undecided_indices.at[place], pixel);
 }
 
-PORTABLE void draw_materials(const MaterialDrawing *args, uint32_t place) {
-    const Drawing *drawing = &args->drawing;
+PORTABLE void sample_materials(const MaterialDrawing *args, uint32_t index) {
     Pixel pixel;
-    if ((!args->scouting && place >= work_queue_size(args->undecided)) ||
-        !band_pixel(&drawing->band, args->scouting ? place : args->undecided_indices.at[place], &pixel)) {
-        return;
+    if (launched_pixel(args, index / args->sample_count, &pixel)) {
+        const Glance glance = take_glance(args, pixel, args->first_sample + index % args->sample_count);
+        const SampleLight sample = {glance.light, glance.uncovered, glance.clear, glance.varies, glance.sky};
+        args->samples.at[index] = sample;
     }
-    const size_t offset = band_offset(&drawing->band, pixel);
-    FilmPixel sum = {{0, 0, 0}, 0, {0, 0, 0}};
-    Vec3 sky = grey(0), darkest = grey(INFINITY), brightest = grey(0);
-    if (!args->scouting) {
-        sum = args->negative.pixels.at[offset];
-        sky = args->negative.skies.at ? args->negative.skies.at[offset] : sky;
-    }
-    const uint32_t first = args->scouting ? 0 : drawing->scouts,
-                   end = args->scouting ? drawing->scouts : drawing->style.samples;
-    bool varies = false;
-    float first_uncovered = 0;
-    for (uint32_t sample = first; sample < end; sample++) {
-        const Glance glance = take_glance(args, pixel, sample);
-        sum.light = vec3_add(sum.light, vec3_min(vec3_max(glance.light, grey(0)), grey(1e30F)));
-        sum.share += 1 - glance.uncovered;
-        sum.clear = vec3_add(sum.clear, glance.clear);
-        sky = vec3_add(sky, glance.sky);
-        const Vec3 shade = glance_shade(&drawing->style.display, &glance);
-        darkest = vec3_min(shade, darkest);
-        brightest = vec3_max(shade, brightest);
-        first_uncovered = sample == first ? glance.uncovered : first_uncovered;
-        varies |= glance.varies || fabsf(glance.uncovered - first_uncovered) > SCOUT_TOLERANCE;
-    }
-    if (end < drawing->style.samples &&
-        (varies || vec3_largest(vec3_sub(brightest, darkest)) > SCOUT_TOLERANCE ||
-         (drawing->surfaces.at && is_near_line(drawing, pixel, 2)))) {
-        args->undecided_indices.at[work_queue_push(args->undecided)] = place;
-    } else {
-        const float taken = (float)end;
-        const FilmPixel mean = {vec3_scale(sum.light, 1 / max_f32(sum.share, 1e-9F)),
-                                sum.share / taken,
-                                {sum.clear.x / taken, sum.clear.y / taken, sum.clear.z / taken}};
-        sum = drawing->style.edges == EDGES_OUTLINE ? with_outline(drawing, pixel, mean) : mean;
-        sky = vec3(sky.x / taken, sky.y / taken, sky.z / taken);
-    }
-    args->negative.pixels.at[offset] = sum;
-    if (args->negative.skies.at) {
-        args->negative.skies.at[offset] = sky;
-    }
-}
-
-// Draws the edges over light that the path tracer found.
-PORTABLE void draw_lines(const Drawing *drawing, uint32_t index) {
-    const Band *band = &drawing->band;
-    Pixel pixel;
-    if (!band_pixel(band, index, &pixel)) {
-        return;
-    }
-    FilmPixel *film = &drawing->film.at[band_offset(band, pixel)];
-    if (drawing->style.edges == EDGES_OUTLINE) {
-        *film = with_outline(drawing, pixel, *film);
-        return;
-    }
-    float ink = 0, hits = 0;
-    for (uint32_t sample = 0; sample < drawing->style.samples; sample++) {
-        const Vec2 place = sample_place(drawing, sample);
-        const ViewRay ray = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-        const Hit hit = band_trace(band, ray, plain_sight());
-        if (hit.instance != NO_HIT && band_look(band, hit.instance)->corners.at) {
-            const Footprint footprint = pixel_footprint(band, ray, &hit, hit.t);
-            ink += wire_ink(&band_look(band, hit.instance)->corners.at[3 * hit.triangle], &footprint,
-                            drawing->sample_spacing);
-            hits += 1;
-        }
-    }
-    film->light = light_mixed(film->light, ink_on(grey(1)), ink / max_f32(hits, 1));
 }

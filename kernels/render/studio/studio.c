@@ -229,6 +229,21 @@ void studio_draw_plain(Studio *studio, Stream *stream, const Band *band, Negativ
     launch_draw_pixels(stream, band_size(band), prepare(studio, stream, band, negative));
 }
 
+// Adds the samples before `end` to `pixels` pixels, a slice of them at a time.
+static void take_samples(Stream *stream, MaterialDrawing *args, uint32_t pixels, uint32_t end) {
+    args->sample_count = end - args->first_sample;
+    const uint32_t run = min_u32(max_u32(stream_slice(stream) / args->sample_count, 1), pixels);
+    const ScratchMark mark = stream_mark(stream);
+    SCRATCH_NEW(stream, args->samples, (size_t)run * args->sample_count);
+    for (args->first_pixel = 0; args->first_pixel < pixels; args->first_pixel += run) {
+        const uint32_t count = min_u32(run, pixels - args->first_pixel);
+        launch_sample_materials(stream, count * args->sample_count, args);
+        launch_sum_samples(stream, count, args);
+    }
+    stream_release(stream, mark);
+    args->first_sample = end;
+}
+
 void studio_draw_materials(Studio *studio, Stream *stream, const Band *band, const Lighting *lighting,
                            Negative negative) {
     MaterialDrawing args = {.drawing = *prepare(studio, stream, band, negative),
@@ -237,10 +252,11 @@ void studio_draw_materials(Studio *studio, Stream *stream, const Band *band, con
                             .scouting = true,
                             .undecided = work_queues_new(stream, 1)};
     SCRATCH_NEW(stream, args.undecided_indices, band_size(band));
-    launch_draw_materials(stream, band_size(band), &args);
+    take_samples(stream, &args, band_size(band), args.drawing.scouts);
     if (args.drawing.scouts < args.drawing.style.samples) {
         args.scouting = false;
-        launch_draw_materials(stream, work_queue_launch_size(stream, args.undecided, band_size(band)), &args);
+        take_samples(stream, &args, stream_read_u32(stream, args.undecided.size, 0),
+                     args.drawing.style.samples);
     }
 }
 

@@ -8,7 +8,7 @@
 
 #include "kernels/device/cuda/launch.cuh"
 #include "kernels/render/passes.h"
-#include "kernels/render/studio/pixel.h"
+#include "kernels/render/studio/materials.h"
 
 namespace {
 
@@ -18,6 +18,7 @@ constexpr uint32_t LANES_PER_PIXEL = 4, WARP_PIXELS = WARP / LANES_PER_PIXEL;
 constexpr int WALKING_WARPS = 32;
 constexpr int SHADING_WARPS = 28;
 constexpr int GENERAL_WARPS = 20;
+constexpr int MATERIAL_WARPS = 16;
 
 // A case says whether it `holds` for some arguments, and `settle` writes the same as constants.
 struct Anything {
@@ -49,6 +50,22 @@ struct Lone {
     static __device__ void settle(Drawing &args) {
         settle(args.band);
         args.floor.present = false;
+    }
+};
+
+// One instance with no cut-outs, under the studio's sky alone: a model as it is first seen.
+struct LoneInStudio {
+    static bool holds(const MaterialDrawing &args) {
+        const Band &band = args.drawing.band;
+        return !band.top_level.has_tree && !band.looks.by_mesh.at && !(band.looks.traits & TRAIT_CUT_OUT) &&
+               args.lighting.lamp_count == 0 && args.lighting.sky.kind == SKY_STUDIO;
+    }
+    static __device__ void settle(MaterialDrawing &args) {
+        args.drawing.band.top_level.has_tree = false;
+        args.drawing.band.looks.by_mesh.at = nullptr;
+        args.drawing.band.looks.traits &= ~TRAIT_CUT_OUT;
+        args.lighting.lamp_count = 0;
+        args.lighting.sky.kind = SKY_STUDIO;
     }
 };
 
@@ -203,6 +220,12 @@ CUDA_LAUNCHER(trace_outlines, Drawing) {
 CUDA_LAUNCHER(draw_pixels, Drawing) {
     if (!launch_if<draw_pixels, LoneAndFlat, WALKING_WARPS>(launch, args, 1)) {
         launch_any<draw_pixels_together, SHADING_WARPS>(launch, args, lanes_for_scouts(args));
+    }
+}
+
+CUDA_LAUNCHER(sample_materials, MaterialDrawing) {
+    if (!launch_if<sample_materials, LoneInStudio, MATERIAL_WARPS>(launch, args, 1)) {
+        launch_if<sample_materials, Anything, MATERIAL_WARPS>(launch, args, 1);
     }
 }
 
