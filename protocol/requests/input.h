@@ -21,12 +21,13 @@ typedef struct InputSpec {
 
 // The reader's pool owns all of it.
 typedef struct Input {
-    Bytes file;          // the body, with gzip and multipart taken off
-    Bytes params_part;   // of a multipart body
-    bool file_is_mesh;   // and then it has not been read
-    json_t *file_params; // the parameters that the file gave, or NULL
-    json_t *params;      // all of them
-    ParamReader reader;  // for them: it also finds the arrays in the body
+    Bytes file;                  // the body, with gzip and multipart taken off
+    Bytes params_part;           // of a multipart body
+    bool file_is_mesh;           // and then it has not been read
+    const char *const *warnings; // from reading it as an array, ending with NULL; or NULL
+    json_t *file_params;         // the parameters that the file gave, or NULL
+    json_t *params;              // all of them
+    ParamReader reader;          // for them: it also finds the arrays in the body
 } Input;
 
 // Collects `params`, and leaves reading them to the caller. The groups' targets are not used.

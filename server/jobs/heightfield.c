@@ -52,9 +52,9 @@ static const Param PARAMS[] = {
      .element = AS_GIVEN, .any_values = true,
      .help = "A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes."},
     {PARAM(HeightfieldJob, spacing, NUMBERS), .spread = true, .positive = true,
-     .help = "Between a raster's samples along x and y, or one for both. Default 1."},
+     .help = "Between a raster's samples along x and y, or one for both. Default: a GeoTIFF's own, or 1."},
     {PARAM(HeightfieldJob, origin, NUMBERS), .range = {-LARGEST_HEIGHT, LARGEST_HEIGHT},
-     .help = "The x and y of the first sample of a raster's last row. Default [0, 0]."},
+     .help = "The x and y of the first sample of a raster's last row. Default: a GeoTIFF's own, or [0, 0]."},
     {PARAM(HeightfieldJob, nodata, CUSTOM), .custom = &NODATA_PARAM,
      .help = "The height that marks a hole in a raster, before z_scale. It may be \"nan\"."},
     {PARAM(HeightfieldJob, encoding, CHOICE),
@@ -158,14 +158,36 @@ static bool prepare_pixels(HeightfieldJob *self, Pool *pool, Error *error) {
            device_array_convert(raster, raster_dtype(raster->dtype), pool, error);
 }
 
+// A raster that has a place supplies whichever of spacing and origin was not given.
+static bool take_place(const HeightfieldJob *self, double spacing[2], double origin[2], Error *error) {
+    const Array *raster = &self->heights.host;
+    if (!raster->has_affine) {
+        return true;
+    }
+    const DVec3 *rows = raster->affine.rows;
+    if (rows[0].x != 0 || rows[1].y != 0 || !(rows[0].y > 0 && rows[1].x < 0)) {
+        return !isnan(self->spacing[0]) ||
+               FAIL(error, ERROR_INVALID,
+                    "heights: its affine is turned or mirrored, and a height field must have north up; give "
+                    "spacing to mesh it as it is stored");
+    }
+    const DVec3 corner = transform_point(&raster->affine, dvec3((double)raster->shape[0] - 1, 0, 0));
+    spacing[0] = rows[0].y;
+    spacing[1] = -rows[1].x;
+    origin[0] = corner.x;
+    origin[1] = corner.y;
+    return true;
+}
+
 static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec, Error *error) {
     if (!isnan(self->domain[0]) || !isnan(self->resolution[0])) {
         return FAIL(error, ERROR_INVALID, "%s: goes with a formula; heights takes spacing and origin",
                     isnan(self->domain[0]) ? "resolution" : "domain");
     }
     const size_t *shape = self->heights.shape;
+    double spacing[] = {1, 1}, origin[] = {0, 0};
     if (!check_size("heights", (double)shape[1], (double)shape[0], error) ||
-        !prepare_pixels(self, pool, error)) {
+        !take_place(self, spacing, origin, error) || !prepare_pixels(self, pool, error)) {
         return false;
     }
     spec->encoding = self->encoding < 0 ? HEIGHTS_PLAIN : (HeightEncoding)self->encoding;
@@ -173,7 +195,8 @@ static bool read_raster(HeightfieldJob *self, Pool *pool, HeightfieldSpec *spec,
     GridAxis *axes[] = {&spec->x, &spec->y};
     for (int at = 0; at < 2; at++) {
         const uint32_t count = (uint32_t)shape[1 - at];
-        const double first = given_or(self->origin[at], 0), step = given_or(self->spacing[at], 1);
+        const double first = given_or(self->origin[at], origin[at]),
+                     step = given_or(self->spacing[at], spacing[at]);
         *axes[at] =
             (GridAxis){.count = count, .first = first, .last = first + (count - 1) * step, .step = step};
         if (!check_axis("origin and spacing", axes[at], error)) {

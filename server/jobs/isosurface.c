@@ -1,38 +1,28 @@
 // tessellate/isosurface: the surface on which a volume or a formula equals a level.
 #include "kernels/tessellate/isosurface/isosurface.h"
 #include "protocol/parameters/formula.h"
-#include "protocol/parameters/placement.h"
 #include "server/jobs/grid.h"
 #include "server/jobs/made_mesh.h"
+#include "server/jobs/volume_placement.h"
 
-enum { AXES_XYZ, AXES_ZYX };
 enum { INSIDE_BELOW, INSIDE_ABOVE };
 
 typedef struct IsosurfaceJob {
     DeviceArray volume;
-    DVec3 spacing, origin;
-    int axes;
-    Array affine;
+    VolumePlacement placement;
     const char *formula;
     double domain[6], resolution[3];
     double level;
     int inside;
 
-    Transform placement;
+    Transform to_world;
     Isosurface surface;
 } IsosurfaceJob;
 
 static const Param PARAMS[] = {
     {PARAM(IsosurfaceJob, volume, DEVICE_ARRAY), .shape = "I,J,K", .element = AS_GIVEN, .any_values = true,
      .help = "Samples on a grid, at least 2 along each axis. A NaN is outside."},
-    {PARAM(IsosurfaceJob, spacing, VECTOR), .spread = true, .positive = true,
-     .help = "Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1."},
-    {PARAM(IsosurfaceJob, origin, VECTOR), .help = "Where a volume's first sample lies. Default [0, 0, 0]."},
-    {PARAM(IsosurfaceJob, axes, CHOICE), .choices = (const char *const[]){"xyz", "zyx", NULL},
-     .help = "The order of a volume's indices. Default xyz; a stack of images is zyx."},
-    {PARAM(IsosurfaceJob, affine, ARRAY), .shape = "4,4", .element = AS_FLOAT64,
-     .help = "From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of "
-             "the four is given, a volume that carries an affine is placed by it."},
+    VOLUME_PLACEMENT_PARAMS(IsosurfaceJob, placement),
     {PARAM(IsosurfaceJob, formula, TEXT), .help = "In x, y and z, in place of a volume."},
     {PARAM(IsosurfaceJob, domain, NUMBERS), .help = "Where a formula is sampled: [x0, y0, z0, x1, y1, z1]."},
     {PARAM(IsosurfaceJob, resolution, NUMBERS), .spread = true, .range = {2, 65536},
@@ -45,42 +35,29 @@ static const Param PARAMS[] = {
     {0},
 };
 
-// The first of the parameters that place a volume along the world's axes, or NULL.
-static const char *upright_param(const IsosurfaceJob *self) {
-    return !isnan(self->spacing.x)  ? "spacing"
-           : !isnan(self->origin.x) ? "origin"
-           : self->axes >= 0        ? "axes"
-                                    : NULL;
-}
-
-static bool read_affine(IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
-    const char *upright = upright_param(self);
-    if (!self->affine.data) {
-        spec->affine = self->volume.host.has_affine && !upright ? &self->volume.host.affine : NULL;
-        return true;
-    }
-    if (upright) {
-        return FAIL(error, ERROR_INVALID, "give either affine or %s, not both", upright);
-    }
-    spec->affine = &self->placement;
-    return transform_from_matrix(self->affine.data, &self->placement, error) || FAIL_WITHIN(error, "affine");
-}
-
 static bool read_volume(IsosurfaceJob *self, Pool *pool, IsosurfaceSpec *spec, Error *error) {
     if (!isnan(self->domain[0]) || !isnan(self->resolution[0])) {
         return FAIL(error, ERROR_INVALID, "%s: goes with a formula; a volume takes spacing and origin",
                     isnan(self->domain[0]) ? "resolution" : "domain");
     }
     spec->volume = &self->volume;
-    spec->zyx = self->axes == AXES_ZYX;
-    spec->spacing = isnan(self->spacing.x) ? dvec3(1, 1, 1) : self->spacing;
-    spec->origin = isnan(self->origin.x) ? dvec3(0, 0, 0) : self->origin;
-    return read_affine(self, spec, error) &&
-           device_array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
+    if (!volume_placement_resolve(&self->placement, &self->volume.host, &self->to_world, error)) {
+        return false;
+    }
+    // The kernels follow a stack of images as it lies, which saves turning the mesh afterwards.
+    const DVec3 *rows = self->to_world.rows;
+    spec->zyx = self->placement.axes == AXES_ZYX;
+    if (spec->zyx) {
+        spec->spacing = dvec3(rows[0].z, rows[1].y, rows[2].x);
+        spec->origin = self->to_world.offset;
+    } else {
+        spec->affine = &self->to_world;
+    }
+    return device_array_convert(&self->volume, isosurface_dtype(self->volume.dtype), pool, error);
 }
 
 static bool read_domain(const IsosurfaceJob *self, IsosurfaceSpec *spec, Error *error) {
-    const char *stray = self->affine.data ? "affine" : upright_param(self);
+    const char *stray = volume_placement_given(&self->placement);
     if (stray) {
         return FAIL(error, ERROR_INVALID, "%s: goes with a volume; a formula takes domain and resolution",
                     stray);

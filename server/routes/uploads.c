@@ -4,6 +4,7 @@
 #include "protocol/mesh/columns.h"
 #include "protocol/mesh/read.h"
 #include "protocol/mesh/write.h"
+#include "protocol/parameters/placement.h"
 #include "server/routes/download.h"
 #include "server/routes/records.h"
 
@@ -23,7 +24,7 @@ typedef struct MeshUpload {
 } MeshUpload;
 
 typedef struct ArrayUpload {
-    Array array;
+    Array array, affine;
     double ttl;
 } ArrayUpload;
 
@@ -65,6 +66,8 @@ static const Param MESH_UPLOAD[] = {
 static const Param ARRAY_UPLOAD[] = {
     {PARAM(ArrayUpload, array, ARRAY), .element = AS_GIVEN, .any_values = true, .required = true,
      .help = "Usually the body itself: an npy, a PNG, a JPEG or a JSON list."},
+    {PARAM(ArrayUpload, affine, ARRAY), .shape = "4,4", .element = AS_FLOAT64,
+     .help = "From the index [i, j, k] to the world, in place of any that the file has."},
     TTL_PARAM(ArrayUpload),
     {0},
 };
@@ -155,9 +158,19 @@ static const void *given_array(void *context, Error *error) {
 }
 
 static bool post_array(Request *request, Error *error) {
-    const ArrayUpload *given = request->params;
-    return keep(request, (Upload){ARRAYS, .ttl = given->ttl, .read = given_array},
-                json_object_get(request->input.file_params, "array") != NULL, "", error);
+    ArrayUpload *given = request->params;
+    const Input *input = &request->input;
+    if (given->affine.data) {
+        given->array.has_affine = true;
+        if (!transform_from_matrix(given->affine.data, &given->array.affine, error)) {
+            return FAIL_WITHIN(error, "affine");
+        }
+    }
+    const bool in_file = json_object_get(input->file_params, "array") &&
+                         (!given->affine.data || json_object_get(input->file_params, "affine"));
+    return keep(request,
+                (Upload){ARRAYS, .ttl = given->ttl, .read = given_array, .warnings = input->warnings},
+                in_file, "", error);
 }
 
 static bool write_content(Request *request, const Item *item, Format format, Error *error) {

@@ -1,7 +1,7 @@
 #include "server/store/store.h"
 
 #include "kernels/base/clock.h"
-#include "protocol/arrays/npy.h"
+#include "protocol/arrays/stored_array.h"
 #include "server/store/labels.h"
 #include "server/store/mesh_file.h"
 #include "server/store/scene_document.h"
@@ -49,7 +49,7 @@ static bool read_item(Files *files, Item *item, Error *error) {
     }
     Bytes file;
     return files_read(files, &record->file, &item->pool, &file, error) &&
-           (record->key.collection == ARRAYS ? npy_read(file, &item->pool, &item->array, error)
+           (record->key.collection == ARRAYS ? stored_array_read(file, &item->pool, &item->array, error)
                                              : scene_load(record, file, &item->pool, &item->scene, error));
 }
 

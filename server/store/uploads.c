@@ -1,7 +1,7 @@
 #include "server/store/uploads.h"
 
 #include "kernels/base/clock.h"
-#include "protocol/arrays/npy.h"
+#include "protocol/arrays/stored_array.h"
 #include "protocol/mesh/read.h"
 #include "protocol/mesh/stored.h"
 #include "protocol/text/json.h"
@@ -62,12 +62,27 @@ static json_t *describe_mesh(const Asset *asset, uint32_t reader) {
                      (json_int_t)reader, "warnings", warnings);
 }
 
-static json_t *describe_array(const Array *array) {
-    json_t *shape = json_array();
+static json_t *describe_affine(const Transform *affine) {
+    const double offsets[] = {affine->offset.x, affine->offset.y, affine->offset.z};
+    json_t *rows = json_array();
+    for (int at = 0; at < 3; at++) {
+        const DVec3 row = affine->rows[at]; // adding 0 turns -0 into 0
+        json_array_append_new(rows, json_pack("[ffff]", row.x + 0, row.y + 0, row.z + 0, offsets[at] + 0));
+    }
+    json_array_append_new(rows, json_pack("[ffff]", 0.0, 0.0, 0.0, 1.0));
+    return rows;
+}
+
+static json_t *describe_array(const Array *array, const char *const *notes) {
+    json_t *shape = json_array(), *warnings = json_array();
     for (uint32_t axis = 0; axis < array->rank; axis++) {
         json_array_append_new(shape, json_integer((json_int_t)array->shape[axis]));
     }
-    return json_pack("{so ss}", "shape", shape, "dtype", dtype_name(array->dtype));
+    for (; notes && *notes; notes++) {
+        json_array_append_new(warnings, json_string_lossy(*notes));
+    }
+    return json_pack("{so ss so* so}", "shape", shape, "dtype", dtype_name(array->dtype), "affine",
+                     array->has_affine ? describe_affine(&array->affine) : NULL, "warnings", warnings);
 }
 
 static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
@@ -76,11 +91,12 @@ static bool read_upload(Keeping *keeping, Pool *pool, Error *error) {
     const Provenance provenance = {upload->source.size ? MESH_READER_VERSION : 0, upload->source};
     const void *value = upload->read(upload->context, error);
     if (!value || !(is_mesh ? stored_mesh_write(value, provenance, &keeping->content, error)
-                            : npy_write(value, &keeping->content, error))) {
+                            : stored_array_write(value, &keeping->content, error))) {
         return false;
     }
-    const json_t *document =
-        json_keep(pool, is_mesh ? describe_mesh(value, provenance.reader) : describe_array(value), error);
+    const json_t *document = json_keep(
+        pool, is_mesh ? describe_mesh(value, provenance.reader) : describe_array(value, upload->warnings),
+        error);
     keeping->document = document ? json_text(document, pool, error) : NULL;
     return keeping->document != NULL;
 }

@@ -11,7 +11,8 @@ typedef struct Upload {
     // Gives a const Asset or a const Array. It is called only if the upload must be stored.
     const void *(*read)(void *context, Error *error);
     void *context;
-    Bytes source; // a mesh's file, if it came as one; it is kept too
+    Bytes source;                // a mesh's file, if it came as one; it is kept too
+    const char *const *warnings; // of an array's reader, ending with NULL; or NULL
 } Upload;
 
 // An upload that is there keeps the later of its two expiries, and is mended if it is damaged. A mesh file

@@ -370,8 +370,8 @@ class Jobs(Generic[Outcome]):
         until none is further from it than the tolerance, or until max_triangles.
 
         heights: H x W or H x W x C. A raster with north up, at least 2 x 2. NaN, infinity and transparent pixels are holes.
-        spacing: Between a raster's samples along x and y, or one for both. Default 1.
-        origin: The x and y of the first sample of a raster's last row. Default [0, 0].
+        spacing: Between a raster's samples along x and y, or one for both. Default: a GeoTIFF's own, or 1.
+        origin: The x and y of the first sample of a raster's last row. Default: a GeoTIFF's own, or [0, 0].
         nodata: The height that marks a hole in a raster, before z_scale. It may be "nan".
         encoding: How a colour image holds heights.
         formula: In x and y, in place of a raster. Where it is not finite is a hole.
@@ -573,10 +573,11 @@ class Routes:
         """Whether it can run jobs. 503 while it stops, and from the moment that a device is lost."""
         return self._route('GET', '/readyz', None, locals())
 
-    def upload_array(self, *, array: Array, ttl: float | None = None) -> Result:
+    def upload_array(self, *, array: Array, affine: Array = None, ttl: float | None = None) -> Result:
         """Upload an array. Its id then stands for it in any array parameter. Ids and expiry are as for meshes.
 
         array: Required. Usually the body itself: an npy, a PNG, a JPEG or a JSON list.
+        affine: 4 x 4. From the index [i, j, k] to the world, in place of any that the file has.
         As for `render`: ttl.
         """
         return self._route('POST', '/v1/arrays', None, locals())
