@@ -50,3 +50,22 @@ PORTABLE void find_zero_vectors(const ZeroSearch *args, uint32_t row) {
         atomic_min_u32(args->first_zero.at, row);
     }
 }
+
+// Engines hold a mask's bits in signed integers too, where -1 means all.
+PORTABLE bool is_bit_mask(double value) {
+    return value >= INT32_MIN && value <= UINT32_MAX && value == floor(value);
+}
+
+typedef struct MaskNarrowing {
+    DeviceU8 source;
+    DType dtype;
+    DeviceU32 masks, first_fault;
+} MaskNarrowing;
+
+PORTABLE void narrow_masks(const MaskNarrowing *args, uint32_t row) {
+    const double value = element_load(args->source.at, args->dtype, row);
+    args->masks.at[row] = is_bit_mask(value) ? (uint32_t)(int64_t)value : 0;
+    if (!is_bit_mask(value)) {
+        atomic_min_u32(args->first_fault.at, row);
+    }
+}

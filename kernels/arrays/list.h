@@ -5,3 +5,4 @@
 
 KERNEL(conform_values, Conforming)
 KERNEL(find_zero_vectors, ZeroSearch)
+KERNEL(narrow_masks, MaskNarrowing)

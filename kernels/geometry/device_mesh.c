@@ -29,6 +29,14 @@ DeviceMesh device_mesh_copy(Stream *stream, Arena *arena, const DeviceMesh *mesh
         ARENA_NEW(stream, arena, copy.polygon_vertices, polygon_corner_count(host));
         DEVICE_COPY(stream, copy.polygon_vertices, mesh->polygon_vertices, polygon_corner_count(host));
     }
+    if (mesh->vertex_colors.at) {
+        ARENA_NEW(stream, arena, copy.vertex_colors, host->vertex_count);
+        DEVICE_COPY(stream, copy.vertex_colors, mesh->vertex_colors, host->vertex_count);
+    }
+    if (mesh->uvs.at) {
+        ARENA_NEW(stream, arena, copy.uvs, 3 * (size_t)host->triangle_count);
+        DEVICE_COPY(stream, copy.uvs, mesh->uvs, 3 * (size_t)host->triangle_count);
+    }
     return copy;
 }
 
@@ -54,7 +62,15 @@ bool device_mesh_download(Stream *stream, const DeviceMesh *mesh, Pool *pool, Me
         host->polygon_vertices = download(stream, mesh->polygon_vertices.at, polygon_corner_count(host),
                                           sizeof(uint32_t), pool, error);
     }
-    return host->positions && host->triangles && (host->polygon_vertices || !mesh->polygon_vertices.at) &&
+    if (mesh->vertex_colors.at) {
+        host->vertex_colors =
+            download(stream, mesh->vertex_colors.at, host->vertex_count, sizeof(Color), pool, error);
+    }
+    if (mesh->uvs.at) {
+        host->uvs = download(stream, mesh->uvs.at, host->triangle_count, 3 * sizeof(Vec2), pool, error);
+    }
+    return host->positions && host->triangles && (host->vertex_colors || !mesh->vertex_colors.at) &&
+           (host->uvs || !mesh->uvs.at) && (host->polygon_vertices || !mesh->polygon_vertices.at) &&
            stream_ok(stream, error);
 }
 

@@ -16,6 +16,9 @@ typedef struct DeviceMesh {
     DeviceVec3 positions;
     DeviceTriangles triangles;
     DeviceU32 polygon_vertices; // only of a mesh that was made on the device, and has polygons
+    // Likewise only of a mesh that was made there. The host's are then NULL until it is downloaded.
+    DeviceColors vertex_colors;
+    DeviceVec2 uvs;
     // Only of a mesh that was posed on the device, and has them. They stand for the host's.
     DeviceVec3 normals;
     DeviceTangents tangents;

@@ -22,6 +22,7 @@ KERNEL(crossings_key, Listing)
 KERNEL(crossings_store, Listing)
 
 KERNEL(sight_prepare, SightPreparing)
+KERNEL(sight_sum_weights, WeightSumming)
 KERNEL(sight_aim, SightAiming)
 TWICE_TUNED_KERNEL(sight_cast, Sighting)
 KERNEL(sight_total, SightTotalling)

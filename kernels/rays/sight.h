@@ -56,6 +56,25 @@ PORTABLE void sight_prepare(const SightPreparing *args, uint32_t place) {
     sighting->sums.at[place] = 0;
 }
 
+enum { WEIGHTS_IN_A_RUN = 1024 };
+
+typedef struct WeightSumming {
+    DeviceF64 weights, sums; // a sum of magnitudes for each run
+    uint32_t count;
+} WeightSumming;
+
+PORTABLE double weights_magnitude(const double *weights, uint32_t count, uint32_t run) {
+    double sum = 0;
+    for (uint32_t at = run * WEIGHTS_IN_A_RUN; at < min_u32((run + 1) * WEIGHTS_IN_A_RUN, count); at++) {
+        sum += fabs(weights[at]);
+    }
+    return sum;
+}
+
+PORTABLE void sight_sum_weights(const WeightSumming *args, uint32_t run) {
+    args->sums.at[run] = weights_magnitude(args->weights.at, args->count, run);
+}
+
 typedef struct SightAiming {
     Sighting sighting;
     Rows vectors;

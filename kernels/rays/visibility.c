@@ -3,12 +3,30 @@
 #include "kernels/rays/list.h"
 #include "kernels/rays/rows.h"
 
+// It adds up each run, then each run of those sums, so the order is fixed.
+static double total_on_device(Stream *stream, DeviceF64 weights, uint32_t count) {
+    do {
+        WeightSumming summing = {.weights = weights, .count = count};
+        count = (uint32_t)divide_up(count, WEIGHTS_IN_A_RUN);
+        SCRATCH_NEW(stream, summing.sums, count);
+        launch_sight_sum_weights(stream, count, &summing);
+        weights = summing.sums;
+    } while (count > 1);
+    double total = 0;
+    DOWNLOAD(stream, &total, weights, count);
+    return total;
+}
+
 // A power of two, such that any sum of the weights is under 2^62 of it.
-static double weight_unit(const Visibility *visibility) {
-    double total = visibility->weights ? 0 : visibility->aim_count;
-    for (uint32_t aim = 0; visibility->weights && aim < visibility->aim_count; aim++) {
-        total += fabs(visibility->weights[aim]);
-    }
+static double weight_unit(const Visibility *visibility, Stream *stream) {
+    const DeviceArray *weights = &visibility->weights;
+    const uint32_t count = visibility->aim_count;
+    const double total =
+        !weights->given ? count
+        : weights->host.data && count <= WEIGHTS_IN_A_RUN
+            ? weights_magnitude(weights->host.data, count, 0)
+            : total_on_device(
+                  stream, (DeviceF64){device_array_whole(stream, stream_scratch(stream), weights)}, count);
     return ldexp(1, ilogb(max_f64(total, 0x1p-200)) - 61);
 }
 
@@ -18,7 +36,7 @@ void visibility_start(Visibility *visibility, Stream *stream, Arena *arena, cons
     *sighting = (Sighting){.top_level = *top_level,
                            .to_targets = visibility->to_targets,
                            .offset = isnan(visibility->offset) ? usual_offset : visibility->offset,
-                           .weight_unit = weight_unit(visibility)};
+                           .weight_unit = weight_unit(visibility, stream)};
     visibility->block_points = (uint32_t)min_u64(visibility->points.shape[0], stream_slice(stream));
     visibility->points_done = visibility->aims_done = 0;
     ARENA_NEW(stream, arena, sighting->lookouts, visibility->block_points);
@@ -54,10 +72,7 @@ static void take_aims(Visibility *visibility, Stream *stream, uint32_t count) {
     SCRATCH_NEW(stream, visibility->sighting.aims, count);
     SightAiming aiming = {.sighting = visibility->sighting,
                           .vectors = rows_of(stream, &visibility->aims, first, count)};
-    if (visibility->weights) {
-        aiming.weights.at =
-            (double *)stream_lend(stream, visibility->weights + first, count * sizeof(double));
-    }
+    aiming.weights.at = (double *)device_array_part(stream, &visibility->weights, first, count);
     launch_sight_aim(stream, count, &aiming);
 }
 

@@ -7,8 +7,8 @@
 typedef struct Visibility {
     // N x 3, of float32 or float64. The normals need not be given.
     DeviceArray points, normals;
-    DeviceArray aims;      // K x 3, of float64
-    const double *weights; // in host memory; NULL for all 1
+    DeviceArray aims;    // K x 3, of float64
+    DeviceArray weights; // K, of float64; all 1 if not given
     uint32_t aim_count;
     bool to_targets;
     double offset; // NaN for the usual one

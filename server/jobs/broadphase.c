@@ -17,32 +17,6 @@ static bool choose_boxes(Job *job, DeviceArray *boxes, Error *error) {
     return boxes->given;
 }
 
-static bool narrow_bits(DeviceArray *array, const char *name, Pool *pool, Error *error) {
-    array->values = NULL;
-    return column_read_bits(&array->host, name, array->shape[0], "boxes", pool, error);
-}
-
-static bool is_wide(const DeviceArray *array) {
-    return array->given && array->dtype > DTYPE_UINT32;
-}
-
-static bool read_bits(DeviceArray *array, const char *name, size_t box_count, Pool *pool, Error *error) {
-    if (!column_check_length(&array->host, name, box_count, "boxes", error)) {
-        return false;
-    }
-    if (is_wide(array)) {
-        return !array->host.data || narrow_bits(array, name, pool, error);
-    }
-    return !array->given || array->dtype == DTYPE_UINT32 ||
-           device_array_convert(array, DTYPE_INT32, pool, error);
-}
-
-// Wide values that were only on the device go through the host.
-static bool finish_bits(Stream *stream, DeviceArray *array, const char *name, Pool *pool, Error *error) {
-    return !is_wide(array) ||
-           (device_array_download(stream, array, pool, error) && narrow_bits(array, name, pool, error));
-}
-
 bool box_job_decode(Job *job, Error *error) {
     BoxJob *self = job->state;
     if (!choose_boxes(job, &self->boxes, error)) {
@@ -51,8 +25,8 @@ bool box_job_decode(Job *job, Error *error) {
     const size_t count = self->boxes.shape[0];
     job->device_estimate = pair_search_estimate((uint32_t)count);
     return column_check_length(&self->ids.host, "ids", count, "boxes", error) &&
-           read_bits(&self->groups, "groups", count, job->pool, error) &&
-           read_bits(&self->masks, "masks", count, job->pool, error);
+           column_read_bits(&self->groups.host, "groups", count, "boxes", job->pool, error) &&
+           column_read_bits(&self->masks.host, "masks", count, "boxes", job->pool, error);
 }
 
 static BoxSet upload_boxes(const BoxJob *self, Stream *stream) {
@@ -74,8 +48,8 @@ Step box_job_search(Job *job, Stream *stream, bool count_only, Error *error) {
     BoxJob *self = job->state;
     if (!self->started) {
         self->started = true;
-        if (!finish_bits(stream, &self->groups, "groups", job->pool, error) ||
-            !finish_bits(stream, &self->masks, "masks", job->pool, error)) {
+        if (!column_finish_bits(stream, stream_scratch(stream), &self->groups, "groups", error) ||
+            !column_finish_bits(stream, stream_scratch(stream), &self->masks, "masks", error)) {
             return STEP_FAILED;
         }
         const BoxSet boxes = upload_boxes(self, stream);

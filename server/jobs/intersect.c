@@ -43,7 +43,7 @@ static const Param PARAMS[] = {
      .help = "32 bits for each instance, by default all set."},
     {PARAM(RayRequest, mask, INTEGER), .range = {INT32_MIN, UINT32_MAX},
      .help = "Rays hit only the instances whose groups share a bit with this. By default all bits are set."},
-    {PARAM(RayRequest, masks, ARRAY), .shape = "N", .element = AS_GIVEN,
+    {PARAM(RayRequest, masks, DEVICE_ARRAY), .shape = "N", .streamed = true, .element = AS_GIVEN,
      .help = "In place of mask: one for each ray, in C order."},
     {PARAM(RayRequest, from_surface, BOOL), .fallback = "false",
      .help = "A ray does not hit the surface that it starts on."},

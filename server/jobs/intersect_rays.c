@@ -115,14 +115,14 @@ static bool check_range(RayRequest *request, Error *error) {
 
 static bool check_filter(RayRequest *request, Job *job, Error *error) {
     const bool has_mask = request->mask != ABSENT_INTEGER;
-    if (has_mask && request->masks.data) {
+    if (has_mask && request->masks.given) {
         return FAIL(error, ERROR_INVALID, "give either mask or masks, not both");
     }
-    request->filter = (RayFilter){.is_used = has_mask || request->masks.data || request->groups.data ||
+    request->filter = (RayFilter){.is_used = has_mask || request->masks.given || request->groups.data ||
                                              request->from_surface,
                                   .from_surface = request->from_surface,
                                   .mask = has_mask ? (uint32_t)request->mask : UINT32_MAX};
-    return column_read_bits(&request->masks, "masks", request->count, "rays", job->pool, error);
+    return column_read_bits(&request->masks.host, "masks", request->count, "rays", job->pool, error);
 }
 
 bool ray_request_check(RayRequest *request, Job *job, Error *error) {
@@ -151,7 +151,8 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error) {
 bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopLevel *top_level,
                        Error *error) {
     const size_t *shape = request->shape;
-    if (!column_read_bits(&request->groups, "groups", top_level->instance_count, "instances", job->pool,
+    if (!column_finish_bits(stream, &job->arena, &request->masks, "masks", error) ||
+        !column_read_bits(&request->groups, "groups", top_level->instance_count, "instances", job->pool,
                           error)) {
         return false;
     }
@@ -190,8 +191,6 @@ bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first
 
 RayFilter ray_request_filter(const RayRequest *request, Stream *stream, const RaySource *slice) {
     RayFilter filter = request->filter;
-    if (request->masks.data) {
-        LEND(stream, filter.masks, (const uint32_t *)request->masks.data + slice->first, slice->count);
-    }
+    filter.masks.at = (uint32_t *)device_array_part(stream, &request->masks, slice->first, slice->count);
     return filter;
 }

@@ -18,7 +18,8 @@ typedef struct RayRequest {
     int64_t width, height;
     LidarSpec lidar;
     double t_min, t_max;
-    Array groups, masks;
+    Array groups;
+    DeviceArray masks;
     int64_t mask;
     bool from_surface;
 

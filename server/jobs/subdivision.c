@@ -11,7 +11,7 @@ enum { ID_DIGITS = 64 };
 
 typedef struct DisplacementParam {
     Formula formula;
-    Array image;
+    DeviceArray image;
 } DisplacementParam;
 
 typedef struct SubdivisionJob {
@@ -45,7 +45,8 @@ static bool read_displacement(const ParamReader *reader, json_t *value, const ch
                              error) ||
                FAIL_WITHIN(error, "%s", path);
     }
-    const Param image = {PARAM(DisplacementParam, image, ARRAY), .shape = IMAGE_SHAPE, .element = AS_GIVEN};
+    const Param image = {PARAM(DisplacementParam, image, DEVICE_ARRAY), .shape = IMAGE_SHAPE,
+                         .element = AS_GIVEN};
     return param_read(reader, &image, value, path, &displacement->image, error);
 }
 
@@ -107,27 +108,19 @@ static bool read_creases(const Array *rows, Pool *pool, CageSpec *cage, Error *e
     return creases != NULL;
 }
 
-// Leaves one float32 for each pixel: the mean of its colours, without alpha.
-static bool flatten_image(Array *image, Pool *pool, Error *error) {
-    const size_t channels = image->rank == 3 ? image->shape[2] : 1, colors = channels < 3 ? 1 : 3;
-    const size_t count = image->shape[0] * image->shape[1];
+static bool check_image(const DeviceArray *image, const DeviceMesh *mesh, Error *error) {
+    if (!mesh->host->uvs && !mesh->uvs.at) {
+        return FAIL(error, ERROR_INVALID,
+                    "displacement: an image needs a mesh with UVs; this one takes a formula");
+    }
+    const size_t channels = image->rank == 3 ? image->shape[2] : 1, count = image->shape[0] * image->shape[1];
     if (count == 0 || channels < 1 || channels > 4) {
         return FAIL(error, ERROR_INVALID,
                     "displacement: an image needs at least one pixel, of 1 to 4 channels");
     }
-    const double white = image->dtype == DTYPE_UINT8    ? UINT8_MAX
-                         : image->dtype == DTYPE_UINT16 ? UINT16_MAX
-                                                        : 1;
-    float *values = pool_alloc(pool, count, sizeof *values, error);
-    for (size_t pixel = 0; values && pixel < count; pixel++) {
-        double sum = 0;
-        for (size_t color = 0; color < colors; color++) {
-            sum += array_get(image, pixel * channels + color);
-        }
-        values[pixel] = (float)(sum / (white * (double)colors));
-    }
-    *image = (Array){DTYPE_FLOAT32, 2, {image->shape[0], image->shape[1]}, .data = values};
-    return values != NULL;
+    return count <= INT32_MAX ||
+           FAIL(error, ERROR_WORK_LIMIT, "displacement: the image has %zu pixels; the limit is %d", count,
+                INT32_MAX);
 }
 
 static bool check_size(const Job *job, const SubdivisionSpec *spec, Error *error) {
@@ -144,8 +137,8 @@ static bool check_size(const Job *job, const SubdivisionSpec *spec, Error *error
 
 static bool decode(Job *job, Error *error) {
     SubdivisionJob *self = job->state;
-    const Mesh *mesh = job->geometry.meshes[0];
-    Array *image = self->displacement.image.data ? &self->displacement.image : NULL;
+    const DeviceMesh *mesh = &job->meshes[0].device;
+    const DeviceArray *image = self->displacement.image.given ? &self->displacement.image : NULL;
     SubdivisionSpec *spec = &self->spec;
     *spec = (SubdivisionSpec){
         .cage = {.weld = self->weld},
@@ -158,14 +151,9 @@ static bool decode(Job *job, Error *error) {
                          .scale = self->displacement_scale,
                          .midlevel = self->displacement_midlevel},
     };
-    if (image && !mesh->uvs) {
-        return FAIL(error, ERROR_INVALID,
-                    "displacement: an image needs a mesh with UVs; this one takes a formula");
-    }
-    subdivision_take_faces(spec, mesh);
-    if (!check_size(job, spec, error) || !cage_check(&spec->cage, error) ||
-        !read_creases(&self->creases, job->pool, &spec->cage, error) ||
-        (image && !flatten_image(image, job->pool, error)) ||
+    subdivision_take_faces(spec, mesh->host);
+    if ((image && !check_image(image, mesh, error)) || !check_size(job, spec, error) ||
+        !cage_check(&spec->cage, error) || !read_creases(&self->creases, job->pool, &spec->cage, error) ||
         ((image || job->mesh_use != MESH_AS_COLUMNS) &&
          !subdivision_take_looks(spec, mesh, job->pool, error))) {
         return false;
@@ -187,8 +175,9 @@ static bool deliver(Job *job, Stream *stream, Error *error) {
     }
     if (job->mesh_use != MESH_AS_COLUMNS) {
         mesh.polygon_vertices = subdivision_list_quads(subdivision, &self->spec, stream, &host);
-        self->first_made =
-            subdivision_download_looks(subdivision, &self->spec, stream, job->pool, &host, error);
+        mesh.vertex_colors = subdivision->colors;
+        mesh.uvs = subdivision->uvs;
+        self->first_made = subdivision_first_triangles(subdivision, &self->spec, stream, job->pool, error);
         if (!self->first_made) {
             return false;
         }

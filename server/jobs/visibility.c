@@ -8,7 +8,6 @@
 typedef struct VisibilityJob {
     Visibility work; // first, so that its parameters' offsets hold here too
     DeviceArray directions, targets;
-    Array weights;
     bool started;
     double radius;
 } VisibilityJob;
@@ -24,7 +23,7 @@ static const Param PARAMS[] = {
      .help = "Towards the sun or the sky, of any length but zero."},
     {PARAM(VisibilityJob, targets, DEVICE_ARRAY), .shape = "K,3", .streamed = true, .element = AS_FLOAT64,
      .range = {-FARTHEST_POINT, FARTHEST_POINT}, .help = "In place of directions: points to look at."},
-    {PARAM(VisibilityJob, weights, ARRAY), .shape = "K", .element = AS_FLOAT64,
+    {PARAM(Visibility, weights, DEVICE_ARRAY), .shape = "K", .streamed = true, .element = AS_FLOAT64,
      .range = {-HEAVIEST_WEIGHT, HEAVIEST_WEIGHT},
      .help = "One for each direction or target; all 1 by default."},
     {PARAM(Visibility, offset, NUMBER), .range = {0, FARTHEST_POINT},
@@ -79,14 +78,13 @@ static bool decode(Job *job, Error *error) {
     const DeviceArray *aims = work->to_targets ? &self->targets : &self->directions;
     const size_t points = work->points.shape[0];
     if (!check_length("normals", &work->normals.host, points, "point", error) ||
-        !check_length("weights", &self->weights, aims->shape[0], work->to_targets ? "target" : "direction",
-                      error) ||
+        !check_length("weights", &work->weights.host, aims->shape[0],
+                      work->to_targets ? "target" : "direction", error) ||
         !check_none_zero("normals", &work->normals.host, error) ||
         !check_none_zero("directions", &self->directions.host, error)) {
         return false;
     }
     work->aim_count = (uint32_t)aims->shape[0];
-    work->weights = self->weights.data;
     job->device_estimate = job_slices_estimate(job, points + work->aim_count);
     return job_declare(job, "visible", ARRAY_LAYOUT(DTYPE_FLOAT32, points), error);
 }

@@ -294,10 +294,11 @@ bool link_place(Link *link, Error *error) {
 
 // ---- Made meshes.
 
-// Parts are cut out and boxed on the host, and colours and UVs are read there with their triangles.
-static bool is_read_on_host(const Link *link, const Mesh *mesh) {
-    return link->job.kind->reads_meshes_on_host || geometry_names_parts(&link->geometry) ||
-           mesh->vertex_colors || mesh->uvs;
+// Parts are cut out on the host, and a decode that looks at split ones finds their boxes there.
+static bool is_read_on_host(const Link *link) {
+    const JobKind *kind = link->job.kind;
+    return kind->reads_meshes_on_host || link->geometry.kept.parts.items ||
+           (link->geometry.split >= 0 && !kind->decode_ignores_meshes);
 }
 
 bool link_take_meshes(Link *link, Stream *stream, Error *error) {
@@ -309,7 +310,7 @@ bool link_take_meshes(Link *link, Stream *stream, Error *error) {
             continue;
         }
         job->meshes[mesh].device = maker->made_on_device;
-        if (is_read_on_host(link, &maker->made.mesh) &&
+        if (is_read_on_host(link) &&
             !device_mesh_download(stream, &maker->made_on_device, job->pool, &maker->made.mesh, error)) {
             return false;
         }

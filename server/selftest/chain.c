@@ -10,6 +10,9 @@
     "{\"job\": \"tessellate/heightfield\", \"heights\": [[1, 2, 1], [2, 4, 2], [1, 3, 1]], \"origin\": [1, " \
     "1], "                                                                                                   \
     "\"field\": \"" field "\"}"
+#define NEAR_GRID(field)                                               \
+    "{\"job\": \"nearest\", \"field\": \"" field "\", \"mesh\": " BLOB \
+    ", \"points\": " OF_GRID("vertices") "}"
 
 static const SelftestRequest REQUESTS[] = {
     // Meshes, with quads from one subdivision to the next.
@@ -24,6 +27,16 @@ static const SelftestRequest REQUESTS[] = {
     {.target = "/v1/visibility?format=npz&directions=[[0,0,1],[1,1,1],[-1,-1,-1]]",
      .text =
          "{\"mesh\": " BLOB ", \"points\": " OF_GRID("vertices") ", \"normals\": " OF_GRID("vertices") "}"},
+    // Weights and masks, and the UVs of quads from one subdivision to the next.
+    {.target = "/v1/visibility?format=npz&points=[[0,0,3],[2,2,2]]",
+     .text = "{\"mesh\": " BLOB
+             ", \"targets\": " OF_GRID("vertices") ", \"weights\": " NEAR_GRID("distance") "}"},
+    {.target = "/v1/intersect?format=npz&rays=[[0,0,3,0,0,-1],[0,3,0,0,-1,0]]",
+     .text = "{\"mesh\": " BLOB ", \"masks\": {\"job\": \"intersect\", \"mode\": \"any\", \"field\": "
+                                "\"hit\", \"rays\": [[0,0,3,0,0,-1],[0,0,3,0,0,1]], \"mesh\": " BLOB "}}"},
+    {.target = "/v1/tessellate/subdivision?format=obj&displacement=[[0,0.1],[0.2,0]]&mesh.job=tessellate/"
+               "subdivision",
+     .text = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 1\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n"},
     // A relief so steep that its picture is flattened.
     {.target = "/v1/tessellate/heightfield?format=png&width=64&height=48&heights=[[0,900],[50,300]]"},
     {0},

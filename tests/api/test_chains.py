@@ -18,6 +18,7 @@ SMOOTH = {"job": SUBDIVISION, "mesh": BALL}
 SMALL = {"width": 40, "height": 30}
 DEPTH = {"job": "render", "mesh": BALL, "field": "depth", **SMALL}
 CORNERS = BALL | {"field": "vertices"}
+FINE = CORNERS | {"resolution": 40}
 RAYS = np.column_stack([np.random.default_rng(1).uniform(-1, 1, (50, 3)) + [0, 0, 3], [[0, 0, -1]] * 50])
 HITS = {"job": "intersect", "mesh": BALL, "rays": RAYS, "mode": "all"}
 PAINTED = (
@@ -67,7 +68,7 @@ CHAINS = {
     "a column that grows": ("nearest", {"mesh": SMOOTH, "points": HITS | {"field": "point"}}),
     "no rows": ("nearest", {"mesh": BALL, "points": HITS | {"field": "point", "t_max": 0.1}}),
     "directions": ("visibility", {"mesh": BALL, "points": [[0, 0, 1.5]], "directions": CORNERS}),
-    "read on the host": (
+    "weights": (
         "visibility",
         {
             "mesh": BALL,
@@ -77,6 +78,19 @@ CHAINS = {
         },
     ),
     "targets": ("visibility", {"mesh": BALL, "points": [[0, 0, 3]], "targets": CORNERS}),
+    "many weights": (
+        "visibility",
+        {
+            "mesh": BALL,
+            "points": [[0, 0, 3]],
+            "targets": FINE,
+            "weights": {"job": "nearest", "mesh": BALL, "points": FINE, "field": "distance"},
+        },
+    ),
+    "masks of rays": (
+        "intersect",
+        {"mesh": BALL, "rays": RAYS, "masks": HITS | {"mode": "any", "field": "hit", "t_max": 2.3}},
+    ),
     "groups and masks": (
         "broadphase",
         {
@@ -117,7 +131,18 @@ def test_a_chain_gives_the_bytes_of_separate_requests(api, name):
 
 @pytest.mark.parametrize(
     ("route", "params"),
-    [("render", SMALL), (SUBDIVISION, {"format": "glb"}), ("collide", {"split": "parts"})],
+    [
+        ("render", SMALL),
+        ("render", {"passes": "color,uv,instance", "format": "npz", "split": "parts", **SMALL}),
+        ("render", {"parts": "right", **SMALL}),
+        ("intersect", {"rays": RAYS, "split": "parts"}),
+        ("nearest", {"points": RAYS[:, :3], "split": "parts"}),
+        (SUBDIVISION, {"format": "glb"}),
+        (SUBDIVISION, {"format": "glb", "scheme": "loop"}),
+        (SUBDIVISION, {"format": "obj", "displacement": DEPTH | {"field": "color"}}),
+        ("tessellate/simplify", {"format": "glb", "max_triangles": 8}),
+        ("collide", {"split": "parts"}),
+    ],
 )
 def test_parts_colours_and_uvs_pass_along(api, route, params):
     assert_as_separately(api, route, {"mesh": {"job": SUBDIVISION, "mesh": api.upload(PAINTED)}, **params})

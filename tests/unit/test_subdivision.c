@@ -24,7 +24,8 @@ static bool try_subdivide(Fixture *fixture, Stream *stream, SubdivisionSpec *spe
     Subdivision subdivision;
     Error *error = &fixture->error;
     subdivision_take_faces(spec, cage);
-    if (!cage_check(&spec->cage, error) || !subdivision_take_looks(spec, cage, &fixture->pool, error)) {
+    if (!cage_check(&spec->cage, error) ||
+        !subdivision_take_looks(spec, &(DeviceMesh){.host = cage}, &fixture->pool, error)) {
         return false;
     }
     Arena arena = {0};
@@ -34,11 +35,15 @@ static bool try_subdivide(Fixture *fixture, Stream *stream, SubdivisionSpec *spe
     if (ok) {
         *made =
             (Mesh){.vertex_count = subdivision.vertex_count, .triangle_count = subdivision.triangle_count};
-        const DeviceMesh mesh = {made, .positions = subdivision.positions, subdivision.triangles,
-                                 subdivision_list_quads(&subdivision, spec, stream, made)};
+        const DeviceMesh mesh = {made,
+                                 .positions = subdivision.positions,
+                                 subdivision.triangles,
+                                 subdivision_list_quads(&subdivision, spec, stream, made),
+                                 .vertex_colors = subdivision.colors,
+                                 .uvs = subdivision.uvs};
         ASSERT_OK(fixture, device_mesh_download(stream, &mesh, &fixture->pool, made, error));
         const uint32_t *firsts =
-            subdivision_download_looks(&subdivision, spec, stream, &fixture->pool, made, error);
+            subdivision_first_triangles(&subdivision, spec, stream, &fixture->pool, error);
         ok = firsts && subdivision_end(&subdivision, stream, error) &&
              subdivision_dress_mesh(spec, cage, firsts, &fixture->pool, made, error) &&
              mesh_finish(made, &fixture->pool, error);
@@ -330,7 +335,8 @@ static void loop_splits_uvs_evenly(void **state) {
 static void slices_and_threads_change_nothing(void **state) {
     Fixture *fixture = *state;
     const Mesh cage = read_obj(fixture, PAINTED);
-    const Array image = {DTYPE_FLOAT32, 2, {2, 3}, .data = (float[]){0, 1, 0.5F, 0.25F, 2, 1}};
+    const DeviceArray image =
+        device_array_of((Array){DTYPE_FLOAT32, 2, {2, 3}, .data = (float[]){0, 1, 0.5F, 0.25F, 2, 1}});
     const DeviceOptions small = {.memory_limit = 8 << 20, .threads = 3, .baseline = true};
     Device *device = device_open_cpu(&small, &fixture->error);
     Stream *stream = device ? stream_open(device, &fixture->error) : NULL;

@@ -48,8 +48,10 @@ bool corners_build(Stream *stream, Arena *arena, const DeviceMesh *source, Devic
     return stream_ok(stream, error);
 }
 
-bool mesh_has_paint(const Mesh *mesh) {
-    return mesh->vertex_colors || mesh->triangle_colors || mesh->triangle_materials || mesh->uvs;
+bool mesh_has_paint(const DeviceMesh *mesh) {
+    const Mesh *host = mesh->host;
+    return host->vertex_colors || host->triangle_colors || host->triangle_materials || host->uvs ||
+           mesh->vertex_colors.at || mesh->uvs.at;
 }
 
 static void upload_uvs(Stream *stream, Arena *arena, const Mesh *mesh, Paint *paint) {
@@ -79,12 +81,15 @@ bool paint_build(Stream *stream, Arena *arena, const DeviceMesh *source, Paint *
         return stream_ok(stream, error);
     }
     UPLOAD_NEW(stream, arena, paint->triangle_colors, mesh->triangle_colors, mesh->triangle_count);
+    // A mesh that was made on the device outlasts its paint, so its own colours and UVs are used where they
+    // are.
+    paint->vertex_colors = source->vertex_colors;
     UPLOAD_NEW(stream, arena, paint->vertex_colors, mesh->vertex_colors, mesh->vertex_count);
     UPLOAD_NEW(stream, arena, paint->tangents, mesh->tangents, mesh_normal_count(mesh));
     if (source->asset && source->asset->material_count > 0) {
         UPLOAD_NEW(stream, arena, paint->triangle_materials, mesh->triangle_materials, mesh->triangle_count);
     }
-    if (mesh->vertex_colors || (mesh->tangents && !mesh->normals_by_corner)) {
+    if (paint->vertex_colors.at || (mesh->tangents && !mesh->normals_by_corner)) {
         ARENA_NEW(stream, arena, paint->triangles, mesh->triangle_count);
         if (source->triangles.at) {
             DEVICE_COPY(stream, paint->triangles, source->triangles, mesh->triangle_count);
@@ -92,6 +97,11 @@ bool paint_build(Stream *stream, Arena *arena, const DeviceMesh *source, Paint *
             UPLOAD(stream, paint->triangles, mesh->triangles, mesh->triangle_count);
         }
     }
-    upload_uvs(stream, arena, mesh, paint);
+    if (source->uvs.at) {
+        paint->uvs = source->uvs;
+        paint->uv_sets = 1;
+    } else {
+        upload_uvs(stream, arena, mesh, paint);
+    }
     return stream_ok(stream, error);
 }

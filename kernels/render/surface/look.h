@@ -94,7 +94,7 @@ BEGIN_C
 // The file's normals where it has them, and else smooth ones.
 bool corners_build(Stream *stream, Arena *arena, const DeviceMesh *mesh, DeviceU32 *corners, Error *error);
 
-bool mesh_has_paint(const Mesh *mesh);
+bool mesh_has_paint(const DeviceMesh *mesh);
 bool paint_build(Stream *stream, Arena *arena, const DeviceMesh *mesh, Paint *paint, Error *error);
 
 uint32_t asset_traits(const Asset *asset);

@@ -38,6 +38,12 @@ static void upload_given(Caging *caging, const CageSpec *spec, Stream *stream) {
     }
     UPLOAD_NEW(stream, scratch, caging->creases, spec->creases, spec->crease_count);
     UPLOAD_NEW(stream, scratch, given->face_starts, spec->face_starts, spec->face_count + 1);
+    given->colors = spec->made_colors;
+    given->uvs = spec->made_uvs;
+    if (spec->made_uvs.at && spec->face_starts) {
+        SCRATCH_NEW(stream, given->uvs, corners);
+        launch_list_quad_uvs(stream, (uint32_t)corners, &(QuadUvListing){spec->made_uvs, given->uvs});
+    }
     UPLOAD_NEW(stream, scratch, given->colors, spec->colors, spec->vertex_count);
     UPLOAD_NEW(stream, scratch, given->uvs, spec->uvs, corners);
 }

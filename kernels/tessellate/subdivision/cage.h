@@ -23,6 +23,9 @@ typedef struct CageSpec {
     // Or NULL. What it has on the device is used in place of `positions` and `corners`, which may then be
     // NULL.
     const DeviceMesh *mesh;
+    // In place of `colors` and `uvs`, those that a mesh of triangles or of quads has only on the device.
+    DeviceColors made_colors;
+    DeviceVec2 made_uvs;
 } CageSpec;
 
 typedef struct Cage {
@@ -31,6 +34,14 @@ typedef struct Cage {
 } Cage;
 
 uint64_t cage_corner_count(const CageSpec *spec);
+
+static inline bool cage_has_colors(const CageSpec *spec) {
+    return spec->colors || spec->made_colors.at;
+}
+
+static inline bool cage_has_uvs(const CageSpec *spec) {
+    return spec->uvs || spec->made_uvs.at;
+}
 
 // What can be told without a device.
 bool cage_check(const CageSpec *spec, Error *error);

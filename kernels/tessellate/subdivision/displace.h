@@ -2,6 +2,7 @@
 // mean of what its corners read, so the surface cannot crack.
 #pragma once
 
+#include "kernels/arrays/elements.h"
 #include "kernels/device/atomics.h"
 #include "kernels/maths/formula.h"
 #include "kernels/tessellate/subdivision/level.h"
@@ -21,6 +22,27 @@ typedef struct Displacing {
     uint32_t width, height;
     Formula formula; // in x, y and z; used if it has steps
 } Displacing;
+
+typedef struct ImageFlattening {
+    uint32_t first;
+    DeviceU8 image;
+    DType dtype;
+    uint32_t channels;
+    DeviceF32 values;
+} ImageFlattening;
+
+// The mean of a pixel's colours, without alpha. 8- and 16-bit images run from 0 to 1.
+PORTABLE void flatten_displacement(const ImageFlattening *args, uint32_t index) {
+    const size_t pixel = args->first + index, colors = args->channels < 3 ? 1 : 3;
+    const double white = args->dtype == DTYPE_UINT8    ? UINT8_MAX
+                         : args->dtype == DTYPE_UINT16 ? UINT16_MAX
+                                                       : 1;
+    double sum = 0;
+    for (size_t color = 0; color < colors; color++) {
+        sum += element_load(args->image.at, args->dtype, pixel * args->channels + color);
+    }
+    args->values.at[pixel] = (float)(sum / (white * (double)colors));
+}
 
 // The image repeats, but 1 is its far edge and not the next one's near edge, and no texel blends with one on
 // the other side. So a square with UVs from 0 to 1 shows it as it is.

@@ -48,9 +48,11 @@ void subdivision_take_faces(SubdivisionSpec *spec, const Mesh *mesh) {
     spec->displacement.origin = mesh->origin;
 }
 
-bool subdivision_take_looks(SubdivisionSpec *spec, const Mesh *mesh, Pool *pool, Error *error) {
-    spec->cage.colors = mesh->vertex_colors;
-    return !mesh->uvs || gather_uvs(&spec->cage, mesh, pool, error);
+bool subdivision_take_looks(SubdivisionSpec *spec, const DeviceMesh *mesh, Pool *pool, Error *error) {
+    spec->cage.colors = mesh->host->vertex_colors;
+    spec->cage.made_colors = mesh->vertex_colors;
+    spec->cage.made_uvs = mesh->uvs;
+    return !mesh->host->uvs || gather_uvs(&spec->cage, mesh->host, pool, error);
 }
 
 // ---- The result
@@ -66,30 +68,11 @@ DeviceU32 subdivision_list_quads(const Subdivision *subdivision, const Subdivisi
     return listing.corners;
 }
 
-static bool download_looks(const Subdivision *subdivision, Stream *stream, Pool *pool, Mesh *made,
-                           Error *error) {
-    if (subdivision->colors.at) {
-        made->vertex_colors = pool_alloc(pool, subdivision->vertex_count, sizeof(Color), error);
-        if (!made->vertex_colors) {
-            return false;
-        }
-        DOWNLOAD(stream, made->vertex_colors, subdivision->colors, subdivision->vertex_count);
-    }
-    if (subdivision->uvs.at) {
-        made->uvs = pool_alloc(pool, subdivision->triangle_count, 3 * sizeof(Vec2), error);
-        if (!made->uvs) {
-            return false;
-        }
-        DOWNLOAD(stream, made->uvs, subdivision->uvs, 3 * subdivision->triangle_count);
-    }
-    return true;
-}
-
-const uint32_t *subdivision_download_looks(const Subdivision *subdivision, const SubdivisionSpec *spec,
-                                           Stream *stream, Pool *pool, Mesh *made, Error *error) {
+const uint32_t *subdivision_first_triangles(const Subdivision *subdivision, const SubdivisionSpec *spec,
+                                            Stream *stream, Pool *pool, Error *error) {
     const uint32_t count = spec->cage.face_count + 1;
     uint32_t *firsts = pool_alloc(pool, count, sizeof *firsts, error);
-    if (!firsts || !download_looks(subdivision, stream, pool, made, error)) {
+    if (!firsts) {
         return NULL;
     }
     DOWNLOAD(stream, firsts, subdivision->cage.first_sides, count);

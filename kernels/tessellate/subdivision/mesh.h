@@ -9,16 +9,15 @@ BEGIN_C
 void subdivision_take_faces(SubdivisionSpec *spec, const Mesh *mesh);
 
 // Adds the mesh's UVs and vertex colours.
-bool subdivision_take_looks(SubdivisionSpec *spec, const Mesh *mesh, Pool *pool, Error *error);
+bool subdivision_take_looks(SubdivisionSpec *spec, const DeviceMesh *mesh, Pool *pool, Error *error);
 
 // Sets how many quads `made` has, and returns their corners, in scratch memory. Loop's scheme makes none.
 DeviceU32 subdivision_list_quads(const Subdivision *subdivision, const SubdivisionSpec *spec, Stream *stream,
                                  Mesh *made);
 
-// Gives `made` the subdivision's UVs and vertex colours. Returns, for each given face and one more, the first
-// triangle that it made; or NULL.
-const uint32_t *subdivision_download_looks(const Subdivision *subdivision, const SubdivisionSpec *spec,
-                                           Stream *stream, Pool *pool, Mesh *made, Error *error);
+// For each given face and one more, the first triangle that it made; or NULL.
+const uint32_t *subdivision_first_triangles(const Subdivision *subdivision, const SubdivisionSpec *spec,
+                                            Stream *stream, Pool *pool, Error *error);
 
 // Gives `made`, which has the subdivision's counts, the starts of its quads and the original's parts, face
 // colours and materials. It shares names, materials and textures with the original.

@@ -181,3 +181,13 @@ PORTABLE void list_quad_corners(const QuadListing *args, uint32_t index) {
     const uint32_t place = index % 4;
     args->corners.at[index] = args->triangles.at[index / 4 * 2 + place / 3].corners[min_u32(place, 2)];
 }
+
+// The reverse of spread_quad_uvs, for a mesh that subdivision made.
+typedef struct QuadUvListing {
+    DeviceVec2 triangle_uvs, quad_uvs;
+} QuadUvListing;
+
+PORTABLE void list_quad_uvs(const QuadUvListing *args, uint32_t corner) {
+    const uint32_t place = corner % 4;
+    args->quad_uvs.at[corner] = args->triangle_uvs.at[(size_t)corner / 4 * 6 + (place < 3 ? place : 5)];
+}

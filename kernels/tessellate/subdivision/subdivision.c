@@ -28,13 +28,14 @@ size_t subdivision_estimate(const SubdivisionSpec *spec) {
     const size_t corners = cage_corner_count(&spec->cage), triangles = subdivision_triangles(spec, corners);
     const size_t sides = corners << 2 * spec->levels, vertices = triangles / 2 + (corners << spec->levels);
     const size_t links = sides * (sizeof(Side) + sizeof(Edge) / 2) + vertices * sizeof(uint32_t);
-    const size_t points = vertices * (sizeof(Vec3) + (spec->cage.colors ? sizeof(Color) : 0));
-    const size_t uvs = spec->cage.uvs ? sides * sizeof(Vec2) : 0;
+    const size_t points = vertices * (sizeof(Vec3) + (cage_has_colors(&spec->cage) ? sizeof(Color) : 0));
+    const size_t uvs = cage_has_uvs(&spec->cage) ? sides * sizeof(Vec2) : 0;
+    const DeviceArray *image = spec->displacement.image;
     // The levels before the last add up to a third of it.
     return corners * CAGE_PER_CORNER + (size_t)spec->cage.vertex_count * CAGE_PER_VERTEX +
            (links + points + uvs) / 3 + points + uvs * 5 / 2 + triangles * sizeof(Triangle) +
            (needs_last_sides(spec) ? links + 2 * points : 0) +
-           (spec->displacement.image ? array_bytes(spec->displacement.image) : 0);
+           (image ? image->shape[0] * image->shape[1] * sizeof(float) : 0);
 }
 
 static void add_pass(Subdivision *subdivision, const Kernel *kernel, uint32_t *args, uint32_t count,
@@ -117,11 +118,19 @@ static void plan_displacing(Subdivision *subdivision, const Displacement *displa
         .scale = displacement->scale,
         .midlevel = displacement->midlevel,
     };
-    const Array *image = displacement->image;
+    const DeviceArray *image = displacement->image;
     if (image) {
         displacing->height = (uint32_t)image->shape[0];
         displacing->width = (uint32_t)image->shape[1];
-        UPLOAD_NEW(stream, arena, displacing->image, image->data, array_count(image));
+        const uint32_t pixels = displacing->height * displacing->width;
+        ARENA_NEW(stream, arena, displacing->image, pixels);
+        subdivision->flattening =
+            (ImageFlattening){.image = {device_array_whole(stream, arena, image)},
+                              .dtype = image->dtype,
+                              .channels = image->rank == 3 ? (uint32_t)image->shape[2] : 1,
+                              .values = displacing->image};
+        add_pass(subdivision, &kernel_flatten_displacement, &subdivision->flattening.first, pixels,
+                 COST_OF_COPY);
     } else {
         displacing->formula = *displacement->formula;
     }

@@ -3,7 +3,7 @@
 // Begin, advance until it is done, and end. A Subdivision points into itself, so it must stay where it is.
 #pragma once
 
-#include "kernels/arrays/array.h"
+#include "kernels/arrays/device_array.h"
 #include "kernels/tessellate/subdivision/cage.h"
 #include "kernels/tessellate/subdivision/displace.h"
 #include "kernels/tessellate/subdivision/rules.h"
@@ -16,8 +16,8 @@ enum { SUBDIVISION_MAX_LEVELS = 13, PASSES_PER_LEVEL = 5 };
 #define SUBDIVISION_MAX_TRIANGLES (UINT32_MAX / 3 - 1)
 
 typedef struct Displacement {
-    const Formula *formula; // in x, y and z; or
-    const Array *image;     // of float32 and not empty, for a cage with UVs; or neither
+    const Formula *formula;   // in x, y and z; or
+    const DeviceArray *image; // not empty and of 1 to 4 channels, for a cage with UVs; or neither
     double scale, midlevel;
     DVec3 origin; // of the cage's positions
 } Displacement;
@@ -47,6 +47,7 @@ typedef struct Subdivision {
 
     Refining refinings[SUBDIVISION_MAX_LEVELS];
     Settling settling;
+    ImageFlattening flattening;
     Displacing displacing;
     SubdivisionPass passes[(SUBDIVISION_MAX_LEVELS + 1) * PASSES_PER_LEVEL];
     uint32_t pass_count, pass, done_in_pass;

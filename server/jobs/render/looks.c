@@ -61,7 +61,7 @@ static bool take(const void *derived, void *target, size_t size) {
 static bool derive_look(Job *job, Stream *stream, const char *variant_name, uint32_t mesh, Look *look,
                         Error *error) {
     static const Derivation PAINT = {sizeof(Paint), build_paint}, PALETTE = {sizeof(Palette), build_palette};
-    if ((mesh_has_paint(job->geometry.meshes[mesh]) &&
+    if ((mesh_has_paint(&job->meshes[mesh].device) &&
          !take(job_derive_at_rest(job, stream, &PAINT, mesh, error), &look->paint, sizeof(Paint))) ||
         (look->paint.triangle_materials.at &&
          !take(job_derive_at_rest(job, stream, &PALETTE, mesh, error), &look->palette, sizeof(Palette)))) {
