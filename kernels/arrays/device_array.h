@@ -18,8 +18,9 @@ typedef struct DeviceArray {
             size_t shape[ARRAY_MAX_RANK];
         };
     };
-    void *values; // in device memory, which someone else owns; or NULL
-    bool given;   // false for a parameter that was left out
+    void *values;          // in device memory, which someone else owns; or NULL
+    bool given;            // false for a parameter that was left out
+    const char *cache_key; // of the stored array that it comes from; or NULL
 } DeviceArray;
 
 // For example ARRAY_LAYOUT(DTYPE_FLOAT32, count, 3): an Array with no data.

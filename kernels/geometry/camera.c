@@ -272,7 +272,8 @@ Camera camera_resolve(const Shot *shot, const Reach *reach, double turn) {
         fit_orbit(&camera, shot, reach);
     }
     camera.aperture = given_or(spec->aperture, 0);
-    camera.focus = given_or(spec->focus, dvec3_dot(dvec3_sub(pivot_of(shot), camera.eye), camera.forward));
+    camera.target_depth = dvec3_dot(dvec3_sub(pivot_of(shot), camera.eye), camera.forward);
+    camera.focus = given_or(spec->focus, camera.target_depth);
     return camera;
 }
 

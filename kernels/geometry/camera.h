@@ -97,6 +97,7 @@ typedef struct Camera {
     double fx, fy, cx, cy;      // when orthographic, fx and fy are pixels to a unit of length
     bool orthographic;
     double aperture, focus; // the diameter of its lens, or 0; and the depth that is sharp
+    double target_depth;
 } Camera;
 
 // ERROR_INVALID if the spec and the geometry together leave no direction to look in.

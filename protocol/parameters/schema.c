@@ -94,7 +94,9 @@ json_t *schema_of_params(const Param *const *tables, size_t count) {
     json_t *properties = json_object();
     for (size_t table = 0; table < count; table++) {
         for (const Param *param = tables[table]; param && param->name; param++) {
-            json_object_set_new(properties, param->name, schema_of_param(param));
+            if (!json_object_get(properties, param->name)) { // of two with one name, the first is read
+                json_object_set_new(properties, param->name, schema_of_param(param));
+            }
         }
     }
     return json_pack("{ss sb so}", "type", "object", "additionalProperties", false, "properties", properties);

@@ -115,11 +115,12 @@ const DeviceMesh *job_mesh(Job *job, Stream *stream, uint32_t mesh, Error *error
     return own;
 }
 
-// ---- Arrays.
+// ---- Arrays, and what is derived from them.
 
 typedef struct Offer {
     Arena *arena;
-    void *values;
+    const void *value;
+    size_t size;
 } Offer;
 
 static bool accept_offer(void *context, void *value, Error *error) {
@@ -128,23 +129,22 @@ static bool accept_offer(void *context, void *value, Error *error) {
     Resident *resident = value;
     resident->arena = *offer->arena;
     *offer->arena = (Arena){0};
-    memcpy(resident->value, (const void *)&offer->values, sizeof offer->values);
+    memcpy(resident->value, offer->value, offer->size);
     return true;
 }
 
-static bool hold_array(Job *job, CacheEntry *entry, void **values, Error *error) {
+static bool hold_copy(Job *job, CacheEntry *entry, void *value, size_t size, Error *error) {
     const void *held = hold(job, entry, error);
-    return held && memcpy((void *)values, held, sizeof *values);
+    return held && memcpy(value, held, size);
 }
 
-bool resident_find_array(Job *job, const char *key, void **values, Error *error) {
+bool resident_find(Job *job, const char *key, void *value, size_t size, Error *error) {
     CacheEntry *entry = cache_hold_present(job->resident, key);
-    *values = NULL;
-    return !entry || hold_array(job, entry, values, error);
+    return !entry || hold_copy(job, entry, value, size, error);
 }
 
-bool resident_keep_array(Job *job, const char *key, Arena *arena, void **values, Error *error) {
-    Offer offer = {arena, *values};
-    const CacheMaker maker = {sizeof(Resident) + sizeof(void *), accept_offer, clear_resident, &offer};
-    return hold_array(job, cache_hold(job->resident, key, &maker, error), values, error);
+bool resident_keep(Job *job, const char *key, Arena *arena, void *value, size_t size, Error *error) {
+    Offer offer = {arena, value, size};
+    const CacheMaker maker = {sizeof(Resident) + size, accept_offer, clear_resident, &offer};
+    return hold_copy(job, cache_hold(job->resident, key, &maker, error), value, size, error);
 }

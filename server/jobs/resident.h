@@ -24,10 +24,10 @@ const void *job_derive_at_rest(Job *job, Stream *stream, const Derivation *deriv
 // That mesh with its positions and triangles on the device, until the job ends.
 const DeviceMesh *job_mesh(Job *job, Stream *stream, uint32_t mesh, Error *error);
 
-// Sets `values` to those of the stored array with this cache key, until the job ends, or to NULL if the
-// device does not have them.
-bool resident_find_array(Job *job, const char *key, void **values, Error *error);
+// Copies the `size` bytes that describe what the device keeps under this key, which then stays until the job
+// ends. It leaves `value` as it is if the device has nothing there.
+bool resident_find(Job *job, const char *key, void *value, size_t size, Error *error);
 
-// Offers the device the array's values, which are all that `arena` holds and have been waited for. It sets
-// `values` as above, which may be to another job's copy. The caller then clears what is left of the arena.
-bool resident_keep_array(Job *job, const char *key, Arena *arena, void **values, Error *error);
+// Offers the device what `value` describes, which is all that `arena` holds and has been waited for. It sets
+// `value` as above, which may be to another job's copy. The caller then clears what is left of the arena.
+bool resident_keep(Job *job, const char *key, Arena *arena, void *value, size_t size, Error *error);

@@ -17,7 +17,9 @@ enum {
 // Fills the job's parameter from the source.
 static bool describe(Link *link, ArrayInput *input, Error *error) {
     DeviceArray *target = input->target;
-    *target = (DeviceArray){.host = input->source.host, .given = true};
+    *target = (DeviceArray){.host = input->source.host,
+                            .given = true,
+                            .cache_key = input->item ? input->item->cache_key.text : NULL};
     if (input->item && !input->param.streamed && !link->attempt->request->deferral &&
         array_count(&target->host) > MOST_STORED_CHECKED_ON_HOST) {
         target->host.data = NULL;
@@ -87,7 +89,8 @@ static bool stays_resident(const Link *link, const ArrayInput *input, const Arra
 // Does a slice of giving `array`, which is in host memory, its values on the device, if it should have them.
 static Step upload(Link *link, ArrayInput *input, DeviceArray *array, Stream *stream, Error *error) {
     const char *key = stays_resident(link, input, &array->host) ? input->item->cache_key.text : NULL;
-    if (key && !input->upload && !resident_find_array(&link->job, key, &array->values, error)) {
+    if (key && !input->upload &&
+        !resident_find(&link->job, key, (void *)&array->values, sizeof array->values, error)) {
         return STEP_FAILED;
     }
     if (array->values || (input->param.streamed && !key)) {
@@ -110,8 +113,9 @@ static Step upload(Link *link, ArrayInput *input, DeviceArray *array, Stream *st
     if (!key) {
         return STEP_DONE;
     }
-    const bool kept = stream_wait(stream, error) &&
-                      resident_keep_array(&link->job, key, &input->arena, &array->values, error);
+    const bool kept =
+        stream_wait(stream, error) &&
+        resident_keep(&link->job, key, &input->arena, (void *)&array->values, sizeof array->values, error);
     arena_clear(&input->arena);
     return kept;
 }

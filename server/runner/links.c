@@ -231,12 +231,14 @@ static bool choose_what_to_store(Attempt *attempt, Error *error) {
     return ok;
 }
 
-// The render's parameters among the root's. The empty object stands for the root's mesh.
+// The render's parameters among the root's, less those whose names the root has for its own. The empty object
+// stands for the root's mesh.
 static json_t *picture_params(const Link *root, bool drawn, Error *error) {
     json_t *params = json_keep(
         root->job.pool, drawn ? json_pack("{s{} ss}", "mesh", "edges", "wireframe") : json_object(), error);
+    const ParamGroup own = {.table = root->job.kind->params};
     for (const Param *param = render_kind.params; params && param->name; param++) {
-        json_t *given = json_object_get(root->params, param->name);
+        json_t *given = params_find(&own, 1, param->name) ? NULL : json_object_get(root->params, param->name);
         if (given && !json_is_null(given) && json_object_set(params, param->name, given) != 0) {
             error_set(error, ERROR_BUSY, "out of host memory");
             return NULL;
