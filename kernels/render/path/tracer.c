@@ -25,10 +25,10 @@ static uint32_t stage_radius(uint32_t stage) {
 
 static uint32_t filtered_layers(const PathSpec *spec) {
     const bool glass = spec->traits & TRAIT_GLASS;
-    return 1U << LAYER_LIGHT | (uint32_t)glass << LAYER_THROUGH |
-           (uint32_t)(glass && spec->wants_skies) << LAYER_THROUGH_SKY |
-           (uint32_t)spec->has_floor << LAYER_FLOOR |
-           (uint32_t)((spec->traits & TRAIT_CUT_OUT) != 0) << LAYER_COVERAGE;
+    return 1U << LAYER_LIGHT | (glass ? 1U << LAYER_THROUGH : 0) |
+           (glass && spec->wants_skies ? 1U << LAYER_THROUGH_SKY : 0) |
+           (spec->has_floor ? 1U << LAYER_FLOOR : 0) |
+           (spec->traits & TRAIT_CUT_OUT ? 1U << LAYER_COVERAGE : 0);
 }
 
 static Ring ring_of(const PathSpec *spec, uint32_t rows) {

@@ -93,7 +93,7 @@ PORTABLE DVec3 cell_middle(Cell cell) {
 }
 
 PORTABLE Cell cell_numbered(Cell cell, uint32_t number) {
-    for (uint32_t bit = bit_width_u32(number) - 1; bit-- > 0;) {
+    for (uint32_t bit = bit_width_u32(number / 2); bit-- > 0;) {
         cell = cell_between(number >> bit & 1 ? cell.b : cell.a, cell_middle(cell), cell.c);
     }
     return cell;
