@@ -18,7 +18,7 @@ endif
 
 # ---- Flags. No contraction anywhere: every processor must round alike.
 
-PACKAGES := libmicrohttpd gnutls nettle jansson libpng libjpeg libdeflate zlib libzip expat sqlite3 libsystemd inih libnats
+PACKAGES := libmicrohttpd gnutls nettle jansson libpng libjpeg libwebp libdeflate zlib libzip expat sqlite3 libsystemd inih libnats
 AVX2 := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),1)
 DEFINES := -I. -D_GNU_SOURCE -DFACETD_VERSION='"$(VERSION)"' $(if $(AVX2),-DWITH_AVX2) \
 	$(if $(filter 1,$(CUDA)),-DWITH_CUDA)

@@ -156,6 +156,22 @@ void output_lend(Output *output, const void *data, size_t size) {
     }
 }
 
+void output_overwrite(Output *output, size_t offset, const void *data, size_t size) {
+    if (output->spooled && !output->error.code &&
+        pwrite(output->file, data, size, (off_t)offset) != (ssize_t)size) {
+        file_failure(&output->error);
+    }
+    const uint8_t *source = data;
+    for (size_t piece = 0; piece < output->piece_count && size > 0; piece++) {
+        const Bytes bytes = output->pieces[piece];
+        const size_t skipped = min_u64(offset, bytes.size), count = min_u64(size, bytes.size - skipped);
+        memcpy((uint8_t *)bytes.data + skipped, source, count);
+        offset -= skipped;
+        source += count;
+        size -= count;
+    }
+}
+
 void output_allow_spooling(Output *output, const Spool *spool) {
     output->spool = spool;
 }

@@ -42,6 +42,9 @@ void output_text(Output *output, const char *text);
 // Does not copy bytes that are worth a piece of their own: they must last as long as the pool.
 void output_lend(Output *output, const void *data, size_t size);
 
+// Replaces bytes that were written earlier, and not lent: a size that was not known in time.
+void output_overwrite(Output *output, size_t offset, const void *data, size_t size);
+
 // From now on, once the output is some megabytes long it moves to an unnamed file of the spool, so that
 // memory stops growing. The spool must outlast the pool.
 void output_allow_spooling(Output *output, const Spool *spool);

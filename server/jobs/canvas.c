@@ -174,6 +174,7 @@ typedef struct CanvasStep {
     int64_t steps, scale;
     FlowView view;
     Compression compression;
+    int64_t quality;
 
     bool started;
     int64_t steps_done;
@@ -209,14 +210,14 @@ static bool decode_step(Job *job, Error *error) {
         return false;
     }
     job->device_estimate = self->frame.given ? array_bytes(&self->frame.host) : 0;
-    if (job->result.format != FORMAT_PNG) {
+    if (!(FORMAT_BIT(job->result.format) & PICTURE_FORMATS)) {
         return true;
     }
     if (!check_picture(job, "scale", rules->width * self->scale, rules->height * self->scale, error)) {
         return false;
     }
     const PictureSpec spec = {view_shape(rules, self->view, (int32_t)self->scale), self->compression,
-                              .frames = 1};
+                              .frames = 1, .quality = self->quality};
     job->device_estimate += view_device_bytes(spec.shape);
     self->picture = picture_open(job, &spec, error);
     return self->picture != NULL;
@@ -298,11 +299,10 @@ static const Param STEP_PARAMS[] = {
     {PARAM(CanvasStep, steps, INTEGER), .range = {0, 1e6}, .fallback = "1",
      .help = "To run after the frame is taken."},
     {PARAM(CanvasStep, view, CHOICE), .choices = VIEWS, .fallback = "\"particles\"",
-     .help = "What a PNG shows."},
+     .help = "What a picture shows."},
     {PARAM(CanvasStep, scale, INTEGER), .range = {1, 64}, .fallback = "1",
-     .help = "Pixels of the PNG to a cell's side."},
-    {PARAM(CanvasStep, compression, CHOICE), .choices = COMPRESSION_NAMES, .fallback = "\"fast\"",
-     .help = "`best` makes a smaller PNG, far more slowly."},
+     .help = "Pixels of the picture to a cell's side."},
+    ENCODER_PARAMS(CanvasStep),
     {0},
 };
 
@@ -317,7 +317,7 @@ static const JobKind CANVAS_STEP = {
     .body = "frame",
     .fields = FIELDS,
     .format = FORMAT_PNG,
-    .formats = COLUMN_FORMATS,
+    .formats = PICTURE_FORMATS | COLUMN_FORMATS,
     .session = &CANVASES,
     .session_use = SESSION_EXISTING,
     .decode = decode_step,

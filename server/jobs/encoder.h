@@ -19,4 +19,4 @@ typedef struct Encoder {
     void (*end_file)(void *state);
 } Encoder;
 
-extern const Encoder PNG_ENCODER;
+extern const Encoder PNG_ENCODER, JPEG_ENCODER, WEBP_ENCODER;

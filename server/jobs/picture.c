@@ -1,14 +1,18 @@
 #include "server/jobs/picture.h"
 
+#include <png.h>
 #include <stdio.h>
+#include <zlib.h>
 
 #include "protocol/archives/zip_writer.h"
+#include "protocol/images/jpeg_writer.h"
+#include "protocol/images/webp_writer.h"
 #include "server/jobs/encoder.h"
 
 const char *const COMPRESSION_NAMES[] = {"fast", "best", NULL};
 
 // The first also makes the members of an archive.
-static const Encoder *const ENCODERS[] = {&PNG_ENCODER};
+static const Encoder *const ENCODERS[] = {&PNG_ENCODER, &JPEG_ENCODER, &WEBP_ENCODER};
 
 struct Picture {
     Job *job;
@@ -23,6 +27,16 @@ struct Picture {
     Pool member_pool;
     Output member;
 };
+
+uint64_t picture_libraries_version(Format format) {
+    uint64_t version = png_access_version_number();
+    for (const char *at = zlibVersion(); *at; at++) {
+        version = random_bits(version, (uint8_t)*at);
+    }
+    return format == FORMAT_JPEG   ? jpeg_writer_version()
+           : format == FORMAT_WEBP ? webp_writer_version()
+                                   : version;
+}
 
 static void clear_pool(void *pool) {
     pool_clear(pool);

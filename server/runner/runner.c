@@ -2,6 +2,7 @@
 
 #include "kernels/base/clock.h"
 #include "protocol/parameters/query.h"
+#include "server/jobs/picture.h"
 #include "server/metrics/metrics.h"
 #include "server/router/dispatch.h"
 #include "server/runner/run.h"
@@ -62,16 +63,17 @@ static void set_terms(Request *request, double priority, double timeout) {
 }
 
 // Equal requests give equal bytes within an edition, and meshes and arrays are named by their content.
-// A mesh that a newer reader has decoded again keeps its name, so its reader counts too.
+// A mesh that a newer reader has decoded again keeps its name, so its reader counts too. So do the system's
+// encoders, which the pinned hashes leave out.
 static bool tag_entity(Run *run, Error *error) {
     const Attempt *attempt = &run->attempt;
     const Record *scene = attempt->scene_item ? &attempt->scene_item->record : &(Record){.document = ""};
-    uint64_t readers = 0;
+    uint64_t versions = picture_libraries_version(attempt_last_job(attempt)->result.format);
     for (size_t item = 0; item < attempt->item_count; item++) {
-        readers = random_bits(readers, attempt->items[item]->reader);
+        versions = random_bits(versions, attempt->items[item]->reader);
     }
     const Bytes fields[] = {bytes_of_text(attempt->request->service->edition.text),
-                            bytes_of(&readers, sizeof readers), bytes_of_text(attempt->request->target),
+                            bytes_of(&versions, sizeof versions), bytes_of_text(attempt->request->target),
                             bytes_of_text(scene->file.text), bytes_of_text(scene->document)};
     run->entity = pool_format(&attempt->request->pool, error, "\"%s\"",
                               digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);

@@ -9,6 +9,7 @@ typedef struct SelftestRequest {
     const char *target; // "/v1/render?width=64"
     const char *text;   // the body; or
     void (*write_body)(Output *body);
+    bool unpinned; // a system library encodes its reply, so no hash of it is kept
 } SelftestRequest;
 
 typedef struct SelftestCase {

@@ -57,6 +57,8 @@ static const SelftestRequest REQUESTS[] = {
     {.target = SMALL "&passes=instance&split=parts", .write_body = selftest_write_ring},
     {.target = SMALL "&edges=wireframe", .text = TINTED_QUAD},
     {.target = SMALL "&camera.eye=0.5,0.2,0.2", .write_body = write_textured_floor},
+    {.target = SMALL "&format=jpeg", .text = TINTED_QUAD, .unpinned = true},
+    {.target = SMALL "&format=webp&frames=2&background=transparent", .text = TINTED_QUAD, .unpinned = true},
     {0},
 };
 static const SelftestCase RENDER = {"render", REQUESTS};

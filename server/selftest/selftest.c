@@ -68,7 +68,7 @@ static bool compare(const Bytes replies[SIDES], Error *error) {
 }
 
 static void print_hash(const char *case_name, const SelftestRequest *asked, Bytes reply) {
-    if (reply.size > 0) {
+    if (reply.size > 0 && !asked->unpinned) {
         printf("%.16s %s: %.72s\n", digest_of(&reply, 1).text, case_name, asked->target);
     }
 }

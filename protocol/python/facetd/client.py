@@ -20,7 +20,7 @@ from .errors import Error
 from .handles import Canvas, Job, Lazy, World
 from .memory import LARGE, byte_size
 from .parameters import Message, Parameters
-from .results import Result
+from .results import PICTURE_FORMATS, Result
 from .routes import Jobs, Routes
 from .segments import Places, run_job
 from .transport import Answer, Transport
@@ -178,8 +178,8 @@ class Client(Jobs[Result], Routes):
     def _export(self, mesh: Result, format: str) -> bytes:
         id = self._stored("mesh", mesh)
         file = (
-            self.render(mesh=id)
-            if format == "png"
+            self._job("render", None, {"mesh": id, "format": format})
+            if format in PICTURE_FORMATS
             else self._send("GET", f"/v1/meshes/{id}", {"format": format})
         )
         return file.content or b""

@@ -20,6 +20,7 @@ from .files import on_host
 Exporter = Callable[["Result", str], bytes]
 
 MESH_FORMATS = ("stl", "ply", "obj", "glb")
+PICTURE_FORMATS = ("png", "jpeg", "webp")
 SYNONYMS = {"jpg": "jpeg", "apng": "png"}
 
 
@@ -97,10 +98,10 @@ class Result(Mapping[str, Any]):
             return json.dumps(self._fields, default=lambda array: array.tolist()).encode()
         if format == "png" and "color" in self:
             return _png(on_host(self["color"]))
-        if self._is_mesh() and self._export and format in (*MESH_FORMATS, "png"):
+        if self._is_mesh() and self._export and format in (*MESH_FORMATS, *PICTURE_FORMATS):
             return self._export(self, format)
         raise ValueError(
-            "columns are saved as .npz or .json, and a mesh also as .stl, .ply, .obj, .glb or .png"
+            "columns are saved as .npz or .json, and a mesh also as .stl, .ply, .obj, .glb or a picture"
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -209,16 +209,16 @@ class Jobs(Generic[Outcome]):
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, mesh: Mesh = None, scene: str | None = None,
-            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
-            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
-            animation: str | int | None = None, time: float | None = None,
-            format: Literal['png', 'json', 'npz', 'zip', 'exr'] | None = None,
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None, mesh: Mesh = None,
+            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
+            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
+            format: Literal['png', 'json', 'npz', 'zip', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
-        """Draw a picture of the geometry. Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several
-        passes as an EXR or as columns of height x width with the camera that was used.
+        """Draw a picture of the geometry. Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of PNGs, or
+        several passes as an EXR or as columns of height x width with the camera that was used.
 
         camera: By default the scene's own, or else a three-quarter view that fits the geometry. Keys: eye, target, up, azimuth,
                 elevation, distance, pose, projection, fov, focal_length, film, intrinsics, height, aperture, focus.
@@ -251,15 +251,16 @@ class Jobs(Generic[Outcome]):
         passes: What to give for each pixel; `color` by default. More than one need format npz or json. A PNG has 0 at a miss, and
                 ids plus 1.
         depth_scale: What depth is multiplied by in a 16-bit PNG, which stops at 65535. Default 1000.
-        frames: Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an animated PNG, or a zip
-                of PNGs. Default 1.
+        frames: Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an animated PNG or WebP, or
+                a zip of PNGs. Default 1.
         turn: Whether the camera goes round during the frames. By default it does unless they play an animation.
-        fps: Of an animated PNG. By default an animation plays at its own speed, and a turntable at 24.
+        fps: Of an animated PNG or WebP. By default an animation plays at its own speed, and a turntable at 24.
         points: N x 3. A point cloud to draw, alone or as one more instance after the geometry's.
         colors: N x 3 or N x 4. An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255.
         radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
                 spacing.
-        compression: `best` makes a smaller PNG, far more slowly. Default 'fast'.
+        compression: `best` makes a smaller PNG, JPEG or WebP, more slowly. Default 'fast'.
+        quality: Of a JPEG or a WebP. At 100 a WebP is lossless. Default 85.
         mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
         scene: The name of a stored scene, as it is when the job is accepted.
         instances: A scene for this job alone. Keys: mesh, transform, color, material, label, animation, time.
@@ -352,7 +353,7 @@ class Jobs(Generic[Outcome]):
             resolution: Array = None, z_scale: float | None = None, tolerance: float | None = None,
             error: Literal['absolute', 'relative'] | None = None, max_triangles: int | None = None,
             lock_border: bool | None = None, base: float | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['max_error', 'warning', 'vertices', 'faces']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
             width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
@@ -365,7 +366,7 @@ class Jobs(Generic[Outcome]):
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
         until none is further from it than the tolerance, or until max_triangles.
 
@@ -389,7 +390,7 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
                 variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression.
+                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -402,7 +403,7 @@ class Jobs(Generic[Outcome]):
     def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
             axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None, formula: str | None = None, domain: Array = None,
             resolution: Array = None, level: float | None = None, inside: Literal['below', 'above'] | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
             height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
@@ -415,7 +416,7 @@ class Jobs(Generic[Outcome]):
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
         The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
 
@@ -435,7 +436,7 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
                 variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression.
+                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -445,7 +446,7 @@ class Jobs(Generic[Outcome]):
     def tessellate_simplify(self, *, max_triangles: int | None = None, tolerance: float | None = None, smooth: int | None = None,
             min_shell: float | None = None, mesh: Mesh = None, parts: Array = None, plate: str | int | None = None,
             animation: str | int | None = None, time: float | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['max_error', 'dropped_shells', 'warning', 'vertices', 'faces']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
             camera: Object | None = None, width: int | None = None, height: int | None = None,
@@ -459,7 +460,7 @@ class Jobs(Generic[Outcome]):
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
         materials and UVs are kept, and the error is measured both ways.
 
@@ -473,7 +474,7 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
                 bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
                 lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
-                compression.
+                compression, quality.
         Returns:
             max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
             dropped_shells (int64): By min_shell.
@@ -488,7 +489,7 @@ class Jobs(Generic[Outcome]):
             displacement: Array = None, displacement_scale: float | None = None, displacement_midlevel: float | None = None,
             mesh: Mesh = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
             time: float | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr'] | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
             height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
@@ -501,7 +502,7 @@ class Jobs(Generic[Outcome]):
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None) -> Outcome:
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
         more than two faces stay sharp. Parts, colours, materials and UVs carry over.
 
@@ -522,7 +523,7 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
                 bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
                 lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
-                compression.
+                compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -644,7 +645,8 @@ class Routes:
 
     def canvases_step(self, name: Any, *, frame: Array = None, steps: int | None = None,
             view: Literal['particles', 'level', 'force', 'camera'] | None = None, scale: int | None = None,
-            compression: Literal['fast', 'best'] | None = None, format: Literal['png', 'json', 'npz'] | None = None,
+            compression: Literal['fast', 'best'] | None = None, quality: int | None = None,
+            format: Literal['png', 'json', 'npz', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['level', 'force', 'particles', 'swirl', 'ages', 'colors']] | None = None,
             priority: int | None = None, timeout: float | None = None) -> Result:
         """Show a canvas a frame, and move its particles. Takes the frame if there is one, runs the steps, and answers with a view or
@@ -653,11 +655,11 @@ class Routes:
         frame: H x W or H x W x 1 or H x W x 2 or H x W x 3 or H x W x 4. A camera frame of any size, grey or RGB, from 0 to 255
                 or as uint16. Alpha is ignored.
         steps: To run after the frame is taken. Default 1.
-        view: What a PNG shows. Default 'particles'.
-        scale: Pixels of the PNG to a cell's side. Default 1.
+        view: What a picture shows. Default 'particles'.
+        scale: Pixels of the picture to a cell's side. Default 1.
         format: Of the reply. Default 'png'.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: compression, priority, timeout.
+        As for `render`: compression, quality, priority, timeout.
         Returns:
             level (float32): H x W. From 0 to 1.
             force (float32): H x W x 2. The total force of the last step: x to the right, y down.

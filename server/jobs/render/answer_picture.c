@@ -30,13 +30,20 @@ static bool check_ids_fit(const Job *job, Pass pass, Error *error) {
 static bool open_picture(Answer *answer, Error *error) {
     const RenderSpec *drawn = answer->spec;
     if (count_ones(drawn->passes) != 1) {
-        return FAIL(error, ERROR_INVALID, "passes: a PNG holds one pass; use format=npz for several");
+        return FAIL(error, ERROR_INVALID, "passes: a picture holds one pass; use format=npz for several");
     }
     const Pass pass = only_pass(answer);
+    const Format format = answer->job->result.format;
+    if ((format == FORMAT_JPEG || format == FORMAT_WEBP) &&
+        (pass == PASS_DEPTH || PASS_LAYOUTS[pass].dtype == DTYPE_INT32)) {
+        return FAIL(error, ERROR_INVALID, "passes: %s would not keep its values as %s; use png or npz",
+                    PASS_NAMES[pass], FORMAT_NAMES[format]);
+    }
     const bool opaque = pass == PASS_COLOR && drawn->style.display.background.a;
     const PictureSpec spec = {
         .shape = {drawn->width, drawn->height, opaque ? PIXEL_RGB : PASS_LAYOUTS[pass].packed},
         .compression = answer->params->compression,
+        .quality = answer->params->quality,
         .frames = answer->views->count,
         .fps = answer->views->fps};
     answer->state = check_ids_fit(answer->job, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
@@ -53,5 +60,5 @@ static bool finish_picture(Answer *answer, Error *error) {
     return picture_finish(answer->state, error);
 }
 
-const AnswerKind PICTURE_ANSWER = {FORMAT_BIT(FORMAT_PNG) | FORMAT_BIT(FORMAT_ZIP), open_picture, take_pixels,
+const AnswerKind PICTURE_ANSWER = {PICTURE_FORMATS | FORMAT_BIT(FORMAT_ZIP), open_picture, take_pixels,
                                    finish_picture};

@@ -99,20 +99,20 @@ const Param RENDER_PARAMS[] = {
      .help = "What depth is multiplied by in a 16-bit PNG, which stops at 65535."},
     {PARAM(RenderParams, frames, INTEGER), .range = {1, INT32_MAX}, .fallback = "1",
      .help = "Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an "
-             "animated PNG, or a zip of PNGs."},
+             "animated PNG or WebP, or a zip of PNGs."},
     {PARAM(RenderParams, turn, CUSTOM), .custom = &SWITCH_CUSTOM,
      .help = "Whether the camera goes round during the frames. By default it does unless they play an "
              "animation."},
     {PARAM(RenderParams, fps, NUMBER), .range = {LEAST_FPS, MOST_FPS},
-     .help = "Of an animated PNG. By default an animation plays at its own speed, and a turntable at 24."},
+     .help = "Of an animated PNG or WebP. By default an animation plays at its own speed, and a turntable at "
+             "24."},
     {PARAM(RenderParams, points, DEVICE_ARRAY), .shape = "N,3", .range = {-FARTHEST_POINT, FARTHEST_POINT},
      .help = "A point cloud to draw, alone or as one more instance after the geometry's."},
     {PARAM(RenderParams, colors, DEVICE_ARRAY), .shape = "N,3|N,4", .element = AS_GIVEN,
      .help =
          "An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255."},
     RADIUS_PARAM(RenderParams),
-    {PARAM(RenderParams, compression, CHOICE), .choices = COMPRESSION_NAMES, .fallback = "\"fast\"",
-     .help = "`best` makes a smaller PNG, far more slowly."},
+    ENCODER_PARAMS(RenderParams),
     {0},
 };
 

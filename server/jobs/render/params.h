@@ -36,6 +36,7 @@ typedef struct RenderParams {
     Tone tone;
     double depth_scale, fps;
     Compression compression;
+    int64_t quality;
     Switch turn;
     DeviceArray points, colors;
     double radius;

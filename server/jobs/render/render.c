@@ -167,9 +167,9 @@ static bool encode(Job *job, Error *error) {
 const JobKind render_kind = {
     .route = "render",
     .summary = "Draw a picture of the geometry",
-    .description =
-        "Gives a PNG of one pass, a turntable as an animated PNG or a zip of PNGs, or several passes "
-        "as an EXR or as columns of height x width with the camera that was used.",
+    .description = "Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of PNGs, or "
+                   "several passes "
+                   "as an EXR or as columns of height x width with the camera that was used.",
     .state_size = sizeof(Render),
     .params = RENDER_PARAMS,
     .geometry = GEOMETRY_REQUIRED,
@@ -178,7 +178,7 @@ const JobKind render_kind = {
     .shows_one_plate = true,
     .fields = FIELDS,
     .format = FORMAT_PNG,
-    .formats = FORMAT_BIT(FORMAT_ZIP) | FORMAT_BIT(FORMAT_EXR) | COLUMN_FORMATS,
+    .formats = PICTURE_FORMATS | FORMAT_BIT(FORMAT_ZIP) | FORMAT_BIT(FORMAT_EXR) | COLUMN_FORMATS,
     .cacheable = true,
     .check = check,
     .decode = decode,
