@@ -391,8 +391,10 @@ bool params_read_groups(const ParamReader *reader, const ParamGroup *groups, siz
     for (size_t group = 0; group < count; group++) {
         for (const Param *param = groups[group].table; param && param->name && groups[group].target;
              param++) {
-            if (!read_member(reader, param, object, path, (char *)groups[group].target + param->offset,
-                             error)) {
+            const bool taken =
+                group > 0 && json_object_get(object, param->name) && params_find(groups, group, param->name);
+            if (!read_member(reader, param, taken ? NULL : object, path,
+                             (char *)groups[group].target + param->offset, error)) {
                 return false;
             }
         }

@@ -111,6 +111,10 @@ json_t *schema_of_fields(const Field *fields) {
                        : field->is_text ? json_string("string")
                        : real           ? json_pack("[ss]", "number", "null")
                                         : json_string(field->dtype == DTYPE_BOOL ? "boolean" : "integer");
+        if (!scalar && strcmp(field->shape, NUMBER_OR_SERIES) == 0) {
+            json_decref(type);
+            type = json_pack("[sss]", "number", "null", "array");
+        }
         json_object_set_new(
             properties, field->name,
             json_pack("{so so ss*}", "type", type, "description",

@@ -18,6 +18,9 @@ typedef struct Field {
     uint32_t width; // values in each row, for a column that is filled by rows; 0 for one, with no last axis
 } Field;
 
+// The shape of a column that is one number, or one for each frame.
+#define NUMBER_OR_SERIES "A number|F"
+
 static inline bool field_is_column(const Field *field) {
     return field->shape && *field->shape;
 }

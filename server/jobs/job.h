@@ -93,7 +93,15 @@ typedef struct JobKind {
     // It calls job_give_mesh. The server adds the columns `vertices` and `faces`, the mesh files, and the
     // picture with the parameters of render.
     bool makes_mesh;
+    // It draws its own pictures. Its state starts with a RenderParams, which has those of the parameters of
+    // render whose names it does not use itself.
+    bool draws_itself;
     bool cacheable; // also by GET, with an ETag
+
+    // JSON objects of what a request need not give: for each choice of its parameter `preset`, and after
+    // that for every request. Each may be NULL.
+    const char *const *presets;
+    const char *defaults;
 
     const SessionKind *session;
     SessionUse session_use;

@@ -39,7 +39,9 @@ static const Param ANY_GEOMETRY[] = {
 static void list_formats(JobForm *form) {
     const JobKind *kind = form->kind;
     const uint32_t pictures = (FORMAT_BIT(render_kind.format) | render_kind.formats) & ~COLUMN_FORMATS;
-    form->picture_formats = kind->makes_mesh ? pictures : 0;
+    form->picture_formats = kind->draws_itself ? pictures & ~FORMAT_BIT(FORMAT_EXR)
+                            : kind->makes_mesh ? pictures
+                                               : 0;
     form->format_bits = FORMAT_BIT(kind->format) | kind->formats | form->picture_formats |
                         (kind->makes_mesh ? COLUMN_FORMATS | MESH_FILE_FORMATS : 0);
     size_t count = 0;

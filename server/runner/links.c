@@ -197,13 +197,13 @@ bool link_read(Link *link, Error *error) {
          : link->depth > 0 ? form->as_input
                            : NULL,
          &link->common},
-        {is_root ? form->tables[PICTURE_PARAMS] : NULL, NULL},
+        {is_root ? form->tables[PICTURE_PARAMS] : NULL, form->kind->draws_itself ? link->job.state : NULL},
     };
     const JobInputs jobs = {read_made_mesh, read_made_array, read_device_array, link};
     ParamReader reader = attempt->input.reader;
     reader.jobs = &jobs;
-    return link->job.state &&
-           params_read_groups(&reader, groups, FORM_TABLES, link->params, link->path, error);
+    json_t *params = link->job.state ? link_complete_params(link, groups, error) : NULL;
+    return params && params_read_groups(&reader, groups, FORM_TABLES, params, link->path, error);
 }
 
 // ---- What becomes of the root's result.
@@ -290,7 +290,7 @@ static bool choose_answer(Attempt *attempt, Error *error) {
         result->asked = 0;
         ask_for_mesh(root, MESH_WHOLE);
     }
-    return !root->form->picture_formats || add_picture(attempt, error);
+    return !root->form->picture_formats || root->job.kind->draws_itself || add_picture(attempt, error);
 }
 
 static bool find_named_array(void *attempt, const char *id, Array *array, Error *error) {

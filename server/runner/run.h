@@ -5,6 +5,7 @@
 // after it. The links run in order on one device, as one task of the queue.
 //
 //     links.c      reads the parameters, and finds the links in them
+//     presets.c    adds those that a preset stands for
 //     stored.c     holds the stored things that they name
 //     geometry.c   finds and places a link's meshes
 //     arrays.c     brings a link's arrays to the device
@@ -136,6 +137,11 @@ bool attempt_plan_delivery(Attempt *attempt, Error *error);
 // After the last step of one that `delivers`: encodes it, and puts each column in the result, or else its
 // name in a segment.
 bool attempt_deliver(Attempt *attempt, Stream *stream, Error *error);
+
+// ---- presets.c
+
+// The link's parameters, with what they leave to its kind's `presets` and `defaults`.
+json_t *link_complete_params(const Link *link, const ParamGroup groups[FORM_TABLES], Error *error);
 
 // ---- links.c
 

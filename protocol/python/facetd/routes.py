@@ -321,6 +321,54 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('sample', 'json', locals())
 
+    def simulate_nbody(self, *, preset: Literal['plummer', 'galaxies', 'figure_eight'] | None = None, positions: Array = None,
+            velocities: Array = None, masses: Array = None, gravity: float | None = None, softening: float | None = None,
+            dt: float | None = None, steps: int | None = None, frames: int | None = None,
+            precision: Literal['float32', 'float64'] | None = None, count: int | None = None, seed: int | None = None,
+            energy: Any = None, format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
+            fields: Sequence[Literal['positions', 'velocities', 'masses', 'energy']] | None = None, store: bool | None = None,
+            ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
+            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
+            samples: int | None = None, bounces: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
+            colors: Array = None, radius: float | None = None, compression: Literal['fast', 'best'] | None = None,
+            quality: int | None = None) -> Outcome:
+        """Move bodies that all attract each other. Sums all pairs, and takes leapfrog steps, which are symplectic and of second
+        order. Gives the new state, or draws the bodies as glowing points.
+
+        preset: A ready start, with defaults for the other parameters. A state that is given replaces its own.
+        positions: N x 3. Of up to 16,777,216 bodies.
+        velocities: N x 3. By default they start at rest.
+        masses: N. Needed with `positions`. A body of mass 0 only follows the others.
+        gravity: The constant G. Default 1.
+        softening: A length whose square is added to that of every distance, which tames close encounters. Default 0.
+        dt: The time of one step. Needed unless a preset gives it.
+        steps: How many steps to take, or with `frames` how many before each. By default 1.
+        frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
+                max-frames.
+        precision: Of the sums and of the state. By default float64, unless all three arrays are float32.
+        count: The bodies of the presets plummer and galaxies. By default 8,192.
+        seed: Picks those presets' bodies. Default 0.
+        energy: Ignored, so that a reply can be sent back whole.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: store, ttl, priority, timeout, camera, width, height, shading, samples, bounces, denoise, material,
+                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
+                tone, edges, passes, depth_scale, turn, fps, points, colors, radius, compression, quality.
+        Returns:
+            positions (float32): ... x N x 3. Float64 if that is the precision, as are the next two.
+            velocities (float32): ... x N x 3. At the same time as the positions.
+            masses (float32): ... x N. As they were.
+            energy (float64): A number or F. Kinetic and potential, with the softening. Finding it costs as much as a step.
+        """
+        return self._job('simulate/nbody', 'json', locals())
+
     def slice(self, *, normal: Array = None, heights: Array, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
             split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
