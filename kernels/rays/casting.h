@@ -13,8 +13,8 @@ typedef struct RayFilter {
     bool is_used;
     bool from_surface; // the surface that a ray starts on
     DeviceU32 groups;  // by instance, or NULL for all bits: those that share no bit with the ray's mask
-    DeviceU32 masks;   // by ray of the slice, or NULL for `mask`
-    uint32_t mask;
+    DeviceU32 masks;   // or NULL for all bits
+    uint32_t row_step; // from one row's mask to the next: 0 if they have the same
 } RayFilter;
 
 // Rays, and what they are cast at.

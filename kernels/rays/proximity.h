@@ -8,6 +8,7 @@
 // better answer, which keeps the stack to one small entry a level.
 #pragma once
 
+#include "kernels/device/quanta.h"
 #include "kernels/rays/closest_point.h"
 #include "kernels/rays/slab_ray.h"
 
@@ -205,14 +206,17 @@ PORTABLE void search_point_cloud(Search *search, const Placement *placement, uin
                                  const WorkMeter *meter) {
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
-    while (descent_goes_on(&descent) && work_step(meter, &search->steps)) {
-        LeafGroup leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
-                                        search->best.instance == NO_HIT);
-        while (leaves.waiting) {
-            const PointLeaf point = *point_leaf(placement->leaves.at, leaf_group_take(&leaves));
-            search_offer(search, corner_offset(search, placement, point.centre), instance, point.number, 0);
+    do {
+        for (; descent_goes_on(&descent) && search->steps < WORK_QUANTUM; search->steps++) {
+            LeafGroup leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                            search->best.instance == NO_HIT);
+            while (leaves.waiting) {
+                const PointLeaf point = *point_leaf(placement->leaves.at, leaf_group_take(&leaves));
+                search_offer(search, corner_offset(search, placement, point.centre), instance, point.number,
+                             0);
+            }
         }
-    }
+    } while (work_renew(meter, &search->steps));
 }
 
 // Each round has a like amount of each kind of work, which keeps a GPU's lanes together.
@@ -221,20 +225,23 @@ PORTABLE void search_instance(Search *search, const Placement *placement, uint32
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
     LeafGroup leaves = {0, 0, 0};
-    while ((leaves.waiting || descent_goes_on(&descent)) && work_step(meter, &search->steps)) {
-        if (!leaves.waiting) {
-            leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
-                                  search->best.instance == NO_HIT);
+    do {
+        for (; (leaves.waiting || descent_goes_on(&descent)) && search->steps < WORK_QUANTUM;
+             search->steps++) {
+            if (!leaves.waiting) {
+                leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                      search->best.instance == NO_HIT);
+            }
+            const Leaf *near = NULL;
+            for (int tried = 0; tried < LEAVES_IN_A_ROUND && leaves.waiting && !near; tried++) {
+                const Leaf *leaf = &placement->leaves.at[leaf_group_take(&leaves)];
+                near = triangle_is_beyond(&descent.probe, leaf, search->bound) ? NULL : leaf;
+            }
+            if (near) {
+                search_triangle(search, placement, near, instance);
+            }
         }
-        const Leaf *near = NULL;
-        for (int tried = 0; tried < LEAVES_IN_A_ROUND && leaves.waiting && !near; tried++) {
-            const Leaf *leaf = &placement->leaves.at[leaf_group_take(&leaves)];
-            near = triangle_is_beyond(&descent.probe, leaf, search->bound) ? NULL : leaf;
-        }
-        if (near) {
-            search_triangle(search, placement, near, instance);
-        }
-    }
+    } while (work_renew(meter, &search->steps));
 }
 
 // For a point in top-level space. The instance is NO_HIT if nothing lies within `farthest`.
@@ -254,7 +261,8 @@ PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *
     }
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(0, probe_of_top(&search));
-    while (descent_goes_on(&descent) && work_step(meter, &search.steps)) {
+    while (descent_goes_on(&descent) && search.steps < WORK_QUANTUM) {
+        search.steps++;
         LeafGroup leaves = descent_step(&descent, stack, top_level->nodes.at, search.bound, true);
         while (leaves.waiting) {
             const uint32_t instance = top_level->leaves.at[leaf_group_take(&leaves)];
@@ -264,6 +272,7 @@ PORTABLE Nearness top_level_nearest(const TopLevel *top_level, const WorkMeter *
                 search_instance(&search, &top_level->placements.at[instance], instance, meter);
             }
         }
+        work_renew(meter, &search.steps);
     }
     return search.best;
 }

@@ -1,5 +1,6 @@
 #include "kernels/rays/visibility.h"
 
+#include "kernels/rays/filter/list.h"
 #include "kernels/rays/list.h"
 #include "kernels/rays/rows.h"
 
@@ -76,6 +77,18 @@ static void take_aims(Visibility *visibility, Stream *stream, uint32_t count) {
     launch_sight_aim(stream, count, &aiming);
 }
 
+static void cast(const Visibility *visibility, Stream *stream, uint32_t count) {
+    if (!visibility->filter.is_used) {
+        launch_sight_cast(stream, count, &visibility->sighting);
+        return;
+    }
+    FilteredSighting args = {visibility->sighting, visibility->filter, visibility->aim_step};
+    const size_t first = (size_t)visibility->points_done * args.filter.row_step +
+                         (size_t)visibility->aims_done * args.aim_step;
+    args.filter.masks = DEVICE_OFFSET(args.filter.masks, first);
+    launch_filtered_sight(stream, count, &args);
+}
+
 bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter, Error *error) {
     visibility->visible_count = 0;
     if (visibility->aims_done == 0) {
@@ -90,7 +103,7 @@ bool visibility_advance(Visibility *visibility, Stream *stream, WorkMeter meter,
     if (aims * sighting->point_count >= FEWEST_SHARED_RAYS) {
         SCRATCH_NEW(stream, sighting->cursor, 1);
     }
-    launch_sight_cast(stream, aims * sighting->point_count, sighting);
+    cast(visibility, stream, aims * sighting->point_count);
     visibility->aims_done += aims;
     if (visibility->aims_done == visibility->aim_count) {
         close_block(visibility, stream);

@@ -11,7 +11,9 @@ typedef struct Visibility {
     DeviceArray weights; // K, of float64; all 1 if not given
     uint32_t aim_count;
     bool to_targets;
-    double offset; // NaN for the usual one
+    double offset;     // NaN for the usual one
+    RayFilter filter;  // with the masks of all the points
+    uint32_t aim_step; // from one aim's mask to the next
 
     Sighting sighting;
     uint32_t block_points, points_done, aims_done;

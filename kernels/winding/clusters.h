@@ -1,142 +1,50 @@
-// These kernels compute generalised winding numbers, as in Barill et al., "Fast Winding Numbers for Soups and
-// Clouds" (2018). A cluster of triangles that is far from the point stands for them all, by the first two
+// This kernel computes generalised winding numbers, as in Barill et al., "Fast Winding Numbers for Soups and
+// Clouds" (2018). A cluster of triangles that is far from the point stands for them all, by the first three
 // terms of a series. Near triangles give their exact solid angles.
 //
 // The sum depends on how the triangles are clustered, so the clusters cannot be the nodes of the ray tree,
-// whose shape may differ between devices. Instead the triangles are sorted along a Hilbert curve, part by
-// part, and cluster c of level k is the 4^(k+1) triangles from c * 4^(k+1) on.
+// whose shape may differ between devices. They have a tree of their own, which clustering.h builds.
 #pragma once
 
-#include "kernels/bvh/morton.h"
+#include "kernels/device/quanta.h"
 #include "kernels/maths/float32.h"
 #include "kernels/rays/ordering.h"
 
-enum { CLUSTER_BITS = 2, CLUSTER_WIDTH = 1 << CLUSTER_BITS, MOST_CLUSTER_LEVELS = 16, HILBERT_BITS = 13 };
+enum {
+    CLUSTER_WIDTH = 4,
+    CLUSTER_LEAF = 8,   // the most triangles in a cluster that is not divided
+    CLUSTER_DEPTH = 48, // a level takes two bits of a triangle's key, or else of its number
+    SERIES_TERMS = 15,  // the harmonics of degrees one to three
+};
 
 // A cluster is far beyond this many times its radius.
-#define FAR_IN_RADII 2.5F
+#define FAR_IN_RADII 2.25F
 
-typedef struct Cluster {
-    ALIGNED(16) Vec3 centre;
-    float radius;
-    Vec3 dipole;     // the sum of the triangles' areas times their normals
-    Vec3 moments[3]; // that sum, weighted by each coordinate of their centroids' offsets from the centre
-} Cluster;
-DEVICE_POINTER(DeviceClusters, Cluster);
+typedef struct ClusterLinks {
+    uint32_t starts[CLUSTER_WIDTH + 1]; // of the slots' triangles
+    uint32_t inner;                     // a bit for each slot that is divided by another node
+    uint32_t first_node;                // those nodes follow each other
+} ClusterLinks;
+
+// Four clusters, laid out so that a CPU takes them all at once.
+typedef struct ClusterNode {
+    ALIGNED(16) float centres[3][CLUSTER_WIDTH];
+    float limits[CLUSTER_WIDTH]; // the square of the distance at which each becomes far; negative if empty
+    float series[SERIES_TERMS][CLUSTER_WIDTH];
+    ClusterLinks links;
+} ClusterNode;
+DEVICE_POINTER(DeviceClusterNodes, ClusterNode);
 DEVICE_POINTER(DeviceCorners, Corners);
 
-// Its coordinates are the mesh's times `scale`, which is a power of two that brings them within 1.
+// Its coordinates are the mesh's times `scale`, which is a power of two that brings them within 1. The first
+// nodes are the roots: one, or one for each part.
 typedef struct ClusterTree {
     DeviceCorners triangles;
-    DeviceClusters clusters;
-    uint32_t triangle_count, level_count;
-    uint32_t level_starts[MOST_CLUSTER_LEVELS + 1];
+    DeviceClusterNodes nodes;
     float scale;
 } ClusterTree;
 
-typedef struct Clustering {
-    ClusterTree tree;
-    DeviceVec3 positions;
-    DeviceTriangles triangles;
-    Box bounds;
-    DeviceU32 part_starts;
-    uint32_t part_count;
-    DeviceU64 keys;
-    DeviceU32 order;
-    uint32_t level;
-} Clustering;
-
-// From Skilling, "Programming the Hilbert curve" (2004).
-PORTABLE uint64_t hilbert_key(uint32_t cell[3]) {
-    for (uint32_t bit = 1U << (HILBERT_BITS - 1); bit > 1; bit /= 2) {
-        for (int axis = 0; axis < 3; axis++) {
-            const uint32_t swapped = cell[axis] & bit ? 0 : (cell[0] ^ cell[axis]) & (bit - 1);
-            cell[0] ^= cell[axis] & bit ? bit - 1 : swapped;
-            cell[axis] ^= swapped;
-        }
-    }
-    uint64_t key = morton_spread(cell[0]) << 2 | morton_spread(cell[1]) << 1 | morton_spread(cell[2]);
-    for (int shift = 1; shift < 64; shift *= 2) {
-        key ^= key >> shift;
-    }
-    return key;
-}
-
-PORTABLE Corners scaled_corners(const Clustering *args, uint32_t triangle) {
-    const uint32_t *corners = args->triangles.at[triangle].corners;
-    const Corners scaled = {vec3_scale(args->positions.at[corners[0]], args->tree.scale),
-                            vec3_scale(args->positions.at[corners[1]], args->tree.scale),
-                            vec3_scale(args->positions.at[corners[2]], args->tree.scale)};
-    return scaled;
-}
-
-PORTABLE Vec3 corners_centroid(Corners corners) {
-    return vec3_scale(vec3_add(vec3_add(corners.a, corners.b), corners.c), 1.0F / 3);
-}
-
-PORTABLE void key_cluster_triangles(const Clustering *args, uint32_t triangle) {
-    const Vec3 from_corner = vec3_sub(corners_centroid(scaled_corners(args, triangle)), args->bounds.min);
-    const float side = vec3_largest(vec3_sub(args->bounds.max, args->bounds.min)), cells = 1 << HILBERT_BITS;
-    uint32_t cell[3], part = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        cell[axis] = (uint32_t)clamp_f32(vec3_axis(from_corner, axis) / side * cells, 0, cells - 1);
-    }
-    for (uint32_t end = args->part_count; part + 1 < end;) {
-        const uint32_t middle = (part + end) / 2;
-        const bool is_later = args->part_starts.at[middle] <= triangle;
-        part = is_later ? middle : part;
-        end = is_later ? end : middle;
-    }
-    args->keys.at[triangle] = (uint64_t)part << 3 * HILBERT_BITS | hilbert_key(cell);
-    args->order.at[triangle] = triangle;
-}
-
-PORTABLE void gather_cluster_triangles(const Clustering *args, uint32_t place) {
-    args->tree.triangles.at[place] = scaled_corners(args, args->order.at[place]);
-}
-
-// A member of a cluster of the level that is being built.
-PORTABLE Cluster cluster_member(const Clustering *args, uint32_t index) {
-    if (args->level > 0) {
-        return args->tree.clusters.at[args->tree.level_starts[args->level - 1] + index];
-    }
-    const Corners corners = args->tree.triangles.at[index];
-    const Vec3 centre = corners_centroid(corners);
-    const Cluster alone = {
-        centre,
-        max_f32(max_f32(vec3_length(vec3_sub(corners.a, centre)), vec3_length(vec3_sub(corners.b, centre))),
-                vec3_length(vec3_sub(corners.c, centre))),
-        vec3_scale(vec3_cross(vec3_sub(corners.b, corners.a), vec3_sub(corners.c, corners.a)), 0.5F),
-        {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}}};
-    return alone;
-}
-
-PORTABLE void merge_clusters(const Clustering *args, uint32_t index) {
-    const uint32_t *starts = &args->tree.level_starts[args->level];
-    const uint32_t below = args->level > 0 ? starts[0] - starts[-1] : args->tree.triangle_count;
-    const uint32_t first = index * CLUSTER_WIDTH, end = min_u32(first + CLUSTER_WIDTH, below);
-    Cluster merged;
-    memset(&merged, 0, sizeof merged);
-    for (uint32_t at = first; at < end; at++) {
-        merged.centre =
-            vec3_add_scaled(merged.centre, cluster_member(args, at).centre, 1 / (float)(end - first));
-    }
-    for (uint32_t at = first; at < end; at++) {
-        const Cluster member = cluster_member(args, at);
-        const Vec3 offset = vec3_sub(member.centre, merged.centre);
-        merged.radius = max_f32(vec3_length(offset) + member.radius, merged.radius);
-        merged.dipole = vec3_add(merged.dipole, member.dipole);
-        for (int axis = 0; axis < 3; axis++) {
-            merged.moments[axis] = vec3_add_scaled(vec3_add(merged.moments[axis], member.moments[axis]),
-                                                   member.dipole, vec3_axis(offset, axis));
-        }
-    }
-    args->tree.clusters.at[starts[0] + index] = merged;
-}
-
-// The solid angles below are of what lies at these offsets from the point.
-
-// By the formula of Van Oosterom and Strackee (1983).
+// By the formula of Van Oosterom and Strackee (1983), for corners at these offsets from the point.
 PORTABLE float triangle_solid_angle(Vec3 a, Vec3 b, Vec3 c) {
     const float to_a = vec3_length(a), to_b = vec3_length(b), to_c = vec3_length(c);
     const float volume = vec3_dot(a, vec3_cross(vec3_sub(b, a), vec3_sub(c, a)));
@@ -145,55 +53,91 @@ PORTABLE float triangle_solid_angle(Vec3 a, Vec3 b, Vec3 c) {
     return volume == 0 ? 0 : 2 * atan2_f32(volume, base);
 }
 
-PORTABLE float cluster_solid_angle(const Cluster *cluster, Vec3 offset, float square) {
-    const float near = reciprocal_root_f32(square);
-    const Vec3 way = vec3_scale(offset, near), *moments = cluster->moments;
-    const float along =
-        vec3_dot(way, vec3(vec3_dot(moments[0], way), vec3_dot(moments[1], way), vec3_dot(moments[2], way)));
-    const float trace = moments[0].x + moments[1].y + moments[2].z;
-    return fmaf(trace - 3 * along, near, vec3_dot(cluster->dipole, way)) * near * near;
+// It gives 0 for a slot that is near, and says so.
+PORTABLE float slot_solid_angle(const ClusterNode *node, uint32_t slot, Vec3 point, uint32_t *is_near) {
+    const float dx = node->centres[0][slot] - point.x, dy = node->centres[1][slot] - point.y,
+                dz = node->centres[2][slot] - point.z;
+    const float square = fmaf(dx, dx, fmaf(dy, dy, dz * dz));
+    // Two of Newton's steps from a guess in the exponent give 1 / distance to five digits.
+    float per_length = f32_of_bits(0x5F375A86 - (bits_of_f32(square) >> 1));
+    per_length *= fmaf(-0.5F * square * per_length, per_length, 1.5F);
+    per_length *= fmaf(-0.5F * square * per_length, per_length, 1.5F);
+    const float x = dx * per_length, y = dy * per_length, z = dz * per_length;
+    const float zz = z * z, u = fmaf(x, x, -zz), v = fmaf(y, y, -zz);
+#define TERM(number) node->series[number][slot]
+    const float first = fmaf(TERM(0), x, fmaf(TERM(1), y, TERM(2) * z));
+    const float second =
+        fmaf(TERM(3), u, fmaf(TERM(4), v, fmaf(fmaf(TERM(5), y, TERM(6) * z), x, TERM(7) * y * z)));
+    const float with_x = fmaf(TERM(8), fmaf(-2, zz, u), fmaf(TERM(9), v, TERM(14) * y * z)),
+                with_y = fmaf(TERM(10), fmaf(-2, zz, v), TERM(11) * u),
+                with_z = fmaf(TERM(12), fmaf(2.0F / 3, zz, u), TERM(13) * fmaf(2.0F / 3, zz, v));
+#undef TERM
+    const float third = fmaf(with_x, x, fmaf(with_y, y, with_z * z));
+    const float angle = fmaf(fmaf(third, per_length, second), per_length, first) * per_length * per_length;
+    *is_near = square <= node->limits[slot];
+    return f32_of_bits(bits_of_f32(angle) & (*is_near - 1));
 }
 
-// Of the triangles from `first` to `end`. It needs no stack: the next cluster is the largest that starts
-// where the last one ended.
-PORTABLE float triangles_solid_angle(const ClusterTree *tree, uint32_t first, uint32_t end, Vec3 point,
-                                     const WorkMeter *meter, uint32_t *steps) {
-    float sum = 0;
-    uint32_t height = first > 0 ? min_u32(count_ones(lowest_bit(first) - 1) / CLUSTER_BITS, tree->level_count)
-                                : tree->level_count;
-    for (uint32_t at = first; at < end && work_step(meter, steps);) {
-        const uint32_t span = 1U << height * CLUSTER_BITS;
-        if (height == 0) {
-            const Corners corners = tree->triangles.at[at];
-            sum += triangle_solid_angle(vec3_sub(corners.a, point), vec3_sub(corners.b, point),
-                                        vec3_sub(corners.c, point));
-        } else {
-            const Cluster *cluster =
-                &tree->clusters.at[tree->level_starts[height - 1] + (at >> height * CLUSTER_BITS)];
-            const Vec3 offset = vec3_sub(cluster->centre, point);
-            const float square = vec3_dot(offset, offset), near = FAR_IN_RADII * cluster->radius + 0x1p-30F;
-            if (square <= near * near || min_u32(at + span, tree->triangle_count) > end) {
-                height--;
-                continue;
-            }
-            sum += cluster_solid_angle(cluster, offset, square);
-        }
-        at += span;
-        height = count_ones(lowest_bit(at) - 1) / CLUSTER_BITS;
+// Adds what is far in the node, and its near leaves. It gives the slots whose nodes must be opened.
+PORTABLE uint32_t open_cluster_node(const ClusterTree *tree, uint32_t index, Vec3 point, float *sum) {
+    const ClusterNode *node = &tree->nodes.at[index];
+#ifdef __CUDA_ARCH__
+    const ClusterNode copy = *node; // in wide loads
+    const ClusterNode *clusters = &copy;
+#else
+    const ClusterNode *clusters = node;
+#endif
+    float angles[CLUSTER_WIDTH];
+    uint32_t is_near[CLUSTER_WIDTH];
+    for (uint32_t slot = 0; slot < CLUSTER_WIDTH; slot++) {
+        angles[slot] = slot_solid_angle(clusters, slot, point, &is_near[slot]);
     }
-    return sum;
+    *sum += (angles[0] + angles[1]) + (angles[2] + angles[3]);
+    const uint32_t near = is_near[0] | is_near[1] << 1 | is_near[2] << 2 | is_near[3] << 3;
+    uint32_t leaves = near & ~clusters->links.inner;
+    for (uint32_t at = 0, end = 0; at < end || leaves; at++) {
+        if (at == end) {
+            const uint32_t slot = count_ones(lowest_bit(leaves) - 1);
+            leaves &= leaves - 1;
+            at = node->links.starts[slot];
+            end = node->links.starts[slot + 1];
+        }
+        const Corners corners = tree->triangles.at[at];
+        *sum += triangle_solid_angle(vec3_sub(corners.a, point), vec3_sub(corners.b, point),
+                                     vec3_sub(corners.c, point));
+    }
+    return near & clusters->links.inner;
+}
+
+PORTABLE void add_solid_angle(const ClusterTree *tree, uint32_t root, Vec3 point, const WorkMeter *meter,
+                              uint32_t *steps, float *sum) {
+    NodeGroup stack[CLUSTER_DEPTH], group = node_group_of_root(root);
+    uint32_t depth = 0;
+    do {
+        for (; *steps < WORK_QUANTUM && !node_group_is_empty(group); ++*steps) {
+            const uint32_t index = node_group_take(&group, lowest_bit(group.slots));
+            if (!node_group_is_empty(group)) {
+                stack[depth++] = group;
+            }
+            const ClusterLinks *links = &tree->nodes.at[index].links;
+            group.first_node = links->first_node;
+            group.slots = links->inner << NODE_WIDTH | open_cluster_node(tree, index, point, sum);
+            if (node_group_is_empty(group) && depth > 0) {
+                group = stack[--depth];
+            }
+        }
+    } while (work_renew(meter, steps));
 }
 
 typedef struct WoundInstance {
-    uint32_t mesh, first, end; // of its triangles
+    ClusterTree tree;
+    uint32_t root;
 } WoundInstance;
 DEVICE_POINTER(DeviceWoundInstances, WoundInstance);
-DEVICE_POINTER(DeviceClusterTrees, ClusterTree);
 
 // One slice of points. Either column may be NULL.
 typedef struct Winding {
     TopLevel top_level;
-    DeviceClusterTrees trees; // by mesh
     DeviceWoundInstances instances;
     WorkMeter meter;
     Rows points;
@@ -208,15 +152,15 @@ PORTABLE void wind_points(const Winding *args, uint32_t place) {
     const DVec3 point = dvec3_sub(rows_vector(&args->points, index, 0), args->top_level.origin);
     float sum = 0;
     uint32_t steps = 0;
-    for (uint32_t instance = 0; instance < args->top_level.instance_count; instance++) {
+    for (uint32_t instance = 0; instance < args->top_level.instance_count && steps < WORK_QUANTUM;
+         instance++) {
         const Placement *placement = top_level_placement(&args->top_level, instance);
         const WoundInstance wound = args->instances.at[instance];
-        const ClusterTree *tree = &args->trees.at[wound.mesh];
         const Vec3 relative = dvec3_narrow(dvec3_sub(point, placement->to_top_level.offset));
-        const Vec3 own = vec3_scale(placement_direction_to_mesh(placement, relative), tree->scale);
+        const Vec3 own = vec3_scale(placement_direction_to_mesh(placement, relative), wound.tree.scale);
         // From further off the mesh covers next to nothing of the view, and float32 would overflow.
         if (vec3_dot(own, own) < 0x1p60F) {
-            sum += triangles_solid_angle(tree, wound.first, wound.end, own, &args->meter, &steps);
+            add_solid_angle(&wound.tree, wound.root, own, &args->meter, &steps, &sum);
         }
     }
     const float winding = sum / (4 * PI_F32);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "kernels/device/kernel.h"
-#include "kernels/winding/clusters.h"
+#include "kernels/winding/clustering.h"
 
 KERNEL(key_cluster_triangles, Clustering)
 KERNEL(gather_cluster_triangles, Clustering)
-KERNEL(merge_clusters, Clustering)
+KERNEL(divide_clusters, Clustering)
+KERNEL(measure_clusters, Clustering)
+KERNEL(bound_clusters, Clustering)
 KERNEL(wind_points, Winding)

@@ -3,57 +3,93 @@
 #include "kernels/rays/rows.h"
 #include "kernels/winding/list.h"
 
-static bool sort_triangles(Stream *stream, Pool *pool, const Mesh *mesh, Clustering *clustering,
-                           Error *error) {
-    const uint32_t count = mesh->triangle_count;
-    uint32_t *starts = pool_alloc(pool, mesh->part_count, sizeof *starts, error);
-    if (!starts) {
+enum { MOST_AXIS_BITS = 18 };
+
+static bool plant_roots(Stream *stream, Pool *pool, const Part *parts, uint32_t triangle_count,
+                        Clustering *clustering, Error *error) {
+    const uint32_t count = clustering->root_count;
+    ClusterLinks *roots = pool_zeroed(pool, count, sizeof *roots, error);
+    if (!roots) {
         return false;
     }
-    for (uint32_t part = 0; part < mesh->part_count; part++) {
-        starts[part] = mesh->parts[part].first_triangle;
+    for (uint32_t root = 0; root < count; root++) {
+        roots[root].starts[0] = parts[root].first_triangle;
+        roots[root].starts[CLUSTER_WIDTH] = parts[root].first_triangle + parts[root].triangle_count;
     }
-    clustering->part_count = mesh->part_count;
-    UPLOAD_NEW(stream, stream_scratch(stream), clustering->part_starts, starts, mesh->part_count);
-    pool_free(pool, starts);
-    DeviceU64 sorted_keys;
+    // Every other node has two slots or more, and three unless both are leaves.
+    SCRATCH_NEW(stream, clustering->links, (size_t)count + triangle_count / 2);
+    UPLOAD(stream, clustering->links, roots, count);
+    UPLOAD_NEW(stream, stream_scratch(stream), clustering->node_count, &clustering->root_count, 1);
+    pool_free(pool, roots);
+    return true;
+}
+
+static void sort_triangles(Stream *stream, Clustering *clustering, uint32_t count) {
+    const uint32_t root_bits = bit_width_u32(clustering->root_count);
+    clustering->axis_bits = min_u32((64 - root_bits) / 3, MOST_AXIS_BITS);
+    DeviceU64 keys;
     DeviceU32 order;
-    SCRATCH_NEW(stream, sorted_keys, count);
+    SCRATCH_NEW(stream, keys, count);
     SCRATCH_NEW(stream, order, count);
     SCRATCH_NEW(stream, clustering->keys, count);
     SCRATCH_NEW(stream, clustering->order, count);
     launch_key_cluster_triangles(stream, count, clustering);
-    stream_sort_u64(stream, clustering->keys, clustering->order, sorted_keys, order, count,
-                    min_u32(3 * HILBERT_BITS + bit_width_u32(mesh->part_count), 64));
+    stream_sort_u64(stream, clustering->keys, clustering->order, keys, order, count,
+                    3 * clustering->axis_bits + root_bits);
+    clustering->keys = keys;
     clustering->order = order;
     launch_gather_cluster_triangles(stream, count, clustering);
-    return true;
+}
+
+static void grow_nodes(Stream *stream, Arena *arena, Clustering *clustering) {
+    uint32_t starts[CLUSTER_DEPTH + 2] = {0, clustering->root_count}, levels = 0;
+    for (; levels < CLUSTER_DEPTH && starts[levels + 1] > starts[levels]; levels++) {
+        clustering->first_node = starts[levels];
+        launch_divide_clusters(stream, starts[levels + 1] - starts[levels], clustering);
+        starts[levels + 2] = stream_read_u32(stream, clustering->node_count, 0);
+    }
+    ARENA_NEW(stream, arena, clustering->tree.nodes, starts[levels]);
+    SCRATCH_NEW(stream, clustering->moments, (size_t)starts[levels] * CLUSTER_WIDTH);
+    while (levels-- > 0) {
+        clustering->first_node = starts[levels];
+        launch_measure_clusters(stream, (starts[levels + 1] - starts[levels]) * CLUSTER_WIDTH, clustering);
+    }
+}
+
+static bool build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, bool by_parts,
+                  ClusterTree *tree, Error *error) {
+    const uint32_t count = mesh->host->triangle_count;
+    const Box bounds = count ? mesh->host->bounds : (Box){0};
+    const float scale = ldexpf(0.5F, -ilogbf(max_f32(box_reach(bounds), 0x1p-100F)));
+    Clustering clustering = {.tree.scale = scale,
+                             .bounds = {vec3_scale(bounds.min, scale), vec3_scale(bounds.max, scale)},
+                             .root_count = by_parts ? mesh->host->part_count : 1};
+    ARENA_NEW(stream, arena, clustering.tree.triangles, count);
+    const ScratchMark mark = stream_mark(stream);
+    const DeviceMesh source = device_mesh_upload(stream, stream_scratch(stream), mesh);
+    clustering.positions = source.positions;
+    clustering.triangles = source.triangles;
+    const Part whole = {.triangle_count = count};
+    const bool ok =
+        plant_roots(stream, pool, by_parts ? mesh->host->parts : &whole, count, &clustering, error);
+    if (ok) {
+        sort_triangles(stream, &clustering, count);
+        grow_nodes(stream, arena, &clustering);
+        launch_bound_clusters(stream, count, &clustering);
+    }
+    stream_release(stream, mark);
+    *tree = clustering.tree;
+    return ok && stream_ok(stream, error);
 }
 
 bool cluster_tree_build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
                         Error *error) {
-    const Box bounds = mesh->host->triangle_count ? mesh->host->bounds : (Box){0};
-    const float scale = ldexpf(0.5F, -ilogbf(max_f32(box_reach(bounds), 0x1p-100F)));
-    ClusterTree built = {.triangle_count = mesh->host->triangle_count, .scale = scale};
-    for (uint32_t count = built.triangle_count; count > 1; built.level_count++) {
-        count = (uint32_t)divide_up(count, CLUSTER_WIDTH);
-        built.level_starts[built.level_count + 1] = built.level_starts[built.level_count] + count;
-    }
-    ARENA_NEW(stream, arena, built.triangles, built.triangle_count);
-    ARENA_NEW(stream, arena, built.clusters, built.level_starts[built.level_count]);
-    *(ClusterTree *)tree = built;
+    return build(stream, arena, pool, mesh, false, tree, error);
+}
 
-    const ScratchMark mark = stream_mark(stream);
-    const DeviceMesh source = device_mesh_upload(stream, stream_scratch(stream), mesh);
-    Clustering clustering = {built, source.positions, source.triangles,
-                             .bounds = {vec3_scale(bounds.min, scale), vec3_scale(bounds.max, scale)}};
-    const bool ok = sort_triangles(stream, pool, mesh->host, &clustering, error);
-    for (; ok && clustering.level < built.level_count; clustering.level++) {
-        const uint32_t *starts = &built.level_starts[clustering.level];
-        launch_merge_clusters(stream, starts[1] - starts[0], &clustering);
-    }
-    stream_release(stream, mark);
-    return ok && stream_ok(stream, error);
+bool cluster_tree_build_by_parts(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
+                                 Error *error) {
+    return build(stream, arena, pool, mesh, true, tree, error);
 }
 
 bool winding_start(Winding *winding, Stream *stream, Arena *arena, Pool *pool, const Geometry *geometry,
@@ -64,15 +100,10 @@ bool winding_start(Winding *winding, Stream *stream, Arena *arena, Pool *pool, c
     }
     for (uint32_t at = 0; at < geometry->instance_count; at++) {
         const Instance *instance = &geometry->instances[at];
-        const Mesh *mesh = geometry->meshes[instance->mesh];
-        const Part part =
-            geometry->by_parts ? mesh->parts[instance->part] : (Part){.triangle_count = mesh->triangle_count};
-        instances[at] =
-            (WoundInstance){instance->mesh, part.first_triangle, part.first_triangle + part.triangle_count};
+        instances[at] = (WoundInstance){trees[instance->mesh], geometry->by_parts ? instance->part : 0};
     }
     *winding = (Winding){.top_level = *top_level};
     UPLOAD_NEW(stream, arena, winding->instances, instances, geometry->instance_count);
-    UPLOAD_NEW(stream, arena, winding->trees, trees, geometry->mesh_count);
     pool_free(pool, instances);
     return true;
 }

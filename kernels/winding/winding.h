@@ -6,8 +6,10 @@
 // Fills a ClusterTree, whose memory goes in `arena`. `pool` is for passing host memory.
 bool cluster_tree_build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
                         Error *error);
+bool cluster_tree_build_by_parts(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
+                                 Error *error);
 
-// Sets what a Winding needs of the geometry. `trees` has one for each mesh.
+// Sets what a Winding needs of the geometry. `trees` has one for each mesh, by parts if the geometry is.
 bool winding_start(Winding *winding, Stream *stream, Arena *arena, Pool *pool, const Geometry *geometry,
                    const TopLevel *top_level, const ClusterTree *trees, Error *error);
 

@@ -141,7 +141,11 @@ static bool fits(const Array *array, const char *pattern) {
     return axis == array->rank;
 }
 
-static bool check_shape(const char *shapes, Array *array, Error *error) {
+static bool check_shape(const Param *param, Array *array, Error *error) {
+    const char *shapes = param->shape;
+    if (param->spread && array->rank == 0) {
+        array->shape[array->rank++] = 1;
+    }
     if (array->rank == 1 && array->shape[0] == 0 && strtoul(shapes, NULL, 10) == 0) {
         for (const char *at = shapes + strcspn(shapes, ",|"); *at == ','; at += 1 + strcspn(at + 1, ",|")) {
             array->shape[array->rank++] = strtoul(at + 1, NULL, 10);
@@ -187,7 +191,7 @@ bool param_find_array(const ParamReader *reader, const json_t *value, Array *arr
 }
 
 bool param_check_array(const Param *param, Array *array, Pool *pool, Error *error) {
-    return (!param->shape || check_shape(param->shape, array, error)) &&
+    return (!param->shape || check_shape(param, array, error)) &&
            array_convert(array, element_type(param->element, array->dtype), pool, error) &&
            (param->any_values || array_check_finite(array, error)) &&
            (!has_range(param) || array_check_range(array, param->range[0], param->range[1], error));
@@ -195,7 +199,7 @@ bool param_check_array(const Param *param, Array *array, Pool *pool, Error *erro
 
 bool param_check_layout(const Param *param, Array *array, Error *error) {
     array->dtype = element_type(param->element, array->dtype);
-    return !param->shape || check_shape(param->shape, array, error);
+    return !param->shape || check_shape(param, array, error);
 }
 
 bool param_takes_array(const Param *param) {

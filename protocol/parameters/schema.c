@@ -60,7 +60,8 @@ static json_t *type_schema(const Param *param) {
                               : schema_reference("Color");
     case PARAM_ARRAY:
     case PARAM_DEVICE_ARRAY:
-        return schema_reference("ArrayValue");
+        return param->spread ? either(number_schema(param), schema_reference("ArrayValue"))
+                             : schema_reference("ArrayValue");
     case PARAM_MESH:
         return schema_reference("MeshValue");
     case PARAM_OBJECT:

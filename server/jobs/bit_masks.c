@@ -40,7 +40,7 @@ bool column_finish_bits(Stream *stream, Arena *arena, DeviceArray *column, const
     if (!column->given || column->dtype == DTYPE_UINT32 || column->dtype == DTYPE_INT32) {
         return true;
     }
-    const uint32_t count = (uint32_t)column->shape[0];
+    const uint32_t count = (uint32_t)array_count(&column->host);
     MaskNarrowing narrowing = {.source = {column->values}, .dtype = column->dtype};
     ARENA_NEW(stream, arena, narrowing.masks, count);
     SCRATCH_NEW(stream, narrowing.first_fault, 1);
@@ -50,6 +50,7 @@ bool column_finish_bits(Stream *stream, Arena *arena, DeviceArray *column, const
     if (stream_ok(stream, error) && row != UINT32_MAX) {
         return refuse_mask(name, row, device_array_get(stream, column, row), error);
     }
-    *column = DEVICE_ARRAY(narrowing.masks.at, DTYPE_UINT32, count);
+    column->values = narrowing.masks.at;
+    column->dtype = DTYPE_UINT32;
     return stream_ok(stream, error);
 }

@@ -6,7 +6,6 @@
 #include "kernels/rays/rows.h"
 #include "protocol/parameters/camera.h"
 #include "protocol/parameters/placement.h"
-#include "server/jobs/bit_masks.h"
 #include "server/jobs/camera.h"
 
 enum { USUAL_WIDTH = 800, USUAL_HEIGHT = 600, MOST_STEPS = 1 << 24 };
@@ -114,15 +113,23 @@ static bool check_range(RayRequest *request, Error *error) {
 }
 
 static bool check_filter(RayRequest *request, Job *job, Error *error) {
-    const bool has_mask = request->mask != ABSENT_INTEGER;
-    if (has_mask && request->masks.given) {
-        return FAIL(error, ERROR_INVALID, "give either mask or masks, not both");
+    const Array *mask = &request->masks.mask.host;
+    const bool fits = mask->rank == 1
+                          ? mask->shape[0] == 1 || mask->shape[0] == request->count
+                          : mask->rank == request->rank &&
+                                memcmp(mask->shape, request->shape, mask->rank * sizeof *mask->shape) == 0;
+    if (request->masks.mask.given && !fits) {
+        char shape[ARRAY_SHAPE_TEXT_SIZE];
+        array_shape_text(mask, shape);
+        return FAIL(error, ERROR_INVALID,
+                    "mask: its shape is %s; give one value, or one for each of the %u rays, flat or in the "
+                    "shape of the result",
+                    shape, request->count);
     }
-    request->filter = (RayFilter){.is_used = has_mask || request->masks.given || request->groups.data ||
-                                             request->from_surface,
+    request->filter = (RayFilter){.is_used = request->from_surface,
                                   .from_surface = request->from_surface,
-                                  .mask = has_mask ? (uint32_t)request->mask : UINT32_MAX};
-    return column_read_bits(&request->masks.host, "masks", request->count, "rays", job->pool, error);
+                                  .row_step = array_count(mask) != 1};
+    return ray_masks_check(&request->masks, job, error);
 }
 
 bool ray_request_check(RayRequest *request, Job *job, Error *error) {
@@ -151,12 +158,9 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error) {
 bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopLevel *top_level,
                        Error *error) {
     const size_t *shape = request->shape;
-    if (!column_finish_bits(stream, &job->arena, &request->masks, "masks", error) ||
-        !column_read_bits(&request->groups, "groups", top_level->instance_count, "instances", job->pool,
-                          error)) {
+    if (!ray_masks_start(&request->masks, job, stream, top_level, &request->filter, error)) {
         return false;
     }
-    UPLOAD_NEW(stream, &job->arena, request->filter.groups, request->groups.data, top_level->instance_count);
     if (request->source.kind == SOURCE_LIDAR) {
         request->source.lidar = lidar_upload(stream, &job->arena, request->poses, (uint32_t)shape[0],
                                              request->lidar.elevations.data, (uint32_t)shape[1],
@@ -191,6 +195,7 @@ bool ray_request_slice(const RayRequest *request, Stream *stream, uint32_t first
 
 RayFilter ray_request_filter(const RayRequest *request, Stream *stream, const RaySource *slice) {
     RayFilter filter = request->filter;
-    filter.masks.at = (uint32_t *)device_array_part(stream, &request->masks, slice->first, slice->count);
+    filter.masks.at = (uint32_t *)device_array_part(
+        stream, &request->masks.mask, filter.row_step ? slice->first : 0, filter.row_step ? slice->count : 1);
     return filter;
 }

@@ -1,8 +1,7 @@
 // The rays of an intersect job, from its parameters to slices on a device.
 #pragma once
 
-#include "kernels/rays/casting.h"
-#include "server/jobs/job.h"
+#include "server/jobs/ray_masks.h"
 
 typedef struct LidarSpec {
     bool given;
@@ -18,9 +17,7 @@ typedef struct RayRequest {
     int64_t width, height;
     LidarSpec lidar;
     double t_min, t_max;
-    Array groups;
-    DeviceArray masks;
-    int64_t mask;
+    RayMasks masks;
     bool from_surface;
 
     // Set by ray_request_check.

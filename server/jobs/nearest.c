@@ -75,7 +75,7 @@ static const Field FIELDS[] = {
     [UV] = {"uv", DTYPE_FLOAT32, "...,2", .width = 2, .on_request = true,
             .help = "The weights of the triangle's second and third corners; zero at a miss."},
     [WINDING] = {"winding", DTYPE_FLOAT32, "...", .on_request = true,
-                 .help = "The winding number: 1 inside a closed surface and 0 outside, to about 0.01."},
+                 .help = "The winding number: 1 inside a closed surface and 0 outside, to about 0.005."},
     {0},
 };
 
@@ -134,11 +134,13 @@ static bool decode(Job *job, Error *error) {
 }
 
 static bool start_winding(Job *job, Stream *stream, Error *error) {
-    static const Derivation CLUSTERS = {.size = sizeof(ClusterTree), .build = cluster_tree_build};
+    static const Derivation WHOLE = {.size = sizeof(ClusterTree), .build = cluster_tree_build},
+                            BY_PARTS = {.size = sizeof(ClusterTree), .build = cluster_tree_build_by_parts};
     NearestJob *self = job->state;
     ClusterTree *trees = pool_alloc(job->pool, job->geometry.mesh_count, sizeof *trees, error);
     for (uint32_t mesh = 0; trees && mesh < job->geometry.mesh_count; mesh++) {
-        const ClusterTree *tree = job_derive(job, stream, &CLUSTERS, mesh, error);
+        const ClusterTree *tree =
+            job_derive(job, stream, job->geometry.by_parts ? &BY_PARTS : &WHOLE, mesh, error);
         if (!tree) {
             return false;
         }

@@ -3,12 +3,14 @@
 
 #include "server/jobs/columns.h"
 #include "server/jobs/points.h"
+#include "server/jobs/ray_masks.h"
 #include "server/jobs/top_level.h"
 
 typedef struct VisibilityJob {
     Visibility work; // first, so that its parameters' offsets hold here too
     DeviceArray directions, targets;
-    bool started;
+    RayMasks masks;
+    bool from_surface, started;
     double radius;
 } VisibilityJob;
 
@@ -31,6 +33,9 @@ static const Param PARAMS[] = {
          "How far from its point a ray starts: along the normal, or without normals along the ray. The "
          "surface that a point or a target lies on never blocks, so it is needed only for points that lie "
          "roughly on one."},
+    RAY_MASK_PARAMS(VisibilityJob, "N|N,K", "for each point, or N x K for each ray, or 1 x K"),
+    {PARAM(VisibilityJob, from_surface, BOOL), .fallback = "true",
+     .help = "The surface that a point lies on does not block its rays."},
     RADIUS_PARAM(VisibilityJob),
     {0},
 };
@@ -68,6 +73,28 @@ static bool check_none_zero_on_device(Stream *stream, const char *name, const De
     return stream_ok(stream, error) && (row == UINT32_MAX || refuse_zero(name, row, error));
 }
 
+static bool check_masks(Job *job, Error *error) {
+    VisibilityJob *self = job->state;
+    Visibility *work = &self->work;
+    const DeviceArray *mask = &self->masks.mask;
+    const size_t rows = mask->given ? mask->shape[0] : 1, columns = mask->rank == 2 ? mask->shape[1] : 1;
+    if ((rows != 1 && rows != work->points.shape[0]) || (columns != 1 && columns != work->aim_count)) {
+        return FAIL(error, ERROR_INVALID,
+                    "mask: it is %zu x %zu; it needs 1 row or %zu, one for each point, and 1 column or %u",
+                    rows, columns, work->points.shape[0], work->aim_count);
+    }
+    if (rows * columns > INT32_MAX) {
+        return FAIL(error, ERROR_WORK_LIMIT, "mask: it has %zu values; a job takes at most %d",
+                    rows * columns, INT32_MAX);
+    }
+    work->filter = (RayFilter){.is_used = !self->from_surface,
+                               .from_surface = self->from_surface,
+                               .row_step = rows == 1 ? 0 : (uint32_t)columns};
+    work->aim_step = columns != 1;
+    job->device_estimate += rows * columns * sizeof(uint32_t);
+    return ray_masks_check(&self->masks, job, error);
+}
+
 static bool decode(Job *job, Error *error) {
     VisibilityJob *self = job->state;
     Visibility *work = &self->work;
@@ -86,7 +113,7 @@ static bool decode(Job *job, Error *error) {
     }
     work->aim_count = (uint32_t)aims->shape[0];
     job->device_estimate = job_slices_estimate(job, points + work->aim_count);
-    return job_declare(job, "visible", ARRAY_LAYOUT(DTYPE_FLOAT32, points), error);
+    return check_masks(job, error) && job_declare(job, "visible", ARRAY_LAYOUT(DTYPE_FLOAT32, points), error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
@@ -101,9 +128,11 @@ static Step step(Job *job, Stream *stream, Error *error) {
         work->aims = work->to_targets ? self->targets : self->directions;
         if (!check_none_zero_on_device(stream, "normals", &work->normals, error) ||
             !check_none_zero_on_device(stream, "directions", &self->directions, error) ||
-            !job_set_radius(job, self->radius, error) || !job_top_level(job, stream, &top_level, error)) {
+            !job_set_radius(job, self->radius, error) || !job_top_level(job, stream, &top_level, error) ||
+            !ray_masks_start(&self->masks, job, stream, &top_level, &work->filter, error)) {
             return STEP_FAILED;
         }
+        work->filter.masks.at = device_array_whole(stream, &job->arena, &self->masks.mask);
         visibility_start(work, stream, &job->arena, &top_level);
     }
     const WorkMeter meter =

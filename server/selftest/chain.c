@@ -32,8 +32,8 @@ static const SelftestRequest REQUESTS[] = {
      .text = "{\"mesh\": " BLOB
              ", \"targets\": " OF_GRID("vertices") ", \"weights\": " NEAR_GRID("distance") "}"},
     {.target = "/v1/intersect?format=npz&rays=[[0,0,3,0,0,-1],[0,3,0,0,-1,0]]",
-     .text = "{\"mesh\": " BLOB ", \"masks\": {\"job\": \"intersect\", \"mode\": \"any\", \"field\": "
-                                "\"hit\", \"rays\": [[0,0,3,0,0,-1],[0,0,3,0,0,1]], \"mesh\": " BLOB "}}"},
+     .text = "{\"mesh\": " BLOB ", \"mask\": {\"job\": \"intersect\", \"mode\": \"any\", \"field\": "
+             "\"hit\", \"rays\": [[0,0,3,0,0,-1],[0,0,3,0,0,1]], \"mesh\": " BLOB "}}"},
     {.target = "/v1/tessellate/subdivision?format=obj&displacement=[[0,0.1],[0.2,0]]&mesh.job=tessellate/"
                "subdivision",
      .text = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 1\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n"},

@@ -71,6 +71,9 @@ REGISTER_SELFTEST(INTERSECT);
 static const SelftestRequest FILTER_REQUESTS[] = {
     {.target = "/v1/intersect?format=npz" SMALL_SCAN, .write_body = selftest_write_ring},
     {.target = "/v1/intersect?format=npz&mode=all" SMALL_SCAN, .write_body = selftest_write_ring},
+    {.target = "/v1/visibility?format=npz&split=parts&groups=[1,2,4]&mask=[1,2,3,4,5,6]&directions=" SIX_AIMS
+         FEW_POINTS,
+     .write_body = selftest_write_ring},
     {0},
 };
 static const SelftestCase FILTERS = {"filtered rays", FILTER_REQUESTS};

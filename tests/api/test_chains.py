@@ -89,7 +89,7 @@ CHAINS = {
     ),
     "masks of rays": (
         "intersect",
-        {"mesh": BALL, "rays": RAYS, "masks": HITS | {"mode": "any", "field": "hit", "t_max": 2.3}},
+        {"mesh": BALL, "rays": RAYS, "mask": HITS | {"mode": "any", "field": "hit", "t_max": 2.3}},
     ),
     "groups and masks": (
         "broadphase",

@@ -1,4 +1,4 @@
-"""Winding numbers, grids and limits in /v1/nearest, and the filters of /v1/intersect."""
+"""Winding numbers, grids and limits in /v1/nearest, and the filters of rays."""
 
 import numpy as np
 import pytest
@@ -49,13 +49,13 @@ def test_winding_numbers_agree_with_libigl(api, client, origin):
     expected = igl.winding_number(vertices, faces, points)
     mesh = api.upload_mesh(vertices + origin, faces)
     assert client.nearest(mesh=mesh, points=points + origin, fields=["winding"]).winding == pytest.approx(
-        expected, abs=0.015
+        expected, abs=0.005
     )
     mirrors = [np.diag([-2, 2, 2, 1])] * 2
     twice = client.nearest(
         mesh=mesh, transforms=mirrors, points=(points + origin) * [-2, 2, 2], fields=["winding"]
     )
-    assert twice.winding == pytest.approx(2 * expected, abs=0.03)
+    assert twice.winding == pytest.approx(2 * expected, abs=0.01)
 
 
 def test_parts_are_wound_where_they_stand(api):
@@ -106,11 +106,45 @@ def test_rays_pass_through_what_their_masks_leave_out(api, client):
     given = {"mesh": api.upload_mesh(*solids.grid(1)), "transforms": floors, "groups": [1, 2, 4]}
     given["rays"] = [[0.1, 0.2, 0, 0, 0, 1]] * 4
     assert client.intersect(mask=6, **given).t.tolist() == [2] * 4
-    given["masks"] = [-1, 4, 5, 0]
+    given["mask"] = [-1, 4, 5, 0]
     assert client.intersect(**given).instance.tolist() == [0, 2, 0, -1]
     assert client.intersect(mode="count", **given).count.tolist() == [3, 1, 2, 0]
     assert client.intersect(mode="any", **given).hit.tolist() == [1, 1, 1, 0]
     assert client.intersect(mode="all", **given).t.tolist() == [1, 2, 3, 3, 1, 3]
+
+
+def test_a_mask_has_one_value_or_the_shape_of_the_rays(api, client):
+    given = {"mesh": api.upload_mesh(*solids.box([-1] * 3, [1] * 3)), "groups": [2]}
+    given["lidar"] = {"poses": np.eye(4).tolist(), "elevations": [0, 9], "steps": 3}
+    mask = np.array([[[2, 1, -1], [0, 6, 4]]])
+    assert np.array_equal(client.intersect(mask=mask, mode="any", **given).hit, mask & 2 > 0)
+    api.post("/v1/intersect", json={**given, "mask": [1, 2]}).problem(400, "mask", "6 rays")
+    api.post("/v1/intersect", json={**given, "mask": 0.5}).problem(400, "mask", "integer")
+
+
+@pytest.mark.parametrize("shape", [(), (5000,), (1, 30), (5000, 30)])
+def test_points_see_through_what_their_masks_leave_out(api, client, shape):
+    random = np.random.default_rng(4)
+    floors = [trimesh.transformations.translation_matrix([0, 0, z]) for z in (1, 2)]
+    points, heights = random.uniform(-0.3, 0.3, (5000, 3)), np.tile([0.5, 1.5, 2.5], 10)
+    given = {"mesh": api.upload_mesh(*solids.grid(1)), "transforms": floors, "groups": [1, 2]}
+    given["targets"] = np.outer(heights, [0, 0, 1])
+    mask = random.integers(0, 4, shape) if shape else 2
+    between = (heights > 1) + 2 * (heights > 2)
+    seen = (np.reshape(mask, (-1, 1)) if len(shape) < 2 else mask) & between == 0
+    assert (client.visibility(points=points, mask=mask, **given).visible == seen.sum(axis=1)).all()
+    with pytest.raises(facetd.Error, match="mask: it is 2 x 1"):
+        client.visibility(points=points, mask=[1, 2], **given)
+
+
+def test_a_points_own_surface_can_be_made_to_block(api, client):
+    given = {
+        "mesh": api.upload_mesh(*solids.grid(1)),
+        "points": [[0.1, 0.2, -1e-8]],
+        "directions": [[0, 0, 1]],
+    }
+    assert client.visibility(**given).visible == 1
+    assert client.visibility(from_surface=False, **given).visible == 0
 
 
 def test_rays_from_a_surface_reach_the_far_side(api, client):

@@ -1,5 +1,5 @@
-// The queries of casting.h and crossings.h, for rays that pass through some of what they cross. They are
-// kernels of their own, so that plain rays pay nothing for them.
+// The queries of casting.h, crossings.h and sight.h, for rays that pass through some of what they cross. They
+// are kernels of their own, so that plain rays pay nothing for them.
 #pragma once
 
 #include "kernels/rays/crossings.h"
@@ -18,7 +18,7 @@ PORTABLE Sieve sieve_of(const RayBatch *batch, uint32_t index, void *query) {
     const LedRay led = batch_ray(batch, index);
     const RayFilter *filter = &batch->filter;
     const Sieve sieve = {batch,
-                         filter->masks.at ? filter->masks.at[index] : filter->mask,
+                         filter->masks.at ? filter->masks.at[index * filter->row_step] : UINT32_MAX,
                          (float)-led.lead,
                          ON_SURFACE * (top_level_reach(&batch->top_level) + vec3_largest(led.ray.origin)),
                          led.ray.direction,
@@ -26,9 +26,13 @@ PORTABLE Sieve sieve_of(const RayBatch *batch, uint32_t index, void *query) {
     return sieve;
 }
 
+PORTABLE bool filter_admits(const RayFilter *filter, uint32_t mask, uint32_t instance) {
+    return (mask & (filter->groups.at ? filter->groups.at[instance] : UINT32_MAX)) != 0;
+}
+
 PORTABLE bool sieve_keeps(const Sieve *sieve, const Hit *hit) {
     const RayFilter *filter = &sieve->batch->filter;
-    if (!(sieve->mask & (filter->groups.at ? filter->groups.at[hit->instance] : UINT32_MAX))) {
+    if (!filter_admits(filter, sieve->mask, hit->instance)) {
         return false;
     }
     const Vec3 way = vec3_scale(sieve->direction, hit->t - sieve->start);
@@ -68,4 +72,36 @@ PORTABLE void filtered_list(const Listing *args, uint32_t ray) {
     if (lister.row < args->starts.at[ray + 1]) {
         ray_traverse(&batch->top_level, &batch->meter, batch_ray(batch, ray).ray, sieve_listed, &sieve);
     }
+}
+
+typedef struct FilteredSighting {
+    Sighting sighting;
+    RayFilter filter;  // its masks start at those of the block's first point and first aim
+    uint32_t aim_step; // as the filter's row_step
+} FilteredSighting;
+
+typedef struct SievedSight {
+    SightLine line;
+    const RayFilter *filter;
+    uint32_t mask;
+} SievedSight;
+
+PORTABLE bool sieve_sight(void *context, const Hit *hit, float *t_max) {
+    SievedSight *sight = (SievedSight *)context;
+    return !filter_admits(sight->filter, sight->mask, hit->instance) ||
+           sight_crossing(&sight->line, hit, t_max);
+}
+
+PORTABLE void filtered_sight(const FilteredSighting *args, uint32_t index) {
+    const Sighting *sighting = &args->sighting;
+    const size_t row = sighting->lookouts.at[index % sighting->point_count].row,
+                 aim = index / sighting->point_count;
+    const uint32_t *masks = args->filter.masks.at;
+    SievedSight sight;
+    sight.filter = &args->filter;
+    sight.mask = masks ? masks[row * args->filter.row_step + aim * args->aim_step] : UINT32_MAX;
+    const Ray ray = sight_start(sighting, index, &sight.line);
+    sight.line.start = args->filter.from_surface ? sight.line.start : -INFINITY;
+    ray_traverse(&sighting->top_level, &sighting->meter, ray, sieve_sight, &sight);
+    sight_finish(sighting, &sight.line);
 }

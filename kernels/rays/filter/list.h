@@ -6,3 +6,4 @@
 KERNEL(filtered_closest, Casting)
 KERNEL(filtered_count, Counting)
 KERNEL(filtered_list, Listing)
+KERNEL(filtered_sight, FilteredSighting)
