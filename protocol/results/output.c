@@ -183,16 +183,27 @@ bool output_ok(const Output *output, Error *error) {
     return !output->error.code;
 }
 
-bool output_join(Output *output, Bytes *bytes, Error *error) {
-    uint8_t *joined = output_ok(output, error) ? pool_alloc(output->pool, output->size, 1, error) : NULL;
-    if (!joined) {
-        return false;
-    }
+bool output_copy(const Output *output, void *target, Error *error) {
     size_t done = 0;
+    while (output->spooled && done < output->size) {
+        const ssize_t count = pread(output->file, (uint8_t *)target + done, output->size - done, (off_t)done);
+        if (count == 0 || (count < 0 && errno != EINTR)) {
+            return FAIL(error, ERROR_INTERNAL, "cannot read a spooled answer back");
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
     for (size_t piece = 0; piece < output->piece_count; piece++) {
-        memcpy(joined + done, output->pieces[piece].data, output->pieces[piece].size);
+        memcpy((uint8_t *)target + done, output->pieces[piece].data, output->pieces[piece].size);
         done += output->pieces[piece].size;
     }
-    *bytes = bytes_of(joined, done);
+    return true;
+}
+
+bool output_join(Output *output, Bytes *bytes, Error *error) {
+    uint8_t *joined = output_ok(output, error) ? pool_alloc(output->pool, output->size, 1, error) : NULL;
+    if (!joined || !output_copy(output, joined, error)) {
+        return false;
+    }
+    *bytes = bytes_of(joined, output->size);
     return true;
 }

@@ -58,8 +58,11 @@ void output_adopt_file(Output *output, int file, size_t size);
 
 bool output_ok(const Output *output, Error *error);
 
-// All of an output that is not spooled, as one run of bytes in its pool.
+// All of an output, as one run of bytes in its pool.
 bool output_join(Output *output, Bytes *bytes, Error *error);
+
+// Copies all of it to `target`, which has room for `size` bytes.
+bool output_copy(const Output *output, void *target, Error *error);
 
 // Writes all of it to an open file. A full disk is ERROR_STORAGE_FULL.
 bool output_save(const Output *output, int file, Error *error);

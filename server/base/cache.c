@@ -124,6 +124,12 @@ static CacheEntry *make_and_unlock(Cache *cache, const char *key, const CacheMak
     return NULL;
 }
 
+static void hold_as_newest(CacheEntry *entry) {
+    entry->holders++;
+    TAILQ_REMOVE(&entry->cache->by_age, entry, by_age);
+    TAILQ_INSERT_TAIL(&entry->cache->by_age, entry, by_age);
+}
+
 CacheEntry *cache_hold(Cache *cache, const char *key, const CacheMaker *maker, Error *error) {
     for (;;) {
         pthread_mutex_lock(&cache->lock);
@@ -132,9 +138,7 @@ CacheEntry *cache_hold(Cache *cache, const char *key, const CacheMaker *maker, E
             return make_and_unlock(cache, key, maker, error);
         }
         CacheEntry *entry = entry_at(found);
-        entry->holders++;
-        TAILQ_REMOVE(&cache->by_age, entry, by_age);
-        TAILQ_INSERT_TAIL(&cache->by_age, entry, by_age);
+        hold_as_newest(entry);
         while (entry->state == ENTRY_MAKING) {
             if (!stop_check(error)) {
                 release_and_unlock(entry);
@@ -155,7 +159,7 @@ CacheEntry *cache_hold_present(Cache *cache, const char *key) {
     const char **const *found = tfind(&key, &cache->by_key, compare_keys);
     CacheEntry *entry = found && entry_at(found)->state == ENTRY_READY ? entry_at(found) : NULL;
     if (entry) {
-        entry->holders++;
+        hold_as_newest(entry);
     }
     pthread_mutex_unlock(&cache->lock);
     return entry;

@@ -87,6 +87,23 @@ static bool is_preflight(const Exchange *exchange) {
            exchange_header(exchange, "Access-Control-Request-Method");
 }
 
+static bool came_by_link(const Exchange *exchange) {
+    return (strcmp(exchange->method, "GET") == 0 || strcmp(exchange->method, "HEAD") == 0) &&
+           is_signed_link(exchange->target);
+}
+
+// A link stands for the token, the Host and the Origin. It leaves the target as it was before it was signed.
+static bool redeem_link(Exchange *exchange, Error *error) {
+    LinkTerms terms;
+    exchange->shared_with = "*";
+    if (!signer_redeem(&exchange->http->service->signer, exchange->target, &terms, error)) {
+        return false;
+    }
+    exchange->grant = (Grant){ROLE_RUN, terms.max_priority, "(link)"};
+    exchange->request.link_expires = terms.expires;
+    return true;
+}
+
 static bool admit(Exchange *exchange, Error *error) {
     Request *request = &exchange->request;
     Http *http = exchange->http;
@@ -105,11 +122,15 @@ static bool admit(Exchange *exchange, Error *error) {
         request->reply.status = 204;
         return true;
     }
+    const bool by_link = came_by_link(exchange);
+    if (by_link && !redeem_link(exchange, error)) {
+        return false;
+    }
     // Access comes first: a stranger is not even told which routes there are.
     const bool routed = request_route(request, exchange->method, exchange->target, error);
-    if (!access_check(http->access, &caller, routed ? request->route->role : ROLE_READ, &exchange->grant,
-                      error) ||
-        !routed || !check_size(exchange, exchange->promised, error)) {
+    const Role needed = routed ? request->route->role : ROLE_READ;
+    if (!(by_link || access_check(http->access, &caller, needed, &exchange->grant, error)) || !routed ||
+        !check_size(exchange, exchange->promised, error)) {
         return false;
     }
     if (request->route->executor && exchange->surplus) {
@@ -246,16 +267,24 @@ static enum MHD_Result await_reply(Exchange *exchange) {
 
 static bool read_headers(Exchange *exchange, Error *error) {
     Request *request = &exchange->request;
+    if (!exchange_list(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH, &request->if_none_match, error)) {
+        return false;
+    }
+    if (request->link_expires > 0) {
+        return true; // no other header has a say in what a link does
+    }
     request->content_type = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE);
     request->idempotency_key = exchange_header(exchange, "Idempotency-Key");
     if (exchange->connection->is_unix && !exchange_header(exchange, "X-Forwarded-For")) {
         request->peer = &exchange->connection->peer;
     }
     request->segment_offer = exchange_header(exchange, "Facetd-Segments");
-    const char *preferences;
+    const char *preferences, *caching;
     const bool ok = exchange_list(exchange, "Prefer", &preferences, error) &&
                     exchange_list(exchange, MHD_HTTP_HEADER_IF_MATCH, &request->if_match, error) &&
-                    exchange_list(exchange, MHD_HTTP_HEADER_IF_NONE_MATCH, &request->if_none_match, error);
+                    exchange_list(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, &caching, error);
+    request->skips_cache =
+        ok && caching && (strcasestr(caching, "no-cache") || strcasestr(caching, "no-store"));
     request->respond_async = ok && preferences && strcasestr(preferences, "respond-async");
     return ok;
 }

@@ -45,10 +45,10 @@ void exchange_record(const Exchange *exchange, bool completed) {
     const uint64_t microseconds = (uint64_t)(seconds * 1e6);
     log_line(LOG_LEVEL_INFO,
              "request id=%s client=%s%s%s status=%u%s%s ms=%" PRIu64 ".%03" PRIu64 " in=%" PRIu64
-             " out=%" PRIu64 " %.16s %.400s",
+             " out=%" PRIu64 " %.16s %.*s",
              exchange->method ? exchange->id : "-", exchange->connection->client,
              exchange->grant.name[0] ? " token=" : "", exchange->grant.name, exchange->status,
              trouble ? " error=" : "", trouble ? trouble : "", microseconds / 1000, microseconds % 1000,
              exchange->bytes_in, exchange->bytes_out, exchange->method ? exchange->method : "-",
-             exchange->target);
+             (int)min_u64(link_public_length(exchange->target), 400), exchange->target);
 }

@@ -5,13 +5,35 @@
 
 static const Header PREFLIGHT_HEADERS[] = {
     {"Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, DELETE"},
-    {"Access-Control-Allow-Headers", "Authorization, Content-Encoding, Content-Type, Idempotency-Key, "
-                                     "If-Match, If-None-Match, Prefer, X-Request-Id"},
+    {"Access-Control-Allow-Headers",
+     "Authorization, Cache-Control, Content-Encoding, Content-Type, Idempotency-Key, "
+     "If-Match, If-None-Match, Prefer, X-Request-Id"},
     {"Access-Control-Allow-Private-Network", "true"},
     {"Access-Control-Max-Age", "7200"},
 };
 
-static struct MHD_Response *response_of(const Output *body, Pool *pool) {
+// NOLINTNEXTLINE(readability-non-const-parameter): the library's type
+static ssize_t read_nothing(void *context, uint64_t position, char *buffer, size_t room) {
+    (void)context, (void)position, (void)buffer, (void)room;
+    return MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+// With no length the library would choose chunks, and 0.9.75 sends the last chunk even after a HEAD. This way
+// it closes the connection instead.
+static struct MHD_Response *unsized_response(void) {
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 1, read_nothing, NULL, NULL);
+    if (response) {
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
+    }
+    return response;
+}
+
+static struct MHD_Response *response_of(const Reply *reply, Pool *pool) {
+    const Output *body = &reply->body;
+    if (reply->unsized) {
+        return unsized_response();
+    }
     if (body->spooled) {
         const int file = fcntl(body->file, F_DUPFD_CLOEXEC, 0);
         return file < 0 ? NULL : MHD_create_response_from_fd64(body->size, file);
@@ -53,7 +75,7 @@ static enum MHD_Result send_reply(Exchange *exchange, const Reply *reply, Pool *
     if (reply->grant && !send_grant(exchange->connection->socket, reply->grant)) {
         return MHD_NO;
     }
-    struct MHD_Response *response = response_of(&reply->body, pool);
+    struct MHD_Response *response = response_of(reply, pool);
     if (!response) {
         return MHD_NO;
     }
@@ -71,6 +93,7 @@ static enum MHD_Result send_reply(Exchange *exchange, const Reply *reply, Pool *
         {"Access-Control-Allow-Origin", origin},
         {"Access-Control-Expose-Headers", origin ? "*" : NULL},
         {"Timing-Allow-Origin", origin},
+        {"Cross-Origin-Resource-Policy", origin && *origin == '*' ? "cross-origin" : NULL},
     };
     add_headers(response, common, COUNT_OF(common));
     add_headers(response, PREFLIGHT_HEADERS, exchange->preflight ? COUNT_OF(PREFLIGHT_HEADERS) : 0);

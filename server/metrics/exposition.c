@@ -230,12 +230,25 @@ static void write_disk(Page *page, const Service *service) {
            "Times that this node found that the fleet's ledger had gone back.");
 }
 
+static void write_picture_cache(Page *page, const Service *service) {
+    const PictureCounts counts = picture_cache_counts(service->pictures);
+    single(page, "gauge", "picture_cache_items", (double)counts.pictures, "Finished pictures in the cache.");
+    single(page, "gauge", "picture_cache_used_bytes", (double)counts.bytes, "Their size.");
+    single(page, "gauge", "picture_cache_limit_bytes", (double)counts.limit, "The most that they may take.");
+    single(page, "counter", "picture_cache_hits_total", (double)counts.hits, "Requests that it answered.");
+    single(page, "counter", "picture_cache_misses_total", (double)counts.misses,
+           "Pictures that were drawn because it lacked them.");
+    single(page, "counter", "picture_cache_evictions_total", (double)counts.evictions,
+           "Pictures that were dropped to make room.");
+}
+
 static bool expose(Request *request, Error *error) {
     const Service *service = request->service;
     const QueueCounts queue = queue_counts(service->queue);
     Page page = {&request->reply.body, NULL};
     write_service(&page, service, &queue);
     write_disk(&page, service);
+    write_picture_cache(&page, service);
     write_devices(&page, service, &queue);
     write_jobs(&page, service->metrics);
     write_http(&page, service->metrics);

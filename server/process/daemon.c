@@ -56,6 +56,17 @@ static void wake_main_thread(void *context) {
     kill(getpid(), SIGUSR1);
 }
 
+// A key of our own that cannot be had now, as on a full disk, is tried for again while the daemon serves.
+static bool load_link_key(Signer *signer, Error *error) {
+    if (signer_load(signer, error)) {
+        return true;
+    }
+    if (!signer->settings->link_key_file[0]) {
+        log_line(LOG_LEVEL_WARNING, "links do not work for now: %s", error->detail);
+    }
+    return !signer->settings->link_key_file[0];
+}
+
 static bool start(Daemon *daemon, Error *error) {
     const Settings *settings = daemon->settings;
     if (!listener_open(&daemon->listener, settings->listen, error) ||
@@ -65,8 +76,9 @@ static bool start(Daemon *daemon, Error *error) {
     }
     daemon->service =
         service_open(&(ServiceOptions){settings, .seed = random_number(), .lost = wake_main_thread}, error);
-    daemon->http =
-        daemon->service ? http_start(daemon->service, &daemon->listener, &daemon->access, error) : NULL;
+    daemon->http = daemon->service && load_link_key(&daemon->service->signer, error)
+                       ? http_start(daemon->service, &daemon->listener, &daemon->access, error)
+                       : NULL;
     return daemon->http != NULL;
 }
 
@@ -75,12 +87,15 @@ static void reload(Daemon *daemon) {
     if (daemon->access.tokens) {
         access_reload(&daemon->access);
     }
+    if (signer_load(&daemon->service->signer, &error)) {
+        log_line(LOG_LEVEL_INFO, "reloaded the key for links");
+    } else {
+        log_line(LOG_LEVEL_ERROR, "keeping the earlier key for links: %s", error.detail);
+    }
     if (!tls_load(daemon->settings, &error)) {
         log_line(LOG_LEVEL_ERROR, "keeping the earlier certificate: %s", error.detail);
     } else if (tls_is_on(daemon->settings)) {
         log_line(LOG_LEVEL_INFO, "reloaded the certificate");
-    } else if (!daemon->access.tokens) {
-        log_line(LOG_LEVEL_INFO, "nothing to reload: there is no token-file or tls-cert");
     }
 }
 
@@ -101,6 +116,9 @@ static void serve(Daemon *daemon) {
             reload(daemon);
         } else if (!daemon->service->lost) {
             service_tend(daemon->service);
+            if (!signer_has_key(&daemon->service->signer)) {
+                signer_load(&daemon->service->signer, &(Error){0});
+            }
         }
     }
 }
@@ -151,9 +169,11 @@ bool daemon_run(const Settings *settings, Error *error) {
 
 bool daemon_check(const Settings *settings, Error *error) {
     Access access = {0};
+    Signer signer = {settings, .lock = PTHREAD_MUTEX_INITIALIZER};
     bool local;
     const bool ok = listener_check(settings->listen, &local, error) &&
-                    access_open(&access, settings, local, error) && tls_load(settings, error);
+                    access_open(&access, settings, local, error) && tls_load(settings, error) &&
+                    (!settings->link_key_file[0] || signer_load(&signer, error));
     tls_close();
     access_close(&access);
     return ok;

@@ -14,6 +14,7 @@ typedef struct Reply {
     unsigned status;
     const char *media_type; // NULL with no body
     Output body;
+    bool unsized; // it answers a HEAD without having made the body
     Header headers[MOST_REPLY_HEADERS];
     size_t header_count;
     const SegmentGrant *grant; // a new segment for the client, or NULL

@@ -30,6 +30,8 @@ struct Request {
     const char *segment_offer; // the header Facetd-Segments
     const struct ucred *peer;  // the process that asks, if it is at the other end of a Unix socket
     bool respond_async;
+    bool skips_cache;          // its picture is drawn, even if the cache has it
+    double link_expires;       // if it came by a signed link, by clock_calendar; or 0
     int max_priority;          // a job that asks for a higher one gets this
     bool replayed;             // it comes from the journal, which has its priority and deadline
     const Scene *frozen_scene; // in place of the scene that it names

@@ -42,6 +42,14 @@ static json_t *describe_store(const Service *service) {
     return object;
 }
 
+static json_t *describe_cache(const Service *service) {
+    const PictureCounts counts = picture_cache_counts(service->pictures);
+    return json_pack("{sI sI sI sI sI sI}", "pictures", (json_int_t)counts.pictures, "bytes",
+                     (json_int_t)counts.bytes, "limit", (json_int_t)counts.limit, "hits",
+                     (json_int_t)counts.hits, "misses", (json_int_t)counts.misses, "evictions",
+                     (json_int_t)counts.evictions);
+}
+
 static json_t *describe_limits(const Settings *settings) {
     json_t *limits = json_object();
     for (const Setting *setting = SETTINGS; setting->name; setting++) {
@@ -66,16 +74,17 @@ static bool status(Request *request, Error *error) {
     }
     return reply_json(
         &request->reply, 200,
-        json_pack(
-            "{ss si sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so so*}", "version", FACETD_VERSION,
-            "reader", MESH_READER_VERSION, "uptime", floor((clock_now() - service->started) * 8) / 8, "ready",
-            queue.open, "devices", devices, "queue", "waiting", (json_int_t)queue.waiting, "running",
-            (json_int_t)queue.running, "capacity", (json_int_t)queue.capacity, "ended",
-            (json_int_t)queue.ended, "async", (json_int_t)service->store.index->pending, "memory", "limit",
-            (json_int_t)heap_limit(service->heap), "used", (json_int_t)heap_used(service->heap), "sessions",
-            (json_int_t)sessions_count(service->sessions), "segments", segments_describe(service->segments),
-            "store", describe_store(service), "limits", describe_limits(service->settings), "fleet",
-            service->fleet ? fleet_describe(service->fleet) : NULL),
+        json_pack("{ss si sf sb so s{sI sI sI sI sI} s{sI sI} sI so so so so so*}", "version", FACETD_VERSION,
+                  "reader", MESH_READER_VERSION, "uptime", floor((clock_now() - service->started) * 8) / 8,
+                  "ready", queue.open, "devices", devices, "queue", "waiting", (json_int_t)queue.waiting,
+                  "running", (json_int_t)queue.running, "capacity", (json_int_t)queue.capacity, "ended",
+                  (json_int_t)queue.ended, "async", (json_int_t)service->store.index->pending, "memory",
+                  "limit", (json_int_t)heap_limit(service->heap), "used",
+                  (json_int_t)heap_used(service->heap), "sessions",
+                  (json_int_t)sessions_count(service->sessions), "segments",
+                  segments_describe(service->segments), "picture_cache", describe_cache(service), "store",
+                  describe_store(service), "limits", describe_limits(service->settings), "fleet",
+                  service->fleet ? fleet_describe(service->fleet) : NULL),
         error);
 }
 

@@ -12,6 +12,7 @@
 //     segments.c   takes arrays from memory that a client shares, and puts columns there
 //     chain.c      checks the links, and runs them
 //     answer.c     makes the reply
+//     caching.c    tags the answer to a GET, and finds it in the cache or puts it there
 //     runner.c     takes all that through the queue
 #pragma once
 
@@ -172,6 +173,20 @@ bool refuse_estimate(size_t needed, size_t limit, Error *error);
 
 // Frees all its device memory but a session's draft.
 void chain_leave_device(Attempt *attempt);
+
+// ---- caching.c
+
+// Of a GET whose links have been placed. Both last as long as the request.
+const char *attempt_etag(const Attempt *attempt, Error *error);
+const char *attempt_cache_control(const Attempt *attempt);
+
+bool request_uses_cache(const Request *request);
+
+// False if the picture is not there.
+bool answer_from_cache(Request *request, const char *etag);
+
+// Once the reply has been made.
+void keep_in_cache(const Attempt *attempt, const char *etag);
 
 // ---- answer.c
 

@@ -2,7 +2,6 @@
 
 #include "kernels/base/clock.h"
 #include "protocol/parameters/query.h"
-#include "server/jobs/picture.h"
 #include "server/metrics/metrics.h"
 #include "server/router/dispatch.h"
 #include "server/runner/run.h"
@@ -14,11 +13,18 @@ typedef struct Run {
     const JobForm *form;
     Phase phase;
     const char *entity;   // its ETag, or NULL
+    bool spared;          // it needed no job: its picture was in the cache, or it is a HEAD
     double waiting_since; // by clock_now
 } Run;
 
 // Writing this many values takes about as long as handing a job to another thread; and about a millisecond.
 enum { INSTANT_JSON = 256, LIGHT_JSON = 16 << 10, BINARY_PER_JSON = 64 };
+
+enum { INSTANT_COPY = 1 << 20 }; // bytes that a worker puts in the cache itself
+
+static bool is_head(const Request *request) {
+    return strcmp(request->method, "HEAD") == 0;
+}
 
 // ---- Attempts.
 
@@ -62,28 +68,6 @@ static void set_terms(Request *request, double priority, double timeout) {
     }
 }
 
-// Equal requests give equal bytes within an edition, and meshes and arrays are named by their content.
-// A mesh that a newer reader has decoded again keeps its name, so its reader counts too. So do the system's
-// encoders, which the pinned hashes leave out.
-static bool tag_entity(Run *run, Error *error) {
-    const Attempt *attempt = &run->attempt;
-    const Record *scene = attempt->scene_item ? &attempt->scene_item->record : &(Record){.document = ""};
-    uint64_t versions = picture_libraries_version(attempt_last_job(attempt)->result.format);
-    for (size_t item = 0; item < attempt->item_count; item++) {
-        versions = random_bits(versions, attempt->items[item]->reader);
-    }
-    const Bytes fields[] = {bytes_of_text(attempt->request->service->edition.text),
-                            bytes_of(&versions, sizeof versions), bytes_of_text(attempt->request->target),
-                            bytes_of_text(scene->file.text), bytes_of_text(scene->document)};
-    run->entity = pool_format(&attempt->request->pool, error, "\"%s\"",
-                              digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);
-    return run->entity != NULL;
-}
-
-static bool is_known_to_client(const Run *run) {
-    return run->entity && tags_include(run->attempt.request->if_none_match, run->entity, true);
-}
-
 static bool claim_device(const Attempt *attempt, size_t estimate, Error *error) {
     const Devices *devices = &attempt->request->service->devices;
     TaskTerms *terms = &attempt->request->task.terms;
@@ -125,15 +109,22 @@ static Step read_unless_repeated(Run *run, Error *error) {
 
 static Step place_unless_cached(Run *run, Error *error) {
     Request *request = run->attempt.request;
-    if (!chain_place(&run->attempt, error) ||
-        (!route_takes_body(request->route) && !tag_entity(run, error))) {
+    if (!chain_place(&run->attempt, error)) {
         return STEP_FAILED;
     }
-    if (!is_known_to_client(run)) {
+    if (route_takes_body(request->route)) {
         return STEP_AGAIN;
     }
-    request->reply.status = 304;
-    return STEP_DONE;
+    run->entity = attempt_etag(&run->attempt, error);
+    if (!run->entity) {
+        return STEP_FAILED;
+    }
+    if (tags_include(request->if_none_match, run->entity, true)) {
+        request->reply.status = 304;
+        return STEP_DONE;
+    }
+    run->spared = request_uses_cache(request) && answer_from_cache(request, run->entity);
+    return run->spared ? output_ok(&request->reply.body, error) : STEP_AGAIN;
 }
 
 static Step plan(Run *run, Error *error) {
@@ -144,6 +135,17 @@ static Step plan(Run *run, Error *error) {
                    chain_plan(&run->attempt, &estimate, error) && claim_device(&run->attempt, estimate, error)
                ? STEP_AGAIN
                : STEP_FAILED;
+}
+
+static Step answer_if_head(Run *run) {
+    Request *request = run->attempt.request;
+    if (!is_head(request)) {
+        return STEP_AGAIN;
+    }
+    request->reply.status = 200;
+    request->reply.media_type = FORMAT_MEDIA_TYPES[attempt_last_job(&run->attempt)->result.format];
+    request->reply.unsized = run->spared = true;
+    return STEP_DONE;
 }
 
 static Step hand_over_if_deferred(Run *run, Error *error) {
@@ -167,6 +169,7 @@ static Step decode(Run *run, Error *error) {
     Step step = read_unless_repeated(run, error);
     step = step == STEP_AGAIN ? place_unless_cached(run, error) : step;
     step = step == STEP_AGAIN ? plan(run, error) : step;
+    step = step == STEP_AGAIN ? answer_if_head(run) : step;
     return step == STEP_AGAIN ? hand_over_if_deferred(run, error) : step;
 }
 
@@ -206,7 +209,9 @@ static bool encode(Attempt *attempt, Error *error) {
 static Executor executor_for_encoding(const Attempt *attempt) {
     const Job *job = attempt_last_job(attempt);
     const uint64_t cost = job->result.value_count / (job->result.format == FORMAT_JSON ? 1 : BINARY_PER_JSON);
-    return job->slow_encode || job->mesh_use == MESH_WHOLE || attempt->root->common.store || cost > LIGHT_JSON
+    const bool slow_copy = request_uses_cache(attempt->request) && job->output.size > INSTANT_COPY;
+    return job->slow_encode || slow_copy || job->mesh_use == MESH_WHOLE || attempt->root->common.store ||
+                   cost > LIGHT_JSON
                ? EXECUTOR_BULK
            : cost > INSTANT_JSON ? EXECUTOR_LIGHT
                                  : EXECUTOR_DEVICE;
@@ -224,6 +229,10 @@ static Executor run_on_host(Run *run, Error *error) {
     Request *request = run->attempt.request;
     const bool decoding = run->phase == PHASE_DECODE;
     const Step step = decoding ? decode(run, error) : encode(&run->attempt, error);
+    // Before the task ends, since its turn then passes to the next equal request.
+    if (!decoding && step == STEP_DONE && request_uses_cache(request)) {
+        keep_in_cache(&run->attempt, run->entity);
+    }
     charge(run, decoding ? &request->timing.decode : &request->timing.encode);
     if (step == STEP_FAILED) {
         request->task.error = *error;
@@ -291,7 +300,7 @@ static bool add_headers(const Run *run, Request *request, Error *error) {
     const Timing *timing = &request->timing;
     if (run->entity && !request->replayed) {
         reply_header(reply, "ETag", run->entity);
-        reply_header(reply, "Cache-Control", run->attempt.scene ? "no-cache" : "max-age=86400");
+        reply_header(reply, "Cache-Control", attempt_cache_control(&run->attempt));
     }
     if (request->device != ANY_DEVICE) {
         reply_header(reply, "Facetd-Device",
@@ -311,7 +320,7 @@ static void conclude(Request *request) {
     if (!request->task.error.code && !request->deferral) {
         add_headers(run, request, &(Error){0});
     }
-    if (!request->deferral) {
+    if (!request->deferral && !run->spared) {
         metrics_note_job(request->service->metrics, request);
     }
 }
@@ -329,7 +338,19 @@ bool run_prepare(Request *request, Error *error) {
     // The query is honoured from the start, while the job waits to be read.
     set_terms(request, query_peek_number(request->query, "priority"),
               query_peek_number(request->query, "timeout"));
+    if (request_uses_cache(request) && !is_head(request)) {
+        request->task.turn =
+            picture_cache_turn(request->service->pictures, request->target, &request->pool, error);
+        if (!request->task.turn) {
+            return false;
+        }
+    }
     const SessionKind *session = run->form->kind->session;
     return pool_defer(&request->pool, clear_attempt, &run->attempt, error) &&
            (!session || request_enter_session(request, session, error));
+}
+
+bool run_check(Request *request, Error *error) {
+    request->skips_cache = true;
+    return run_prepare(request, error) && decode(request->state, error) != STEP_FAILED;
 }

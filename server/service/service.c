@@ -26,6 +26,12 @@ static void forget_derived(void *context, const CacheKey *key) {
     }
 }
 
+// A picture is quicker to draw again than a mesh is to load.
+static bool reclaim_host_memory(void *context) {
+    const Service *service = context;
+    return picture_cache_evict(service->pictures) || cache_evict(service->store.items);
+}
+
 static void blame(void *context, const char *tag, bool alone) {
     backlog_blame(((Service *)context)->backlog, tag, alone);
 }
@@ -95,7 +101,11 @@ static bool start(Service *service, Error *error) {
         return false;
     }
     service->spool = files_spool(service->store.index->files, settings->state_dir);
-    heap_set_reclaimer(service->heap, cache_evict, service->store.items);
+    service->pictures = picture_cache_create(settings->picture_cache, service->heap, error);
+    if (!service->pictures) {
+        return false;
+    }
+    heap_set_reclaimer(service->heap, reclaim_host_memory, service);
     service->metrics = metrics_create(&service->router, &service->pool, error);
     service->sessions =
         service->metrics ? sessions_create(settings, &service->devices, service->options.seed, error) : NULL;
@@ -131,6 +141,7 @@ Service *service_open(const ServiceOptions *options, Error *error) {
     service->settings = options->settings;
     const Bytes edition[] = {bytes_of_text(FACETD_VERSION), bytes_of_text(pinned_hashes)};
     service->edition = digest_of_fields(edition, COUNT_OF(edition));
+    service->signer = (Signer){service->settings, .lock = PTHREAD_MUTEX_INITIALIZER};
     service->started = clock_now();
     service->spins = device_describe_cpu(0).processors >= FEWEST_CORES_TO_SPIN;
     if (!start(service, error)) {
@@ -196,6 +207,7 @@ void service_close(Service *service) {
     }
     devices_close(&service->devices);
     store_close(&service->store);
+    picture_cache_destroy(service->pictures);
     pool_clear(&service->pool);
     heap_destroy(service->heap);
     free(service);

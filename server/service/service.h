@@ -6,6 +6,8 @@
 #include "server/segments/segments.h"
 #include "server/sessions/sessions.h"
 #include "server/store/store.h"
+#include "server/web/picture_cache.h"
+#include "server/web/signer.h"
 
 typedef struct Backlog Backlog;
 typedef struct Metrics Metrics;
@@ -34,6 +36,8 @@ typedef struct Service {
     Store store;
     Spool spool;  // for long answers
     Fleet *fleet; // NULL for a node on its own
+    PictureCache *pictures;
+    Signer signer; // it has no key until the daemon loads one
     Sessions *sessions;
     Segments *segments;
     Queue *queue;

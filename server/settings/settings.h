@@ -16,12 +16,12 @@ typedef struct Settings {
     SettingText listen, state_dir, device;
     uint64_t log_level;    // a LogLevel
     uint64_t log_requests; // a LoggedRequests
-    SettingText token_file, allowed_hosts, allowed_origins, tls_cert, tls_key;
+    SettingText token_file, link_key_file, allowed_hosts, allowed_origins, tls_cert, tls_key;
     uint64_t allow_anonymous;
     uint64_t workers, cpu_threads, host_threads, spare_threads, http_threads;
     uint64_t max_connections, idle_timeout, min_rate;
     uint64_t max_queue, job_timeout, hang_timeout, drain_timeout;
-    uint64_t host_memory, device_memory, segment_memory, memory_pools;
+    uint64_t host_memory, picture_cache, device_memory, segment_memory, memory_pools;
     uint64_t store_quota, max_async_jobs, result_ttl;
     uint64_t max_sessions, session_memory, session_ttl;
     Limits limits;

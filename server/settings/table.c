@@ -26,6 +26,10 @@ const Setting SETTINGS[] = {
      .help = "A file with a line for each bearer token: TOKEN [read|run|admin] [name=NAME] [max-priority=N]. "
              "SIGHUP reads it again. "
              "Without one, every client is an admin."},
+    {ROW("link-key-file", link_key_file, TEXT),
+     .help =
+         "A file with the secret that signs links. Changing it revokes them all, and SIGHUP reads it again. "
+         "Empty for link-key in state-dir, or in a fleet's shared-dir, which is made if it is missing."},
     {ROW("allow-anonymous", allow_anonymous, CHOICE), .choices = TRUTHS,
      .help = "true to listen beyond loopback with no token-file."},
     {ROW("allowed-hosts", allowed_hosts, TEXT),
@@ -69,6 +73,10 @@ const Setting SETTINGS[] = {
 
     {LIMIT("host-memory", host_memory, BYTES),
      .help = "Budget for requests, results and cached meshes; 0 for half of the machine's."},
+    {ROW("picture-cache", picture_cache, BYTES),
+     .help =
+         "For finished pictures that were asked for by GET; 0 for none. It is part of host-memory, and at "
+         "most a quarter of it."},
     {ROW("device-memory", device_memory, BYTES), .help = "Budget on each device; 0 for 90% of what is free "
                                                          "on a GPU, or a third of the machine's on the CPU."},
     {LIMIT("segment-memory", segment_memory, BYTES),
@@ -147,6 +155,7 @@ void settings_default(Settings *settings) {
         .job_timeout = 600,
         .hang_timeout = 120,
         .drain_timeout = 30,
+        .picture_cache = 256 << 20,
         .store_quota = 100ULL << 30,
         .max_async_jobs = 100000,
         .result_ttl = 86400,

@@ -130,7 +130,7 @@ def test_a_token_has_a_name_in_the_log_and_a_highest_priority(start_daemon, toke
 def test_sighup_without_tokens_is_harmless(start_daemon):
     daemon = start_daemon()
     daemon.process.send_signal(signal.SIGHUP)
-    eventually(lambda: "nothing to reload" in daemon.log())
+    eventually(lambda: "reloaded the key for links" in daemon.log())
     daemon.api.get("/readyz").ok()
 
 

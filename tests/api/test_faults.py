@@ -288,7 +288,7 @@ def test_a_large_job_takes_the_device_that_has_room(start_faulty):
 
 
 def test_devices_give_the_same_bytes_and_a_world_stays_on_one(start_daemon):
-    api = start_daemon(device="cpu,cpu").api
+    api = start_daemon(device="cpu,cpu", picture_cache=0).api
     mesh = soup(api, 0, 2000)
 
     def work(name):

@@ -24,8 +24,17 @@ PAGES = [
     if BLOCK.search(page.read_text())
 ]
 
+
+def write_models(folder):
+    (folder / "parts").mkdir(parents=True)
+    trimesh.Trimesh(*solids.sphere(4)).export(folder / "ball.glb")
+    trimesh.Trimesh(*solids.box()).export(folder / "parts" / "block.stl")
+    (folder / "notes.txt").write_text("Dear Sir")
+
+
 # What recipes may read, and how to write each.
 FILES = {
+    "models": write_models,
     "model.stl": lambda path: trimesh.Trimesh(*solids.sphere(8)).export(path),
     "site.stl": lambda path: trimesh.Trimesh(
         *solids.joined(solids.grid(1, 30), solids.box(high=(4, 4, 9)))
@@ -50,14 +59,14 @@ def only_own_daemons(api, tmp_path, monkeypatch):
     monkeypatch.setenv("FACETD_BINARY", str(BUILD / "facetd"))
 
 
-def run(page, api, tmp_path):
+def run(page, api, tmp_path, blocks=None):
     """Gives the names that the page's blocks define."""
     text, names = page.read_text().replace("localhost:8470", f"127.0.0.1:{api.port}"), {}
     for name, write in FILES.items():
         if name in text and not (tmp_path / name).exists():
             write(tmp_path / name)
     try:
-        for block in BLOCK.finditer(text):
+        for block in list(BLOCK.finditer(text))[:blocks]:
             for package in re.findall(r"^(?:import|from) (\w+)", block[1], re.M):
                 pytest.importorskip(package)
             # The blank lines make a traceback point into the page.
@@ -72,6 +81,19 @@ def run(page, api, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_recipes_run(page, api, only_own_daemons, tmp_path):
     assert run(page, api, tmp_path)
+
+
+def test_the_recipe_for_thumbnails_passes_over_a_file_that_is_no_model(
+    api, only_own_daemons, tmp_path, capsys
+):
+    run(ROOT / "docs/recipes.md", api, tmp_path, blocks=2)
+    made = sorted((tmp_path / "thumbnails").rglob("*.webp"))
+    assert [str(path.relative_to(tmp_path)) for path in made] == [
+        "thumbnails/ball.glb.webp",
+        "thumbnails/parts/block.stl.webp",
+    ]
+    assert all(0.2 < np.mean(np.asarray(Image.open(path))[..., 3] == 255) < 0.9 for path in made)
+    assert "notes.txt" in capsys.readouterr().out
 
 
 def test_the_recipes_for_rays_measure_a_tower(api, only_own_daemons, tmp_path):

@@ -59,6 +59,7 @@ def prepare(api: Client) -> list[Call]:
     boxes = npy(np.hstack([corners, corners + 1]))
     ray = b'{"rays": [[0.3, 0.4, -1, 0, 0, 1]]}'
     small = "width=16&height=16"
+    picture = f"/v1/render?mesh={mesh}&{small}&shading=flat&samples=1"
     return [
         Call(400, "POST", f"/v1/intersect?mesh={mesh}", ray),
         Call(40, "POST", "/v1/intersect?scene=row&mode=all&format=npz", npy(random.random((64, 6)))),
@@ -72,7 +73,9 @@ def prepare(api: Client) -> list[Call]:
         Call(
             40, "POST", "/v1/visibility?scene=row", b'{"points": [[0.5, 0.5, -1]], "directions": [[0, 0, 1]]}'
         ),
-        Call(30, "GET", f"/v1/render?mesh={mesh}&{small}&shading=flat&samples=1"),
+        Call(25, "GET", picture, headers="Cache-Control: no-cache\r\n"),
+        Call(3, "GET", picture),
+        Call(2, "GET", api.post("/v1/links", json={"url": picture, "ttl": 1e6}).json()["url"]),
         Call(2, "POST", f"/v1/render?scene=row&{small}&frames=2"),
         Call(30, "POST", "/v1/broadphase?format=npz", boxes),
         Call(10, "POST", "/v1/worlds/yard/step", boxes, steady=False),

@@ -48,7 +48,8 @@ def options_parser() -> argparse.ArgumentParser:
 
 
 def main(run: Callable[[Bench], None], **settings: Any) -> None:
-    """Starts a daemon with these settings, and calls `run`."""
+    """Starts a daemon with these settings, and calls `run`. No picture comes from its cache."""
+    settings = {"picture_cache": 0, **settings}
     given = options_parser().parse_args()
     with tempfile.TemporaryDirectory() as directory, Daemon(Path(directory), **settings) as daemon:
         run(

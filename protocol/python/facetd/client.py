@@ -129,6 +129,15 @@ class Client(Jobs[Result], Routes):
         """As `upload`, for an array, or the path or bytes of a file that holds one."""
         return self._upload("/v1/arrays", files.array_file(array), params)
 
+    def link(self, *, ttl: float | None = None, **params: Any) -> str:
+        """A signed path and query, by which anyone can fetch this one picture.
+
+        ttl: seconds for which it works; an hour by default.
+        params: those of `render`. A mesh or an array among them must stay stored for that long.
+        """
+        query = Parameters(params, self._stored, body=False).query()
+        return str(self.sign_link(url=f"/v1/render?{query}", ttl=ttl).url)
+
     def call(self, method: str, path: str, /, **params: Any) -> Result:
         """Any route, such as one that is newer than this client. It is repeated only if it was refused."""
         return self._send(method, path, params, repeatable=False)

@@ -119,12 +119,11 @@ class Jobs(Generic[Outcome]):
 
     def intersect(self, *, rays: Array = None, camera: Object | None = None, width: int | None = None, height: int | None = None,
             lidar: Object | None = None, t_min: float | None = None, t_max: float | None = None,
-            mode: Literal['closest', 'any', 'count', 'all'] | None = None, groups: Array = None, mask: int | None = None,
-            masks: Array = None, from_surface: bool | None = None, radius: float | None = None, mesh: Mesh = None,
-            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
-            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
-            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
-            format: Literal['json', 'npz', 'ply'] | None = None,
+            mode: Literal['closest', 'any', 'count', 'all'] | None = None, groups: Array = None, mask: Array = None,
+            from_surface: bool | None = None, radius: float | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz', 'ply'] | None = None,
             fields: Sequence[Literal['ray', 't', 'triangle', 'instance', 'label', 'uv', 'point', 'normal', 'hit', 'count']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
@@ -143,8 +142,8 @@ class Jobs(Generic[Outcome]):
         t_max: The greatest t that counts; no limit by default.
         mode: The first crossing of each ray, whether it has any, how many, or a row for each. Default 'closest'.
         groups: I. 32 bits for each instance, by default all set.
-        mask: Rays hit only the instances whose groups share a bit with this. By default all bits are set.
-        masks: N. In place of mask: one for each ray, in C order.
+        mask: N or H x W or P x B x S. A ray hits only the instances whose groups share a bit with its mask. Give 32 bits for all
+                the rays, or for each ray, flat or in the shape of the result.
         from_surface: A ray does not hit the surface that it starts on. Default False.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
@@ -194,7 +193,7 @@ class Jobs(Generic[Outcome]):
             instance (int32): .... The lowest, where several are as near.
             normal (float32): On request. ... x 3. The triangle's own, outwards by its winding; zero at a miss.
             uv (float32): On request. ... x 2. The weights of the triangle's second and third corners; zero at a miss.
-            winding (float32): On request. .... The winding number: 1 inside a closed surface and 0 outside, to about 0.01.
+            winding (float32): On request. .... The winding number: 1 inside a closed surface and 0 outside, to about 0.005.
         """
         return self._job('nearest', 'json', locals())
 
@@ -579,13 +578,13 @@ class Jobs(Generic[Outcome]):
         return self._job('tessellate/subdivision', 'json', locals())
 
     def visibility(self, *, points: Array, normals: Array = None, directions: Array = None, targets: Array = None,
-            weights: Array = None, offset: float | None = None, radius: float | None = None, mesh: Mesh = None,
-            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
-            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
-            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
-            format: Literal['json', 'npz'] | None = None, fields: Sequence[Literal['visible']] | None = None,
-            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
-            timeout: float | None = None) -> Outcome:
+            weights: Array = None, offset: float | None = None, groups: Array = None, mask: Array = None,
+            from_surface: bool | None = None, radius: float | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
+            fields: Sequence[Literal['visible']] | None = None, store: bool | None = None, ttl: float | None = None,
+            priority: int | None = None, timeout: float | None = None) -> Outcome:
         """Sum what each point can see. Every point against every direction or target, for sun hours, sky view and viewsheds. The
         rays are made and summed on the device.
 
@@ -596,6 +595,10 @@ class Jobs(Generic[Outcome]):
         weights: K. One for each direction or target; all 1 by default.
         offset: How far from its point a ray starts: along the normal, or without normals along the ray. The surface that a point
                 or a target lies on never blocks, so it is needed only for points that lie roughly on one.
+        groups: I. 32 bits for each instance, by default all set.
+        mask: N or N x K. A ray hits only the instances whose groups share a bit with its mask. Give 32 bits for all the rays, or
+                for each point, or N x K for each ray, or 1 x K.
+        from_surface: The surface that a point lies on does not block its rays. Default True.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: radius, mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, time,
@@ -742,6 +745,15 @@ class Routes:
     def get_job_result(self, id: Any) -> Result:
         """Fetch what the job would have answered. That is its problem document if it failed, and 409 until it ends."""
         return self._route('GET', '/v1/jobs/{id}/result', None, locals())
+
+    def sign_link(self, *, url: str, ttl: float | None = None) -> Result:
+        """Sign a link to one picture. Anyone who has the link can GET that picture with no token, until it expires or the key is
+        changed.
+
+        url: Required. The path and query of the picture: /v1/render?mesh=ID&width=256.
+        ttl: Seconds until the link expires. Default 3600.
+        """
+        return self._route('POST', '/v1/links', None, locals())
 
     def upload_mesh(self, *, vertices: Array = None, faces: Array = None, colors: Array = None,
             up: Literal['file', 'x', 'y', 'z'] | None = None, tolerance: float | None = None, ttl: float | None = None) -> Result:
