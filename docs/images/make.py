@@ -16,7 +16,7 @@ from model import Model, ball, knot
 from model import still_life as still_life_model
 from PIL import Image, ImageDraw, ImageSequence
 
-from support.client import Client, Reply, npz, to_json
+from support.client import Client, Reply, npy, npz, to_json
 from support.daemon import Daemon
 from support.models import data_uri, gltf_parts, gltf_text
 from support.solids import box
@@ -253,6 +253,22 @@ def solids(api: Client) -> Image.Image:
         dots(api, outline, (outline[:, 1] - low[1]) / (high[1] - low[1]), BLUE, GOLD, size / 170),
     )
     return side_by_side(draw(api, instances=scene) for scene in scenes)
+
+
+@picture
+def filters(api: Client) -> Image.Image:
+    scene = draw(api, mesh=upload_still_life(api), width=200, height=170).convert("RGB")
+    grain = np.random.default_rng(1).normal(0, 12, (170, 200, 3))
+    noisy = np.clip(np.asarray(scene) + grain, 0, 255).astype(np.uint8)
+    bilateral = {"kind": "bilateral", "sigma": 2.5, "sigma_value": 40}
+    kinds: list[dict[str, Any]] = [
+        {"sigma": 2},
+        bilateral,
+        {"kind": "median", "radius": 2},
+        {"kind": "sobel", "array": {"job": "filter", **bilateral}, "range": [0, 400]},
+    ]
+    results = [image(api.post("/v1/filter", npy(noisy), format="png", **kind)) for kind in kinds]
+    return side_by_side([Image.fromarray(noisy), *results])
 
 
 @picture

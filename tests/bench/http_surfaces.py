@@ -56,7 +56,8 @@ def meshed_and_drawn(bench: Bench, work: str) -> None:
     width, height = (160, 90) if bench.quick else (1920, 1080)
 
     def request() -> Reply:
-        mesh = {"job": "tessellate/isosurface", "volume": volume}
+        smoothed = {"job": "filter", "kind": "gaussian", "sigma": 1, "array": volume, "volume": True}
+        mesh = {"job": "tessellate/isosurface", "volume": smoothed}
         return bench.api.post("/v1/render", mesh=mesh, width=width, height=height).ok()
 
     milliseconds = median_ms(bench, request)
@@ -89,7 +90,7 @@ def torus(bench: Bench, work: str) -> None:
 def run(bench: Bench) -> None:
     for work, workload in (
         ("Isosurface, gyroid, npy in and npz out", gyroid),
-        ("A stored 256^3 volume, meshed and drawn at 1080p in one request", meshed_and_drawn),
+        ("A stored 256^3 volume, smoothed, meshed and drawn at 1080p in one request", meshed_and_drawn),
         ("Subdivision, stored torus, npz out", torus),
     ):
         if bench.wants(work):

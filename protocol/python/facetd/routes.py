@@ -87,6 +87,53 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('collide', 'json', locals())
 
+    def filter(self, *, array: Array, kind: Literal['gaussian', 'sobel', 'bilateral', 'median'] | None = None,
+            volume: bool | None = None, sigma: Array = None, sigma_value: float | None = None, radius: Array = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None,
+            format: Literal['json', 'npz', 'png', 'jpeg', 'webp'] | None = None, fields: Sequence[Literal['array']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Smooth an image or a volume, or find its edges. Follows scipy.ndimage with mode="mirror". A NaN spreads to every result
+        whose window holds it, except in a median, where it counts as the highest value.
+
+        array: Required. H x W or H x W x C or I x J x K x C. An image or a volume, with any number of channels.
+        kind: sobel gives the length of each channel's gradient, unscaled. bilateral smooths and keeps edges. Default 'gaussian'.
+        volume: Whether an array of three axes is a volume, and not an image with channels. By default it is if it carries an
+                affine.
+        sigma: Of gaussian and bilateral, in samples: one for all axes, or one for each. From 0 to 10000. Default 1.
+        sigma_value: Of bilateral, in the array's own units: smaller differences are smoothed away. Default 25 for uint8, and
+                needed for other types.
+        radius: The window reaches this many samples to each side: one for all axes, or one for each. Up to 64 in an image and 12
+                in a volume. Default 1 for median, and twice sigma, rounded up, for bilateral.
+        range: The results that are black and white in a picture. By default 0, and 255 for uint8, 65535 for uint16, or else the
+                input's highest value and at least 1.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: compression, quality, store, ttl, priority, timeout.
+        Returns:
+            array (float32): .... It has the input's shape and affine. A median has its type too.
+        """
+        return self._job('filter', 'json', locals())
+
+    def histogram(self, *, array: Array, bins: int | None = None, range: Array = None,
+            format: Literal['json', 'npz'] | None = None, fields: Sequence[Literal['counts', 'edges']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None,
+            timeout: float | None = None) -> Outcome:
+        """Count an array's values in equal bins. The counts and the edges are exactly those of numpy.histogram.
+
+        array: Required. Of any shape and type. All its channels are counted together.
+        bins: How many, all of one width. Default 256.
+        range: [low, high] of the bins. Values outside it and NaN are not counted. By default it runs from the lowest value to the
+                highest, which must be finite.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: store, ttl, priority, timeout.
+        Returns:
+            counts (int64): B. A bin holds its lower edge, and the last bin its upper edge too.
+            edges (float64): E. One more than there are bins.
+        """
+        return self._job('histogram', 'json', locals())
+
     def inspect(self, *, mesh: Mesh = None, parts: Array = None, plate: str | int | None = None,
             animation: str | int | None = None, time: float | None = None, format: Literal['json', 'npz'] | None = None,
             fields: Sequence[Literal['watertight', 'oriented', 'shells', 'boundary_edges', 'nonmanifold_edges', 'miswound_edges', 'degenerate', 'self_intersections', 'area', 'volume', 'centroid', 'inertia', 'warning', 'edges', 'pairs']] | None = None,
