@@ -98,6 +98,7 @@ bool camera_check_shot(const Shot *shot, Error *error) {
 static void set_lens(Camera *camera, const Shot *shot) {
     const CameraSpec *spec = &shot->spec;
     camera->orthographic = spec->projection == PROJECTION_ORTHOGRAPHIC;
+    camera->distortion = distortion_of(spec->distortion);
     camera->cx = (shot->width - 1.0) / 2;
     camera->cy = (shot->height - 1.0) / 2;
     if (spec->intrinsics.given) {
@@ -115,6 +116,33 @@ static void set_lens(Camera *camera, const Shot *shot) {
         const SinCos half = sincos_degrees(given_or(spec->fov, DEFAULT_FOV) / 2);
         camera->fx = camera->fy = shot->height * half.cos / (2 * half.sin);
     }
+}
+
+// Whether the lens puts some point at this place in the picture, as nearly as float32 can tell.
+static bool lens_reaches(const Camera *camera, double x, double y) {
+    const Vec2 place = {(float)((x - camera->cx) / camera->fx), (float)((y - camera->cy) / camera->fy)};
+    const Vec2 found = distort(&camera->distortion, undistort(&camera->distortion, place)).place;
+    return fabsf(found.x - place.x) + fabsf(found.y - place.y) <= 4e-6F * (fabsf(place.x) + fabsf(place.y));
+}
+
+// What a lens reaches before it folds has no holes, so it is enough to go round the picture's border.
+bool camera_check_fold(const CameraSpec *spec, uint32_t width, uint32_t height, Error *error) {
+    enum { STEPS = 16 };
+    Camera camera;
+    set_lens(&camera, &(Shot){.spec = *spec, .width = width, .height = height});
+    for (int step = 0; distorts(&camera.distortion) && step < 4 * STEPS; step++) {
+        const int side = step / STEPS;
+        const double along = (double)(step % STEPS) / STEPS;
+        const double x = width * (double[]){along, 1, 1 - along, 0}[side] - 0.5,
+                     y = height * (double[]){0, along, 1, 1 - along}[side] - 0.5;
+        if (!lens_reaches(&camera, x, y)) {
+            return FAIL(error, ERROR_INVALID,
+                        "camera.distortion folds over within the picture, so no ray reaches (%.1f, %.1f); "
+                        "check that the intrinsics are for %u x %u, and that the order is k1, k2, p1, p2, k3",
+                        x, y, width, height);
+        }
+    }
+    return true;
 }
 
 static void stand_in_orbit(Camera *camera, const Shot *shot, double azimuth) {
@@ -285,7 +313,23 @@ View camera_view(const Camera *camera, DVec3 origin) {
                   .pixel_size = (float)(1 / min_f64(camera->fx, camera->fy)),
                   .cx = (float)camera->cx,
                   .cy = (float)camera->cy,
-                  .orthographic = camera->orthographic};
+                  .orthographic = camera->orthographic,
+                  .distortion = camera->distortion,
+                  .focal = {(float)camera->fx, (float)camera->fy}};
+}
+
+// The axes of a pose that was printed with few digits are not quite square, so they are inverted.
+Projector camera_projector(const Camera *camera, DVec3 origin) {
+    const DVec3 x = dvec3_cross(camera->down, camera->forward),
+                y = dvec3_cross(camera->forward, camera->right), z = dvec3_cross(camera->right, camera->down);
+    const double scale = 1 / dvec3_dot(camera->right, x);
+    Transform to_camera = {.rows = {dvec3_scale(x, scale), dvec3_scale(y, scale), dvec3_scale(z, scale)}};
+    to_camera.offset = transform_direction(&to_camera, dvec3_sub(origin, camera->eye));
+    return (Projector){.to_camera = to_camera,
+                       .focal = {(float)camera->fx, (float)camera->fy},
+                       .centre = {(float)camera->cx, (float)camera->cy},
+                       .orthographic = camera->orthographic,
+                       .distortion = camera->distortion};
 }
 
 View camera_view_near(const Camera *camera, DVec3 origin, double radius) {

@@ -2,6 +2,7 @@
 // rays from it (View). The axes are OpenCV's, and the first pixel's centre is (0, 0).
 #pragma once
 
+#include "kernels/geometry/distortion.h"
 #include "kernels/geometry/mesh.h"
 #include "kernels/maths/transform.h"
 
@@ -12,14 +13,19 @@ typedef enum Projection { PROJECTION_PERSPECTIVE, PROJECTION_ORTHOGRAPHIC } Proj
 typedef struct Intrinsics {
     bool given;
     double fx, fy, cx, cy;
+    size_t count; // of a stack of them, or 0
+    const struct Intrinsics *stack;
 } Intrinsics;
 
 typedef struct CameraPose {
     bool given;
     Transform to_world; // a rotation and an offset
+    size_t count;       // of a stack of them, or 0
+    const Transform *stack;
 } CameraPose;
 
-// Plain data, with no pointers. A number or vector that was not given is NaN.
+// A number or vector that was not given is NaN. One with a stack of poses or intrinsics stands for that many
+// cameras, and must be taken apart before it is used.
 typedef struct CameraSpec {
     bool given;
     DVec3 eye, target, up;
@@ -28,6 +34,7 @@ typedef struct CameraSpec {
     Projection projection;
     double fov, focal_length, film[2], height;
     Intrinsics intrinsics;
+    double distortion[DISTORTION_TERMS]; // zeros if it was not given
     double aperture, focus;
 } CameraSpec;
 
@@ -96,12 +103,16 @@ typedef struct Camera {
     DVec3 right, down, forward; // of length 1
     double fx, fy, cx, cy;      // when orthographic, fx and fy are pixels to a unit of length
     bool orthographic;
+    Distortion distortion;
     double aperture, focus; // the diameter of its lens, or 0; and the depth that is sharp
     double target_depth;
 } Camera;
 
 // ERROR_INVALID if the spec and the geometry together leave no direction to look in.
 bool camera_check_shot(const Shot *shot, Error *error);
+
+// ERROR_INVALID if the lens folds over within a picture of this size.
+bool camera_check_fold(const CameraSpec *spec, uint32_t width, uint32_t height, Error *error);
 
 // The camera's own up, or else the geometry's. Of length 1.
 DVec3 shot_up(const Shot *shot);
@@ -120,6 +131,8 @@ typedef struct View {
     float pixel_size;  // the longer of those two
     float cx, cy;
     bool orthographic;
+    Distortion distortion;
+    Vec2 focal; // fx and fy
 } View;
 
 typedef struct ViewRay {
@@ -135,10 +148,44 @@ View camera_view_near(const Camera *camera, DVec3 origin, double radius);
 
 // The ray through a place in the picture. Its t, plus the view's start, is depth along the view axis.
 PORTABLE ViewRay view_ray(const View *view, float x, float y) {
-    const Vec3 aside = vec3_add_scaled(vec3_scale(view->across, x - view->cx), view->down, y - view->cy);
+    Vec2 offset = {x - view->cx, y - view->cy};
+    if (distorts(&view->distortion)) {
+        const Vec2 place = {offset.x / view->focal.x, offset.y / view->focal.y};
+        const Vec2 point = undistort(&view->distortion, place);
+        offset.x = point.x * view->focal.x;
+        offset.y = point.y * view->focal.y;
+    }
+    const Vec3 aside = vec3_add_scaled(vec3_scale(view->across, offset.x), view->down, offset.y);
     const ViewRay ray = {vec3_add_scaled(view->eye, aside, view->orthographic ? 1 : view->start),
                          view->orthographic ? view->forward : vec3_add(view->forward, aside)};
     return ray;
+}
+
+// The reverse of a View: it finds where a point is in the picture.
+typedef struct Projector {
+    Transform to_camera;
+    Vec2 focal, centre;
+    bool orthographic;
+    Distortion distortion;
+} Projector;
+
+// For points that are offsets from `origin`.
+Projector camera_projector(const Camera *camera, DVec3 origin);
+
+// Infinite for a point that is behind the camera, or beyond the fold of its lens.
+PORTABLE Vec2 project_point(const Projector *projector, DVec3 point) {
+    const DVec3 seen = transform_point(&projector->to_camera, point);
+    const double scale = projector->orthographic ? 1 : 1 / seen.z;
+    Vec2 place = {(float)(seen.x * scale), (float)(seen.y * scale)};
+    bool has_place = projector->orthographic || seen.z > 0;
+    if (distorts(&projector->distortion)) {
+        const Distorted moved = distort(&projector->distortion, place);
+        place = moved.place;
+        has_place = has_place && moved.unfolded;
+    }
+    place.x = has_place ? fmaf(place.x, projector->focal.x, projector->centre.x) : INFINITY;
+    place.y = has_place ? fmaf(place.y, projector->focal.y, projector->centre.y) : INFINITY;
+    return place;
 }
 
 END_C

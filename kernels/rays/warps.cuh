@@ -65,7 +65,7 @@ __device__ __forceinline__ uint32_t middle_out(uint32_t turn, uint32_t count) {
 }
 
 // The rays are `count` in rows of `row_length`, and a block takes tiles one above another. Knowing that the
-// rays are a camera's saves the compiler registers.
+// rays are an undistorted camera's saves the compiler registers.
 template <typename Query, bool HAS_TOP, bool OF_CAMERA, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     walk_in_tiles(const __grid_constant__ Args given, uint32_t count, uint32_t row_length) {
@@ -76,6 +76,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     , Args, const Args & > args = given;
     if constexpr (OF_CAMERA) {
         args.batch.source.kind = SOURCE_CAMERA;
+        args.batch.source.view.distortion.fold = 0;
     }
     const uint32_t row = middle_out(blockIdx.y, gridDim.y) * BLOCK_HEIGHT + threadIdx.y;
     const uint32_t column = blockIdx.x * TILE_WIDTH + threadIdx.x;
@@ -165,7 +166,10 @@ void launch_walks(const CudaLaunch *launch, const Args &args, uint32_t row_lengt
                     cuda_blocks(divide_up(count, row_length), BLOCK_HEIGHT));
     auto kernel = walk_in_tiles<Query, HAS_TOP, false, Args>;
     if constexpr (requires { args.batch; }) {
-        kernel = args.batch.source.kind == SOURCE_CAMERA ? walk_in_tiles<Query, HAS_TOP, true, Args> : kernel;
+        const RaySource &source = args.batch.source;
+        kernel = source.kind == SOURCE_CAMERA && !distorts(&source.view.distortion)
+                     ? walk_in_tiles<Query, HAS_TOP, true, Args>
+                     : kernel;
     }
     kernel<<<grid, dim3(TILE_WIDTH, BLOCK_HEIGHT), 0, launch->stream>>>(args, count, row_length);
 }

@@ -50,29 +50,47 @@ static void write_name_and_extra(Output *output, const ZipEntry *entry, size_t w
     }
 }
 
-void zip_writer_add(ZipWriter *zip, const char *name, const Bytes *pieces, size_t count, OutputPut *put) {
+static void start_member(ZipWriter *zip, const char *name, uint64_t size, uint32_t crc) {
     Output *output = zip->output;
     if (output->error.code ||
         !POOL_RESERVE(output->pool, zip->entries, zip->capacity, zip->count + 1, &output->error)) {
         return;
     }
-    ZipEntry entry = {.name = pool_text(output->pool, name, strlen(name), &output->error),
-                      .offset = output->size};
+    const ZipEntry entry = {pool_text(output->pool, name, strlen(name), &output->error), size, output->size,
+                            crc};
     if (!entry.name) {
         return;
     }
-    for (size_t piece = 0; piece < count; piece++) {
-        entry.crc = crc32_continue(entry.crc, pieces[piece]);
-        entry.size += pieces[piece].size;
-    }
     zip->entries[zip->count++] = entry;
-
     const ZipLocal header = {ZIP_LOCAL_MAGIC, facts_of(&entry, LOCAL_WIDE_VALUES)};
     output_write(output, &header, sizeof header);
     write_name_and_extra(output, &entry, LOCAL_WIDE_VALUES);
-    for (size_t piece = 0; piece < count; piece++) {
-        put(output, pieces[piece].data, pieces[piece].size);
+}
+
+void zip_writer_add(ZipWriter *zip, const char *name, const Bytes *pieces, size_t count, OutputPut *put) {
+    uint64_t size = 0;
+    uint32_t crc = 0;
+    for (size_t piece = 0; piece < count && !zip->output->error.code; piece++) {
+        crc = crc32_continue(crc, pieces[piece]);
+        size += pieces[piece].size;
     }
+    start_member(zip, name, size, crc);
+    for (size_t piece = 0; piece < count; piece++) {
+        put(zip->output, pieces[piece].data, pieces[piece].size);
+    }
+}
+
+size_t zip_writer_reserve(ZipWriter *zip, const char *name, size_t size) {
+    start_member(zip, name, size, 0);
+    const size_t offset = zip->output->size;
+    output_skip(zip->output, size);
+    return offset;
+}
+
+void zip_writer_seal(ZipWriter *zip, size_t member, uint32_t crc) {
+    zip->entries[member].crc = crc;
+    output_fill(zip->output, zip->entries[member].offset + offsetof(ZipLocal, facts.crc),
+                bytes_of(&crc, sizeof crc), &zip->output->error);
 }
 
 static void write_end(Output *output, uint64_t count, uint64_t directory_offset) {

@@ -18,6 +18,11 @@ typedef void OutputPut(Output *output, const void *data, size_t size);
 // Adds a member made of these pieces, such as another output's. Its name is UTF-8.
 void zip_writer_add(ZipWriter *zip, const char *name, const Bytes *pieces, size_t count, OutputPut *put);
 
+// Adds a member whose `size` bytes are left for output_fill, and gives their offset. Once they are written,
+// it must be sealed with their CRC. Members are numbered from 0.
+size_t zip_writer_reserve(ZipWriter *zip, const char *name, size_t size);
+void zip_writer_seal(ZipWriter *zip, size_t member, uint32_t crc);
+
 // Writes the directory, and returns as output_ok.
 bool zip_writer_finish(ZipWriter *zip, Error *error);
 

@@ -190,6 +190,18 @@ bool npz_read(Bytes file, const Limits *limits, Pool *pool, Column **columns, si
 
 enum { HEADER_PIECE, DATA_PIECE, PIECE_COUNT };
 
+static NpyHeader header_of(const Array *array) {
+    NpyHeader header = {
+        .kind = kind_of(array->dtype), .width = dtype_size(array->dtype), .rank = array->rank};
+    memcpy(header.shape, array->shape, sizeof header.shape);
+    return header;
+}
+
+Bytes npy_header_of(const Array *array, char text[NPY_HEADER_SIZE]) {
+    const NpyHeader header = header_of(array);
+    return npy_header_write(&header, text);
+}
+
 // The column as an npy file, in pieces that last as long as `pool` and the column's data.
 static bool lay_out(const Column *column, Pool *pool, Bytes pieces[PIECE_COUNT], Error *error) {
     NpyHeader header = {.kind = 'U'};
@@ -206,9 +218,7 @@ static bool lay_out(const Column *column, Pool *pool, Bytes pieces[PIECE_COUNT],
         pieces[DATA_PIECE] = bytes_of(start, header.width * CHARACTER_SIZE);
     } else {
         const Array *array = &column->array;
-        header = (NpyHeader){
-            .kind = kind_of(array->dtype), .width = dtype_size(array->dtype), .rank = array->rank};
-        memcpy(header.shape, array->shape, sizeof header.shape);
+        header = header_of(array);
         pieces[DATA_PIECE] = bytes_of(array->data, array_bytes(array));
     }
     char *room = pool_alloc(pool, NPY_HEADER_SIZE, 1, error);
@@ -230,14 +240,18 @@ bool npy_write(const Array *array, Output *output, Error *error) {
 }
 
 bool npz_write(const Column *columns, size_t count, Output *output, Error *error) {
-    ZipWriter zip = {.output = output};
+    return npz_finish(&(ZipWriter){.output = output}, columns, count, error);
+}
+
+bool npz_finish(ZipWriter *zip, const Column *columns, size_t count, Error *error) {
+    Output *output = zip->output;
     for (size_t index = 0; index < count; index++) {
         Bytes pieces[PIECE_COUNT];
         const char *name = pool_format(output->pool, error, "%s" SUFFIX, columns[index].name);
         if (!name || !lay_out(&columns[index], output->pool, pieces, error)) {
             return false;
         }
-        zip_writer_add(&zip, name, pieces, PIECE_COUNT, output_lend);
+        zip_writer_add(zip, name, pieces, PIECE_COUNT, output_lend);
     }
-    return zip_writer_finish(&zip, error);
+    return zip_writer_finish(zip, error);
 }

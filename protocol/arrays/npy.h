@@ -3,7 +3,8 @@
 
 #include "kernels/arrays/array.h"
 #include "kernels/base/limits.h"
-#include "protocol/results/output.h"
+#include "protocol/archives/zip_writer.h"
+#include "protocol/arrays/npy_header.h"
 
 BEGIN_C
 
@@ -28,5 +29,11 @@ bool npz_read(Bytes file, const Limits *limits, Pool *pool, Column **columns, si
 // The arrays' data must last as long as the output.
 bool npy_write(const Array *array, Output *output, Error *error);
 bool npz_write(const Column *columns, size_t count, Output *output, Error *error);
+
+// Ends an archive that may have members already with these columns.
+bool npz_finish(ZipWriter *zip, const Column *columns, size_t count, Error *error);
+
+// What comes before the array's data in its npy file.
+Bytes npy_header_of(const Array *array, char text[NPY_HEADER_SIZE]);
 
 END_C

@@ -70,7 +70,8 @@ static json_t *type_schema(const Param *param) {
     case PARAM_CUSTOM:
         break;
     }
-    return json_loads(param->custom->schema, 0, NULL);
+    json_t *own = json_loads(param->custom->schema, 0, NULL);
+    return param->members ? either(schema_of_params(&param->members, 1), own) : own;
 }
 
 static json_t *describe(const char *before, const char *shape, const char *help) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "kernels/base/stop.h"
@@ -100,6 +101,41 @@ static void start_spooling(Output *output) {
     }
 }
 
+bool output_is_long(const Output *output, size_t size) {
+    return size > min_u64(SPOOL_AFTER, heap_limit(output->pool->heap) / SPOOL_AFTER_SHARE);
+}
+
+void output_skip(Output *output, size_t size) {
+    if (!output->spooled && !output->error.code) {
+        start_spooling(output);
+    }
+    if (output->error.code || !charge_spool(output, size)) {
+        return;
+    }
+    output->size += size;
+    struct statvfs disk;
+    if (fstatvfs(output->file, &disk) == 0 && disk.f_blocks > 0 &&
+        output->size / disk.f_frsize > disk.f_bavail) {
+        error_set(&output->error, ERROR_STORAGE_FULL,
+                  "the answer is so long that it is spooled to the disk, which has no room for %zu bytes",
+                  output->size);
+    } else if (ftruncate(output->file, (off_t)output->size) != 0 || lseek(output->file, 0, SEEK_END) < 0) {
+        file_failure(&output->error);
+    }
+}
+
+bool output_fill(const Output *output, size_t offset, Bytes bytes, Error *error) {
+    for (size_t done = 0; done < bytes.size;) {
+        const ssize_t written =
+            pwrite(output->file, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        if (written < 0 && errno != EINTR) {
+            return file_failure(error);
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
 // Whether the bytes are still to be kept in memory: if not, they are in the file or the output has failed.
 static bool stays_in_memory(Output *output, const void *data, size_t size) {
     // A short output is left alone: it may tell of a change that has been made.
@@ -107,7 +143,7 @@ static bool stays_in_memory(Output *output, const void *data, size_t size) {
         stop_check(&output->error);
     }
     if (output->spool && !output->spooled && !output->error.code &&
-        output->size + size > min_u64(SPOOL_AFTER, heap_limit(output->pool->heap) / SPOOL_AFTER_SHARE)) {
+        output_is_long(output, output->size + size)) {
         start_spooling(output);
     }
     if (output->spooled && !output->error.code && charge_spool(output, size) &&

@@ -49,6 +49,15 @@ void output_overwrite(Output *output, size_t offset, const void *data, size_t si
 // memory stops growing. The spool must outlast the pool.
 void output_allow_spooling(Output *output, const Spool *spool);
 
+// Whether an output of this size would be spooled.
+bool output_is_long(const Output *output, size_t size);
+
+// Moves an output that may spool to the spool now, and leaves a gap of `size` bytes in it.
+void output_skip(Output *output, size_t size);
+
+// Writes into such a gap, from any thread. It does not set the output's error.
+bool output_fill(const Output *output, size_t offset, Bytes bytes, Error *error);
+
 // How many of its bytes count against a spool's budget.
 size_t output_spool_charge(const Output *output);
 

@@ -2,6 +2,18 @@
 
 #include <float.h>
 
+#include "protocol/parameters/camera.h"
+
+static const CameraSpec *chosen_spec(const Job *job, const CameraSpec *requested) {
+    return !requested->given && job->scene_camera ? job->scene_camera : requested;
+}
+
+bool job_check_camera(const Job *job, const CameraSpec *requested, uint32_t width, uint32_t height,
+                      Error *error) {
+    return camera_check(requested, error) &&
+           camera_check_fold(chosen_spec(job, requested), width, height, error);
+}
+
 // Sums, so that a NaN fails too.
 bool framing_finish(const Framing *framing, Error *error) {
     const Camera camera = camera_resolve(&framing->shot, &framing->reach, 0);
@@ -38,7 +50,7 @@ static bool frame_what_is_seen(Job *job, Stream *stream, const TopLevel *top_lev
 
 bool framing_start(Framing *framing, const Job *job, DBox bounds, const CameraSpec *requested, uint32_t width,
                    uint32_t height, bool turning, Error *error) {
-    framing->shot = (Shot){.spec = !requested->given && job->scene_camera ? *job->scene_camera : *requested,
+    framing->shot = (Shot){.spec = *chosen_spec(job, requested),
                            .width = width,
                            .height = height,
                            .bounds = bounds,

@@ -10,7 +10,11 @@ typedef struct Framing {
     Reach reach;
 } Framing;
 
-// `requested` has passed camera_check. It may wait for the stream.
+// In decode: camera_check, and whether the lens suits a picture of this size.
+bool job_check_camera(const Job *job, const CameraSpec *requested, uint32_t width, uint32_t height,
+                      Error *error);
+
+// `requested` has passed that. It may wait for the stream.
 bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const CameraSpec *requested,
                uint32_t width, uint32_t height, bool turning, Framing *framing, Error *error);
 

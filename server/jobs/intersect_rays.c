@@ -4,7 +4,6 @@
 
 #include "kernels/rays/intersect.h"
 #include "kernels/rays/rows.h"
-#include "protocol/parameters/camera.h"
 #include "protocol/parameters/placement.h"
 #include "server/jobs/camera.h"
 
@@ -59,7 +58,8 @@ static bool check_list(RayRequest *request, Error *error) {
     return ok;
 }
 
-static bool check_camera(RayRequest *request, const Limits *limits, Error *error) {
+static bool check_camera(RayRequest *request, const Job *job, Error *error) {
+    const Limits *limits = job->limits;
     request->width = request->width == ABSENT_INTEGER ? USUAL_WIDTH : request->width;
     request->height = request->height == ABSENT_INTEGER ? USUAL_HEIGHT : request->height;
     request->source.kind = SOURCE_CAMERA;
@@ -72,7 +72,8 @@ static bool check_camera(RayRequest *request, const Limits *limits, Error *error
                     "width x height is %zu x %zu; at most %" PRIu64 " a side is taken (max-image-side)",
                     request->shape[1], request->shape[0], limits->max_image_side);
     }
-    return camera_check(&request->camera, error);
+    return job_check_camera(job, &request->camera, (uint32_t)request->width, (uint32_t)request->height,
+                            error);
 }
 
 static bool check_lidar(RayRequest *request, Job *job, Error *error) {
@@ -141,7 +142,7 @@ bool ray_request_check(RayRequest *request, Job *job, Error *error) {
     }
     if (!check_range(request, error) || !(listed    ? check_list(request, error)
                                           : scanned ? check_lidar(request, job, error)
-                                                    : check_camera(request, job->limits, error))) {
+                                                    : check_camera(request, job, error))) {
         return false;
     }
     double count = 1;

@@ -166,7 +166,7 @@ struct Job {
     // host. For a format of the kind's own, write to `output`, in a step or in encode.
     Result result;
     Output output;
-    const Spool *spool; // for output_allow_spooling
+    const Spool *spool; // for output_allow_spooling; NULL if the columns go to another job or the store
     MeshUse mesh_use;   // known before decode
     Asset made;         // see job_give_mesh
 

@@ -88,10 +88,12 @@ static bool end_frame(Picture *picture, Error *error) {
         if (!output_ok(&picture->member, error)) {
             return false;
         }
-        char name[32];
-        snprintf(name, sizeof name, "frame-%04u.%s", picture->frame, FORMAT_NAMES[picture->encoder->format]);
-        zip_writer_add(&picture->zip, name, picture->member.pieces, picture->member.piece_count,
-                       output_write);
+        const char *folder = picture->spec.folder;
+        char name[64];
+        snprintf(name, sizeof name, "%s%sframe-%04u.%s", folder ? folder : "", folder ? "/" : "",
+                 picture->frame, FORMAT_NAMES[picture->encoder->format]);
+        zip_writer_add(picture->spec.zip ? picture->spec.zip : &picture->zip, name, picture->member.pieces,
+                       picture->member.piece_count, output_write);
         pool_clear(&picture->member_pool);
     }
     picture->frame++;
@@ -99,12 +101,16 @@ static bool end_frame(Picture *picture, Error *error) {
     return output_ok(&picture->job->output, error);
 }
 
+bool picture_flush(Picture *picture, Error *error) {
+    return picture->row < picture->spec.shape.height || end_frame(picture, error);
+}
+
 bool picture_add_rows(Picture *picture, Stream *stream, const void *pixels, uint32_t rows, Error *error) {
     const PictureShape shape = picture->spec.shape;
     for (uint32_t done = 0; done < rows && stream_ok(stream, error);) {
         // A frame is ended as late as can be, so that the host's work on the last one holds no device's
         // worker.
-        if (picture->row == shape.height && !end_frame(picture, error)) {
+        if (!picture_flush(picture, error)) {
             return false;
         }
         if (picture->row == 0) {

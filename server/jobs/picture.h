@@ -28,6 +28,10 @@ typedef struct PictureSpec {
     uint32_t frames; // 0 or 1 for a still
     double fps;      // of an animation
     int64_t quality; // of a JPEG or a WebP: 1 to 100, or 0 for DEFAULT_QUALITY
+    // For frames that are some of the members of the caller's archive, and the folder that they go in, or
+    // NULL.
+    struct ZipWriter *zip;
+    const char *folder;
 } PictureSpec;
 
 typedef struct Picture Picture;
@@ -42,6 +46,9 @@ Picture *picture_open(Job *job, const PictureSpec *spec, Error *error);
 // They may come in bands of any size, and the bytes do not depend on it. After a frame's last row the next
 // frame starts.
 bool picture_add_rows(Picture *picture, Stream *stream, const void *pixels, uint32_t rows, Error *error);
+
+// Writes the last frame now if it is whole. For a member of the caller's archive, this stands for finishing.
+bool picture_flush(Picture *picture, Error *error);
 
 // In encode, once all the rows are in.
 bool picture_finish(Picture *picture, Error *error);

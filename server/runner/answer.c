@@ -70,7 +70,8 @@ bool attempt_answer(Attempt *attempt, Error *error) {
         return false;
     }
     if ((job->mesh_use == MESH_WHOLE && !mesh_write(&job->made, format, &job->output, error)) ||
-        (FORMAT_BIT(format) & COLUMN_FORMATS && !result_write(&job->result, &job->output, error)) ||
+        (FORMAT_BIT(format) & COLUMN_FORMATS && !job->output.spooled &&
+         !result_write(&job->result, &job->output, error)) ||
         !output_ok(&job->output, error)) {
         return false;
     }

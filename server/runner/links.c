@@ -101,6 +101,7 @@ static Link *add_maker(Link *consumer, json_t *object, const char *path, Error *
     link->depth = consumer->depth + 1;
     link->consumer = consumer;
     link->job.feeds_job = true;
+    link->job.spool = NULL;
     return link_read(link, error) ? attempt->links[attempt->link_count++] = link : NULL;
 }
 
@@ -218,6 +219,7 @@ static bool choose_what_to_store(Attempt *attempt, Error *error) {
         return FAIL(error, ERROR_INVALID, "store=true changes what is stored, so it needs POST");
     }
     job->result.format = FORMAT_NPZ;
+    job->spool = NULL;
     const uint32_t own_columns = root->common.fields & root->form->own_columns;
     if (job->kind->makes_mesh && !own_columns) {
         job->result.asked = 0;

@@ -65,6 +65,8 @@ static const SelftestRequest REQUESTS[] = {
      .write_body = selftest_write_ring},
     {.target = "/v1/render?width=40&height=30&animation=0&frames=3&turn=true&ground=shadow&samples=2",
      .text = ARM},
+    {.target = "/v1/render?width=40&height=30&animation=0&frames=3&turn=true&passes=flow&format=npz",
+     .text = ARM},
     {0},
 };
 static const SelftestCase POSE = {"pose", REQUESTS};

@@ -107,7 +107,7 @@ const Setting SETTINGS[] = {
     {LIMIT("max-image-side", limits.max_image_side, COUNT), .lowest = 1, .highest = 16384,
      .help = "Pixels along a side of a picture."},
     {LIMIT("max-frames", limits.max_frames, COUNT), .lowest = 1, .highest = 65535,
-     .help = "Frames of a turntable."},
+     .help = "Frames or cameras of a render."},
     {LIMIT("max-triangles", limits.max_triangles, COUNT), .lowest = 1, .highest = 700000000,
      .help = "Triangles of a mesh that is read or made."},
     {LIMIT("max-instances", limits.max_instances, COUNT), .lowest = 1, .highest = 100000000,

@@ -293,7 +293,6 @@ def test_coincident_triangles_end_at_the_work_limit(start_daemon):
         ({"width": 0}, ["width"]),
         ({"height": 16385}, ["height", "max-image-side"]),
         ({"frames": 3601}, ["frames", "max-frames"]),
-        ({"frames": 2, "format": "npz"}, ["frames", "zip"]),
         ({"samples": 257}, ["samples"]),
         ({"shading": "toon"}, ["shading", "studio"]),
         ({"edges": "thick"}, ["edges", "wireframe"]),

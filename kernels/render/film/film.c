@@ -14,6 +14,9 @@ const char *const PASS_NAMES[PASS_COUNT + 1] = {
     [PASS_ALBEDO] = "albedo",
     [PASS_SHADING_NORMAL] = "shading_normal",
     [PASS_UV] = "uv",
+    [PASS_FLOW] = "flow",
+    [PASS_BOXES] = "boxes",
+    [PASS_VISIBLE_FRACTION] = "visible_fraction",
 };
 
 const PassLayout PASS_LAYOUTS[PASS_COUNT] = {
@@ -22,7 +25,8 @@ const PassLayout PASS_LAYOUTS[PASS_COUNT] = {
     [PASS_LABEL] = {DTYPE_INT32, 1, PIXEL_GREY16},   [PASS_TRIANGLE] = {DTYPE_INT32, 1, PIXEL_RGB},
     [PASS_RADIANCE] = {DTYPE_FLOAT32, 3, PIXEL_RGB}, [PASS_ALPHA] = {DTYPE_FLOAT32, 1, PIXEL_GREY16},
     [PASS_ALBEDO] = {DTYPE_FLOAT32, 3, PIXEL_RGB},   [PASS_SHADING_NORMAL] = {DTYPE_FLOAT32, 3, PIXEL_RGB},
-    [PASS_UV] = {DTYPE_FLOAT32, 2, PIXEL_RGB},
+    [PASS_UV] = {DTYPE_FLOAT32, 2, PIXEL_RGB},       [PASS_FLOW] = {DTYPE_FLOAT32, .channels = 2},
+    [PASS_BOXES] = {DTYPE_INT32, .channels = 4},     [PASS_VISIBLE_FRACTION] = {DTYPE_FLOAT32, .channels = 1},
 };
 
 size_t passes_pixel_size(uint32_t passes) {

@@ -20,6 +20,9 @@ typedef enum Pass {
     PASS_ALBEDO,
     PASS_SHADING_NORMAL,
     PASS_UV,
+    PASS_FLOW,
+    PASS_BOXES,
+    PASS_VISIBLE_FRACTION,
     PASS_COUNT,
 } Pass;
 
@@ -28,6 +31,9 @@ typedef enum Pass {
 enum {
     LIT_PASSES = PASS_BIT(PASS_COLOR) | PASS_BIT(PASS_RADIANCE) | PASS_BIT(PASS_ALPHA),
     MATERIAL_PASSES = PASS_BIT(PASS_ALBEDO) | PASS_BIT(PASS_SHADING_NORMAL) | PASS_BIT(PASS_UV),
+    // These have values for each instance, not for each pixel.
+    INSTANCE_PASSES = PASS_BIT(PASS_BOXES) | PASS_BIT(PASS_VISIBLE_FRACTION),
+    UNPICTURED_PASSES = PASS_BIT(PASS_FLOW) | INSTANCE_PASSES, // they have no packed type
 };
 
 typedef struct PassLayout {

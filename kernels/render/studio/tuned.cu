@@ -27,10 +27,10 @@ struct Anything {
     }
 };
 
-// One instance, with no floor and no material that hides anything.
+// One instance, with no floor, no material that hides anything, and no lens distortion.
 struct Lone {
     static bool holds(const Band &band) {
-        return !band.top_level.has_tree && !band.looks.by_mesh.at &&
+        return !distorts(&band.view.distortion) && !band.top_level.has_tree && !band.looks.by_mesh.at &&
                !(band.looks.traits & (TRAITS_THAT_HIDE | TRAIT_GLASS));
     }
     static bool holds(const Passes &args) {
@@ -40,6 +40,7 @@ struct Lone {
         return holds(args.band) && !args.floor.present;
     }
     static __device__ void settle(Band &band) {
+        band.view.distortion.fold = 0;
         band.top_level.has_tree = false;
         band.looks.by_mesh.at = nullptr;
         band.looks.traits = 0;
@@ -57,10 +58,12 @@ struct Lone {
 struct LoneInStudio {
     static bool holds(const MaterialDrawing &args) {
         const Band &band = args.drawing.band;
-        return !band.top_level.has_tree && !band.looks.by_mesh.at && !(band.looks.traits & TRAIT_CUT_OUT) &&
-               args.lighting.lamp_count == 0 && args.lighting.sky.kind == SKY_STUDIO;
+        return !distorts(&band.view.distortion) && !band.top_level.has_tree && !band.looks.by_mesh.at &&
+               !(band.looks.traits & TRAIT_CUT_OUT) && args.lighting.lamp_count == 0 &&
+               args.lighting.sky.kind == SKY_STUDIO;
     }
     static __device__ void settle(MaterialDrawing &args) {
+        args.drawing.band.view.distortion.fold = 0;
         args.drawing.band.top_level.has_tree = false;
         args.drawing.band.looks.by_mesh.at = nullptr;
         args.drawing.band.looks.traits &= ~TRAIT_CUT_OUT;

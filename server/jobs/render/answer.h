@@ -19,4 +19,12 @@ typedef struct AnswerKind {
     bool (*finish)(Answer *answer, Error *error); // in encode
 } AnswerKind;
 
-extern const AnswerKind COLUMNS_ANSWER, EXR_ANSWER, PICTURE_ANSWER;
+extern const AnswerKind ARCHIVE_ANSWER, COLUMNS_ANSWER, EXR_ANSWER, PICTURE_ANSWER;
+
+// A pass of one view as an array, and how many of its values a film has.
+Array answer_layout(const Answer *answer, Pass pass);
+size_t answer_film_values(const Answer *answer, const Film *film, Pass pass);
+
+// A pass as a picture with a frame for each view. The archive and the folder may be NULL.
+Picture *answer_open_picture(const Answer *answer, Pass pass, struct ZipWriter *zip, const char *folder,
+                             Error *error);

@@ -18,6 +18,7 @@ static const struct {
     [PASS_SHADING_NORMAL] = {"XYZ", false},
     [PASS_ALBEDO] = {"RGB", false},
     [PASS_UV] = {"UV", false},
+    [PASS_FLOW] = {"XY", false},
 };
 
 typedef struct ExrAnswer {
@@ -31,6 +32,9 @@ static bool open_exr(Answer *answer, Error *error) {
     Job *job = answer->job;
     if (answer->views->count > 1) {
         return FAIL(error, ERROR_INVALID, "format: an EXR holds one picture; use npz or zip for several");
+    }
+    if (answer->spec->passes & INSTANCE_PASSES) {
+        return FAIL(error, ERROR_INVALID, "passes: an EXR cannot hold boxes; use format npz, json or zip");
     }
     output_allow_spooling(&job->output, job->spool);
     answer->state = pool_zeroed(job->pool, 1, sizeof(ExrAnswer), error);

@@ -1,4 +1,4 @@
-// One pass as a picture, an animation or an archive of pictures.
+// One pass as a picture or an animation.
 #include <inttypes.h>
 
 #include "server/jobs/render/answer.h"
@@ -27,10 +27,30 @@ static bool check_ids_fit(const Job *job, Pass pass, Error *error) {
     return true;
 }
 
-static bool open_picture(Answer *answer, Error *error) {
+Picture *answer_open_picture(const Answer *answer, Pass pass, struct ZipWriter *zip, const char *folder,
+                             Error *error) {
     const RenderSpec *drawn = answer->spec;
-    if (count_ones(drawn->passes) != 1) {
-        return FAIL(error, ERROR_INVALID, "passes: a picture holds one pass; use format=npz for several");
+    const bool opaque = pass == PASS_COLOR && drawn->style.display.background.a;
+    const PictureSpec spec = {
+        .shape = {drawn->width, drawn->height, opaque ? PIXEL_RGB : PASS_LAYOUTS[pass].packed},
+        .compression = answer->params->compression,
+        .quality = answer->params->quality,
+        .frames = answer->views->count,
+        .fps = answer->views->fps,
+        .zip = zip,
+        .folder = folder};
+    return check_ids_fit(answer->job, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
+}
+
+static bool open_picture(Answer *answer, Error *error) {
+    const uint32_t passes = answer->spec->passes;
+    if (passes & UNPICTURED_PASSES) {
+        return FAIL(error, ERROR_INVALID, "passes: a picture cannot hold %s; use format npz or zip",
+                    passes & PASS_BIT(PASS_FLOW) ? "flow" : "boxes");
+    }
+    if (count_ones(passes) != 1) {
+        return FAIL(error, ERROR_INVALID,
+                    "passes: a picture holds one pass; use format=npz or zip for several");
     }
     const Pass pass = only_pass(answer);
     const Format format = answer->job->result.format;
@@ -39,14 +59,7 @@ static bool open_picture(Answer *answer, Error *error) {
         return FAIL(error, ERROR_INVALID, "passes: %s would not keep its values as %s; use png or npz",
                     PASS_NAMES[pass], FORMAT_NAMES[format]);
     }
-    const bool opaque = pass == PASS_COLOR && drawn->style.display.background.a;
-    const PictureSpec spec = {
-        .shape = {drawn->width, drawn->height, opaque ? PIXEL_RGB : PASS_LAYOUTS[pass].packed},
-        .compression = answer->params->compression,
-        .quality = answer->params->quality,
-        .frames = answer->views->count,
-        .fps = answer->views->fps};
-    answer->state = check_ids_fit(answer->job, pass, error) ? picture_open(answer->job, &spec, error) : NULL;
+    answer->state = answer_open_picture(answer, pass, NULL, NULL, error);
     return answer->state != NULL;
 }
 
@@ -60,5 +73,4 @@ static bool finish_picture(Answer *answer, Error *error) {
     return picture_finish(answer->state, error);
 }
 
-const AnswerKind PICTURE_ANSWER = {PICTURE_FORMATS | FORMAT_BIT(FORMAT_ZIP), open_picture, take_pixels,
-                                   finish_picture};
+const AnswerKind PICTURE_ANSWER = {PICTURE_FORMATS, open_picture, take_pixels, finish_picture};

@@ -44,6 +44,8 @@ static const ParamCustom EDGES_CUSTOM = {read_edges,
 const Param RENDER_PARAMS[] = {
     {PARAM(RenderParams, camera, OBJECT), .members = CAMERA_PARAMS,
      .help = "By default the scene's own, or else a three-quarter view that fits the geometry."},
+    {PARAM(RenderParams, cameras, CUSTOM), .custom = &CAMERAS_PARAM,
+     .help = "In place of `camera`: a view for each, up to max-frames. Columns gain a first axis."},
     {PARAM(RenderParams, width, INTEGER), .range = {1, INT32_MAX}, .fallback = "800",
      .help = "In pixels, up to max-image-side."},
     {PARAM(RenderParams, height, INTEGER), .range = {1, INT32_MAX}, .fallback = "600",
@@ -93,8 +95,8 @@ const Param RENDER_PARAMS[] = {
     {PARAM(RenderParams, edges, CUSTOM), .custom = &EDGES_CUSTOM, .fallback = "\"none\"",
      .help = "`outline` (or true) draws outlines and creases; `wireframe` the sides of the mesh's polygons."},
     {PARAM(RenderParams, passes, CHOICES), .choices = PASS_NAMES,
-     .help = "What to give for each pixel; `color` by default. More than one need format npz or json. A PNG "
-             "has 0 at a miss, and ids plus 1."},
+     .help = "What to give for each pixel; `color` by default. More than one need format npz, json, zip or "
+             "exr. A PNG has 0 at a miss, and ids plus 1. `boxes` brings `visible_fraction`."},
     {PARAM(RenderParams, depth_scale, NUMBER), .range = {1e-30, 1e30}, .fallback = "1000",
      .help = "What depth is multiplied by in a 16-bit PNG, which stops at 65535."},
     {PARAM(RenderParams, frames, INTEGER), .range = {1, INT32_MAX}, .fallback = "1",
@@ -124,8 +126,8 @@ static bool check_limit(const char *name, int64_t value, uint64_t limit, const c
 
 // `fields` picks among the passes, or stands for them. An EXR's colour is its radiance.
 static bool choose_passes(const RenderParams *params, const Result *result, uint32_t *passes, Error *error) {
-    const uint32_t named = params->passes, picked = result->asked & (PASS_BIT(PASS_COUNT) - 1),
-                   lacking = picked & ~named;
+    const uint32_t named = params->passes | (params->passes & PASS_BIT(PASS_BOXES) ? INSTANCE_PASSES : 0),
+                   picked = result->asked & (PASS_BIT(PASS_COUNT) - 1), lacking = picked & ~named;
     *passes = result->asked ? picked : named ? named : PASS_BIT(PASS_COLOR);
     if (result->format == FORMAT_EXR && (*passes & PASS_BIT(PASS_COLOR) || !*passes)) {
         *passes = (*passes & ~PASS_BIT(PASS_COLOR)) | PASS_BIT(PASS_RADIANCE) |
@@ -186,9 +188,13 @@ static bool find_traits(const RenderParams *params, const Geometry *geometry, ui
 static bool has_own_light(const RenderParams *params, const Job *job) {
     const CameraSpec *camera =
         !params->camera.given && job->scene_camera ? job->scene_camera : &params->camera;
+    bool blurs = params->cameras.count == 0 && camera->aperture > 0;
+    for (size_t view = 0; view < params->cameras.count; view++) {
+        blurs |= params->cameras.specs[view].aperture > 0;
+    }
     return params->environment.given || params->environment_strength != 1 ||
            !isnan(params->environment_rotation) || params->lights.count > 0 || params->lights.of_file ||
-           params->ground == GROUND_SHADOW || camera->aperture > 0;
+           params->ground == GROUND_SHADOW || blurs;
 }
 
 bool render_params_settle(const RenderParams *params, const Job *job, RenderSpec *spec, Error *error) {

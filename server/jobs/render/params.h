@@ -3,6 +3,7 @@
 
 #include "kernels/render/renderer.h"
 #include "protocol/parameters/appearance.h"
+#include "protocol/parameters/camera.h"
 #include "server/jobs/picture.h"
 
 typedef enum Ground { GROUND_NONE, GROUND_SHADOW } Ground;
@@ -18,6 +19,7 @@ typedef struct Switch {
 
 typedef struct RenderParams {
     CameraSpec camera;
+    CameraList cameras;
     int64_t width, height, samples, frames;
     Shading shading;
     int64_t bounces, seed;

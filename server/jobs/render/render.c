@@ -1,7 +1,7 @@
 // POST /v1/render: pictures, passes and turntables. The job takes each of its views (views.h) through the
 // renderer a slice at a time, and hands the films that come out to its answer (answer.h).
-#include "protocol/parameters/camera.h"
 #include "server/jobs/points.h"
+#include "server/jobs/render/annotations.h"
 #include "server/jobs/render/answer.h"
 #include "server/jobs/render/lights.h"
 #include "server/jobs/render/looks.h"
@@ -13,6 +13,7 @@ typedef struct Render {
     RenderSpec spec;
     LightingSpec lighting;
     Views views;
+    Annotations annotations;
     const AnswerKind *answer_kind;
     Answer answer;
 
@@ -23,7 +24,8 @@ typedef struct Render {
     bool started;  // if the renderer has been told of it
 } Render;
 
-static const AnswerKind *const ANSWER_KINDS[] = {&PICTURE_ANSWER, &COLUMNS_ANSWER, &EXR_ANSWER};
+static const AnswerKind *const ANSWER_KINDS[] = {&PICTURE_ANSWER, &ARCHIVE_ANSWER, &COLUMNS_ANSWER,
+                                                 &EXR_ANSWER};
 
 // The passes come first, in their order.
 static const Field FIELDS[] = {
@@ -43,6 +45,13 @@ static const Field FIELDS[] = {
     {"shading_normal", DTYPE_FLOAT32, "H,W,3",
      .help = "The smooth normal with its normal map, in world space, on the camera's side; zero at a miss."},
     {"uv", DTYPE_FLOAT32, "H,W,2", .help = "Of the first UV set, with v up; zero at a miss."},
+    {"flow", DTYPE_FLOAT32, "H,W,2",
+     .help = "Pixels, right and down, that the point moves by the next view or frame; zero at a miss, and "
+             "NaN if the next camera has it behind."},
+    {"boxes", DTYPE_INT32, "I,4",
+     .help = "Each instance's x0, y0, x1 and y1 in pixels, inclusive; -1 if it is unseen."},
+    {"visible_fraction", DTYPE_FLOAT32, "I",
+     .help = "Each instance's pixels, as a share of those that it would have alone; 0 if it is unseen."},
     {"pose", DTYPE_FLOAT64, "4,4", .help = "Camera to world, with OpenCV's axes."},
     {"intrinsics", DTYPE_FLOAT32, "3,3", .help = "The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."},
     {0},
@@ -50,7 +59,7 @@ static const Field FIELDS[] = {
 
 static bool check(const Job *job, Error *error) {
     const RenderParams *params = job->state;
-    return render_params_settle(params, job, &(RenderSpec){0}, error) && camera_check(&params->camera, error);
+    return render_params_settle(params, job, &(RenderSpec){0}, error) && views_check(job, params, error);
 }
 
 static bool decode(Job *job, Error *error) {
@@ -58,12 +67,13 @@ static bool decode(Job *job, Error *error) {
     if (!render_params_settle(&render->params, job, &render->spec, error) ||
         !job_add_points(job, &render->params.points, &render->params.colors, error) ||
         !views_plan(&render->views, job, &render->params, error) ||
+        !annotations_plan(&render->annotations, job, &render->views, render->spec.passes, error) ||
         !looks_plan(job, &render->params, error) ||
         !lights_plan(job, &render->params, &render->lighting, error)) {
         return false;
     }
-    job->device_estimate +=
-        renderer_estimate(&render->spec) + mipmaps_estimate(&render->params.background.image);
+    const RenderSpec drawn = annotations_spec(&render->annotations, &render->spec);
+    job->device_estimate += renderer_estimate(&drawn) + mipmaps_estimate(&render->params.background.image);
     for (size_t kind = 0; kind < COUNT_OF(ANSWER_KINDS); kind++) {
         if (ANSWER_KINDS[kind]->formats & FORMAT_BIT(job->result.format)) {
             render->answer_kind = ANSWER_KINDS[kind];
@@ -112,7 +122,8 @@ static Step open_render(Job *job, Stream *stream, Render *render, Error *error) 
     if (params->background.image.given && render->spec.passes & LIT_PASSES) {
         render->scene.backdrop = mipmaps_of_array(stream, &job->arena, &params->background.image);
     }
-    renderer_open(&render->renderer, stream, &job->arena, &render->spec, stream_slice(stream));
+    const RenderSpec drawn = annotations_spec(&render->annotations, &render->spec);
+    renderer_open(&render->renderer, stream, &job->arena, &drawn, stream_slice(stream));
     render->opened = true;
     return STEP_DONE;
 }
@@ -120,7 +131,8 @@ static Step open_render(Job *job, Stream *stream, Render *render, Error *error) 
 // The looks and the light are made once, or for each frame of an animation.
 static bool start_view(Job *job, Stream *stream, Render *render, Error *error) {
     const bool moves = render->views.duration > 0;
-    if (moves && !views_pose(&render->views, job, stream, render->view, error)) {
+    if (!annotations_start(&render->annotations, stream, render->view, error) ||
+        (moves && !views_pose(&render->views, job, stream, render->view, error))) {
         return false;
     }
     if ((moves || render->view == 0) &&
@@ -145,7 +157,10 @@ static Step step(Job *job, Stream *stream, Error *error) {
         return STEP_FAILED;
     }
     const WorkMeter meter = job_walk_meter(job, stream, renderer_step_rays(&render->renderer));
-    const Film film = renderer_step(&render->renderer, stream, meter);
+    Film film = renderer_step(&render->renderer, stream, meter);
+    if (film.rows > 0) {
+        annotations_add(&render->annotations, stream, render->view, &render->renderer.band, &film);
+    }
     job_renumber_triangles(job, stream, film.passes[PASS_TRIANGLE], (size_t)film.rows * film.width);
     if ((film.rows > 0 && !render->answer_kind->take(&render->answer, stream, render->view, &film, error)) ||
         !stream_check_work(stream, error)) {
