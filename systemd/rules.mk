@@ -18,6 +18,7 @@ INSTALL_DATA := install -D -m 644
 install: all
 	install -D $(INSTALL_FLAGS) $(BUILD)/facetd $(ROOTED)/bin/facetd
 	install -D $(INSTALL_FLAGS) $(BUILD)/facetd-import $(ROOTED)/libexec/facetd/facetd-import
+	install -D $(INSTALL_FLAGS) $(BUILD)/facetd-import-dicom $(ROOTED)/libexec/facetd/facetd-import-dicom
 	$(if $(STEP_IMPORTER),install -D $(INSTALL_FLAGS) $(STEP_IMPORTER) $(ROOTED)/libexec/facetd/facetd-import-step)
 	test -e $(DESTDIR)$(SYSCONFDIR)/facetd/facetd.conf || \
 		$(INSTALL_DATA) config/facetd.conf $(DESTDIR)$(SYSCONFDIR)/facetd/facetd.conf
@@ -45,14 +46,14 @@ deb: setup
 	@echo "Install it with: sudo apt install $(abspath $(DEB) $(STEP_DEB))"
 
 # dpkg-shlibdeps wants to stand in a source package, though an empty one will do.
-$(DEB): $(BUILD)/facetd $(BUILD)/facetd-import $(shell find systemd config docs -type f -not -name '*.pyc')
+$(DEB): $(BUILD)/facetd $(BUILD)/facetd-import $(BUILD)/facetd-import-dicom $(shell find systemd config docs -type f -not -name '*.pyc')
 	$(call step,DEB)
 	@rm -rf $(BUILD)/package
 	@$(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr SYSCONFDIR=/etc INSTALL_FLAGS=-s STEP_IMPORTER= >/dev/null
 	@$(INSTALL_DATA) -t $(DEB_ROOT)/DEBIAN systemd/debian/conffiles
 	@install -t $(DEB_ROOT)/DEBIAN $(addprefix systemd/debian/,postinst prerm postrm)
 	@depends=$$(cd $(BUILD)/package && touch debian/control && \
-		dpkg-shlibdeps -O debian/facetd/usr/bin/facetd debian/facetd/usr/libexec/facetd/facetd-import) && \
+		dpkg-shlibdeps -O debian/facetd/usr/bin/facetd debian/facetd/usr/libexec/facetd/facetd-import*) && \
 		$(FILL_IN) -e "s#@DEPENDS@#$${depends#*=}#; s#@SIZE@#$$(du -sk $(DEB_ROOT) | cut -f1)#" \
 		-e 's#@ARCHITECTURE@#$(DEB_ARCHITECTURE)#; s#@MAINTAINER@#$(DEB_MAINTAINER)#' \
 		systemd/debian/control.in >$(DEB_ROOT)/DEBIAN/control

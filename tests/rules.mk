@@ -62,7 +62,7 @@ bench-programs: all $$(BENCHMARKS)
 # Every library comes along but glibc's and the driver's, which belong to the host.
 bundle-folder: test-programs bench-programs $$(BUNDLE_PROGRAMS)
 	@rm -rf $(BUNDLE) && mkdir -p $(BUNDLE)/lib $(BUNDLE)/protocol
-	@for program in $(sort $(BUILD)/facetd $(BUILD)/facetd-import $(UNIT_TESTS) $(BENCHMARKS) $(TEST_PROGRAMS) \
+	@for program in $(sort $(BUILD)/facetd $(BUILD)/facetd-import $(BUILD)/facetd-import-dicom $(UNIT_TESTS) $(BENCHMARKS) $(TEST_PROGRAMS) \
 		$(BUNDLE_PROGRAMS)); do install -D -s $$program $(BUNDLE)/$${program#$(BUILD)/} || exit; done
 	@cp $$(command -v wrk) $(BUNDLE)/lib/
 	@find $(BUNDLE) -type f | xargs ldd | awk '$$2 == "=>" { print $$3 }' | sort -u | \

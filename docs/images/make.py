@@ -290,6 +290,22 @@ def simplify(api: Client) -> Image.Image:
     )
 
 
+@picture
+def scans(api: Client) -> Image.Image:
+    """A pipe with a flange, scanned with a tilted gantry."""
+    affine = np.array([[1, 0, 0, -24], [0, 0.9, 0, -26], [0, -0.42, 1, -13], [0, 0, 0, 1]])
+    x, y, z = np.tensordot(affine[:3], np.vstack([np.indices((49, 59, 52)), np.ones((1, 49, 59, 52))]), 1)
+    radius = np.hypot(x, y)
+    solid = -np.logaddexp(
+        -np.logaddexp(radius - 11, abs(z) - 14), -np.logaddexp(radius - 20, abs(z + 11) - 3)
+    )
+    scan = api.post("/v1/arrays", npz(array=np.logaddexp(solid, 6 - radius), affine=affine)).json()["id"]
+    view = {"volume": scan, "edges": "none", "camera": {"azimuth": 90, "elevation": 15}}
+    return side_by_side(
+        draw(api, "tessellate/isosurface", **view, **more) for more in ({}, {"spacing": [1, 1, 1]})
+    )
+
+
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(PICTURES):
         sys.exit(f"There is no picture {', '.join(sorted(unknown))}. Choose from: {', '.join(PICTURES)}")

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <zlib.h>
 
 #include "kernels/base/stop.h"
 #include "kernels/maths/maths.h"
@@ -35,6 +36,45 @@ bool inflate_exactly(Bytes packed, uint64_t size, Pool *pool, Bytes *content, Er
     }
     *content = bytes_of(data, size);
     return true;
+}
+
+bool inflate_raw(Bytes packed, uint64_t max_upload, Pool *pool, Bytes *content, Error *error) {
+    Inflater *inflater = open_inflater(pool, error);
+    for (uint64_t wanted = packed.size * 4 + 4096; inflater && stop_check(error); wanted *= 4) {
+        size_t capacity = min_u64(wanted, max_upload), size = 0;
+        uint8_t *data = pool_alloc(pool, capacity, 1, error);
+        if (!data) {
+            return false;
+        }
+        const enum libdeflate_result result =
+            libdeflate_deflate_decompress(inflater, packed.data, packed.size, data, capacity, &size);
+        if (result == LIBDEFLATE_SUCCESS) {
+            *content = bytes_of(pool_resize(pool, data, size, 1, error), size);
+            return content->data != NULL;
+        }
+        pool_free(pool, data);
+        if (result != LIBDEFLATE_INSUFFICIENT_SPACE) {
+            return FAIL(error, ERROR_UNREADABLE, "its compressed data is truncated or damaged");
+        }
+        if (capacity == max_upload) {
+            return FAIL(error, ERROR_TOO_LARGE, "it unpacks to more than max-upload allows");
+        }
+    }
+    return false;
+}
+
+// libdeflate cannot stop early, so this is zlib's work. A stream can be long and give nothing, so only its
+// start is offered.
+Bytes inflate_start(Bytes packed, bool gzip, uint8_t *room, size_t size) {
+    z_stream stream = {.next_in = (uint8_t *)packed.data,
+                       .avail_in = (unsigned)min_u64(packed.size, 2 * size + 4096),
+                       .next_out = room,
+                       .avail_out = (unsigned)size};
+    if (inflateInit2(&stream, gzip ? 16 + MAX_WBITS : -MAX_WBITS) == Z_OK) {
+        inflate(&stream, Z_SYNC_FLUSH);
+        inflateEnd(&stream);
+    }
+    return bytes_of(room, size - stream.avail_out);
 }
 
 bool is_gzip(Bytes file) {

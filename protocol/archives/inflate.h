@@ -13,6 +13,12 @@ enum { DEFLATE_BEST_RATIO = 1032 };
 // A raw deflate stream of a known size.
 bool inflate_exactly(Bytes packed, uint64_t size, Pool *pool, Bytes *content, Error *error);
 
+// One of an unknown size. More than `max_upload` bytes is ERROR_TOO_LARGE.
+bool inflate_raw(Bytes packed, uint64_t max_upload, Pool *pool, Bytes *content, Error *error);
+
+// As much of the start of a raw stream or a gzip file as is sound and fits in `room`.
+Bytes inflate_start(Bytes packed, bool gzip, uint8_t *room, size_t size);
+
 bool is_gzip(Bytes file);
 
 // All the members of a gzip file, joined. More than `max_upload` bytes is ERROR_TOO_LARGE.

@@ -60,6 +60,14 @@ const char *import_find_step_program(Pool *pool, Error *error) {
     return find_program("facetd-import-step", pool, error);
 }
 
+const char *import_find_dicom_program(Pool *pool, Error *error) {
+    error_set(
+        error, ERROR_UNSUPPORTED,
+        "this server cannot read compressed DICOM: facetd-import-dicom is not installed beside facetd or in "
+        "../libexec/facetd");
+    return find_program("facetd-import-dicom", pool, error);
+}
+
 static bool cannot_start(int number, Error *error) {
     const bool passing = number == EAGAIN || number == ENOMEM || number == EMFILE || number == ENFILE;
     return FAIL(error, passing ? ERROR_BUSY : ERROR_INTERNAL, "facetd-import cannot be started: %s",

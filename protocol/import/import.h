@@ -54,6 +54,9 @@ const char *import_find_program(Pool *pool, Error *error);
 // The same for facetd-import-step, which is packaged apart. Without it, the error says what to install.
 const char *import_find_step_program(Pool *pool, Error *error);
 
+// The same for facetd-import-dicom. GDCM is slow to load, so other files do not wait for it.
+const char *import_find_dicom_program(Pool *pool, Error *error);
+
 typedef struct ModelChoice {
     uint64_t member;  // the model's in a zip, or NO_MEMBER
     double tolerance; // as in mesh_read_within

@@ -14,7 +14,20 @@ $(call objects,$(wildcard protocol/import/child/*.cpp protocol/import/child/*/*.
 $(IMPORTER): $(call objects,$(wildcard protocol/import/child/*.c protocol/import/child/*.cpp \
 		protocol/import/child/assimp/*.c)) $(LIBRARY)
 	$(call step,LINK)
-	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp draco libwebp OpenEXR stb libseccomp) -lmeshoptimizer $(LIBRARIES) -o $@
+	$(QUIET)$(LINK) $^ $(shell pkg-config --libs assimp draco libwebp OpenEXR stb libtiff-4 libseccomp) -lmeshoptimizer -lbz2 $(LIBRARIES) -o $@
+
+# GDCM fills its dictionaries as it loads, which only compressed DICOM should wait for.
+DICOM_IMPORTER := $(BUILD)/facetd-import-dicom
+GDCM_INCLUDES = $(addprefix -isystem ,$(wildcard /usr/include/gdcm-*))
+
+all: $(DICOM_IMPORTER)
+
+$(call objects,protocol/import/child/dicom/gdcm.cpp): COMMON += $(GDCM_INCLUDES)
+tidy/protocol/import/child/dicom/gdcm.cpp: TIDY_INCLUDES = $(GDCM_INCLUDES)
+
+$(DICOM_IMPORTER): $(call objects,$(addprefix protocol/import/child/,main.c confine.c dicom/gdcm.cpp)) $(LIBRARY)
+	$(call step,LINK)
+	$(QUIET)$(LINK) $^ -lgdcmMSFF -lgdcmDSED -lgdcmCommon $(shell pkg-config --libs libseccomp) $(LIBRARIES) -o $@
 
 # STEP has an importer of its own, which is built where OpenCASCADE is installed: see `make step-setup`.
 OCCT_INCLUDE ?= /usr/include/opencascade

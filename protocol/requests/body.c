@@ -4,6 +4,7 @@
 #include "protocol/arrays/npy.h"
 #include "protocol/images/image.h"
 #include "protocol/requests/multipart.h"
+#include "protocol/volumes/volume.h"
 
 enum { STL_HEADER = 80, STL_PREAMBLE = 84, STL_TRIANGLE = 50 };
 
@@ -27,13 +28,14 @@ static bool is_json(Bytes file) {
 }
 
 static BodyKind kind_of(Bytes file) {
-    return file.size == 0        ? BODY_NONE
-           : is_binary_stl(file) ? BODY_OTHER
-           : is_npy(file)        ? BODY_NPY
-           : is_npz(file)        ? BODY_NPZ
-           : is_image(file)      ? BODY_IMAGE
-           : is_json(file)       ? BODY_JSON
-                                 : BODY_OTHER;
+    return file.size == 0                    ? BODY_NONE
+           : is_binary_stl(file)             ? BODY_OTHER
+           : is_npy(file)                    ? BODY_NPY
+           : is_npz(file)                    ? BODY_NPZ
+           : is_volume_file(file)            ? BODY_VOLUME
+           : is_image(file) || is_tiff(file) ? BODY_IMAGE
+           : is_json(file)                   ? BODY_JSON
+                                             : BODY_OTHER;
 }
 
 static bool take_gzip_off(Bytes *bytes, const Limits *limits, Pool *pool, Error *error) {

@@ -13,7 +13,8 @@ typedef enum BodyKind {
     BODY_NPY,
     BODY_NPZ,
     BODY_IMAGE,
-    BODY_OTHER, // a mesh file, or nothing that we know
+    BODY_VOLUME, // a scan, or a zip that holds one
+    BODY_OTHER,  // a mesh file, or nothing that we know
 } BodyKind;
 
 typedef struct Body {

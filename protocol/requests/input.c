@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 
+#include "protocol/archives/zip_reader.h"
 #include "protocol/arrays/json_array.h"
 #include "protocol/images/image.h"
+#include "protocol/mesh/source/source.h"
 #include "protocol/parameters/query.h"
 #include "protocol/text/json.h"
+#include "protocol/volumes/kind.h"
+#include "protocol/volumes/volume.h"
 
 // An array in the body stands in the parameters as this prefix and its name.
 static const char IN_BODY[] = "body:";
@@ -126,11 +130,44 @@ static bool refuse_body(const InputSpec *spec, const char *found, Error *error) 
                 spec->main_array ? "an array as npy, or " : "");
 }
 
+// Only the route that uploads arrays has these parameters. They are needed before the others are read.
+static bool read_choice(const Reading *reading, const char *name, uint64_t *choice, Error *error) {
+    const Param *param = params_find(reading->spec->groups, reading->spec->group_count, name);
+    json_t *value = json_object_get(reading->input->params, name);
+    int64_t number = 0;
+    const bool ok = !param || !value || param_read(&reading->stored, param, value, name, &number, error);
+    *choice = (uint64_t)max_f64((double)number, 0);
+    return ok;
+}
+
+static bool read_array(const Reading *reading, BodyKind kind, Array *array, Error *error) {
+    const Bytes file = reading->input->file;
+    const Limits *limits = reading->spec->limits;
+    if (kind != BODY_VOLUME && !is_tiff(file)) {
+        return kind == BODY_NPY ? npy_read(file, reading->pool, array, error)
+                                : image_read(file, limits, reading->pool, array, error);
+    }
+    VolumeChoice choice;
+    VolumeFile *volume = pool_alloc(reading->pool, 1, sizeof *volume, error);
+    if (!volume || !read_choice(reading, "series", &choice.series, error) ||
+        !read_choice(reading, "timepoint", &choice.timepoint, error) ||
+        !volume_read(file, choice, limits, reading->pool, volume, error)) {
+        return false;
+    }
+    *array = volume->array;
+    reading->input->warnings = volume->warnings;
+    return true;
+}
+
 static bool take_main_array(Reading *reading, BodyKind kind, Error *error) {
     const InputSpec *spec = reading->spec;
     const char *name = main_array(reading);
     if (!name) {
-        return refuse_body(spec, kind == BODY_NPY ? "an npy array" : "an image", error);
+        return refuse_body(spec,
+                           kind == BODY_NPY     ? "an npy array"
+                           : kind == BODY_IMAGE ? "an image"
+                                                : "a volume, for /v1/arrays",
+                           error);
     }
     Column *column = reading->columns = pool_zeroed(reading->pool, 1, sizeof *column, error);
     if (!column) {
@@ -138,10 +175,7 @@ static bool take_main_array(Reading *reading, BodyKind kind, Error *error) {
     }
     column->name = name;
     reading->column_count = 1;
-    const Bytes file = reading->input->file;
-    return (kind == BODY_NPY ? npy_read(file, reading->pool, &column->array, error)
-                             : image_read(file, spec->limits, reading->pool, &column->array, error)) &&
-           take_columns(reading, error);
+    return read_array(reading, kind, &column->array, error) && take_columns(reading, error);
 }
 
 static json_t *read_limited_json(const Reading *reading, Bytes text, Error *error) {
@@ -185,6 +219,28 @@ static bool take_json(Reading *reading, Error *error) {
     return input->file_params && query_put(input->file_params, name, document, error);
 }
 
+static bool zip_holds_model(const Reading *reading) {
+    ZipMember *members;
+    size_t count;
+    const Bytes file = reading->input->file;
+    const bool listed =
+        zip_first_name(file).size > 0 &&
+        zip_list_members(file, MOST_ZIPPED_FILES, reading->pool, &members, &count, &(Error){0});
+    for (size_t index = 0; listed && index < count; index++) {
+        if (source_is_model_name(members[index].name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A scan that is sent in a mesh's place goes to the mesh reader, which says where it belongs.
+static bool stands_for_mesh(const Reading *reading) {
+    const char *own = reading->spec->main_array;
+    return takes_mesh(reading) && !find_needed_array(reading, reading->input->params) &&
+           (!own || strcmp(own, "volume") != 0 || zip_holds_model(reading));
+}
+
 static bool take_file(Reading *reading, BodyKind kind, Error *error) {
     switch (kind) {
     case BODY_NONE:
@@ -198,6 +254,11 @@ static bool take_file(Reading *reading, BodyKind kind, Error *error) {
         return npz_read(reading->input->file, reading->spec->limits, reading->pool, &reading->columns,
                         &reading->column_count, error) &&
                take_columns(reading, error);
+    case BODY_VOLUME:
+        if (!stands_for_mesh(reading)) {
+            return take_main_array(reading, kind, error);
+        }
+        break;
     case BODY_OTHER:
         break;
     }

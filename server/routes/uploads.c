@@ -25,6 +25,7 @@ typedef struct MeshUpload {
 
 typedef struct ArrayUpload {
     Array array, affine;
+    int64_t series, timepoint; // protocol/requests/input.c has used them already
     double ttl;
 } ArrayUpload;
 
@@ -65,7 +66,12 @@ static const Param MESH_UPLOAD[] = {
 
 static const Param ARRAY_UPLOAD[] = {
     {PARAM(ArrayUpload, array, ARRAY), .element = AS_GIVEN, .any_values = true, .required = true,
-     .help = "Usually the body itself: an npy, a PNG, a JPEG or a JSON list."},
+     .help = "Usually the body itself: an npy, an image, a GeoTIFF, a JSON list, or a scan as NIfTI, NRRD, "
+             "DICOM or a zip of DICOM files."},
+    {PARAM(ArrayUpload, series, INTEGER), .range = {1, 1e9},
+     .help = "Which series of a DICOM zip to read, as numbered in the error that lists them."},
+    {PARAM(ArrayUpload, timepoint, INTEGER), .range = {0, 1e9},
+     .help = "Which volume along a scan's fourth axis to read. Default 0."},
     {PARAM(ArrayUpload, affine, ARRAY), .shape = "4,4", .element = AS_FLOAT64,
      .help = "From the index [i, j, k] to the world, in place of any that the file has."},
     TTL_PARAM(ArrayUpload),
@@ -166,7 +172,11 @@ static bool post_array(Request *request, Error *error) {
             return FAIL_WITHIN(error, "affine");
         }
     }
-    const bool in_file = json_object_get(input->file_params, "array") &&
+    const bool picks = given->series != ABSENT_INTEGER || given->timepoint > 0;
+    if (picks && !input->warnings) {
+        return FAIL(error, ERROR_INVALID, "series and timepoint pick from a scan, and the body is not one");
+    }
+    const bool in_file = !picks && json_object_get(input->file_params, "array") &&
                          (!given->affine.data || json_object_get(input->file_params, "affine"));
     return keep(request,
                 (Upload){ARRAYS, .ttl = given->ttl, .read = given_array, .warnings = input->warnings},

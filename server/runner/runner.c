@@ -41,6 +41,7 @@ static void clear_attempt(void *untyped) {
     discard_device_work(attempt);
     attempt_let_go(attempt);
     pool_clear(&attempt->pool);
+    attempt->input.warnings = NULL;
     attempt->root = NULL;
     attempt->link_count = 0;
 }
@@ -295,6 +296,16 @@ static Executor run_burst(Task *task, Stream *stream) {
     return next;
 }
 
+// What the reader of an array in the body left out. These warnings never quote the file.
+static void add_warnings(const Input *input, Request *request) {
+    const char *all = NULL;
+    for (const char *const *warning = input->warnings; warning && *warning; warning++) {
+        all = pool_format(&request->problem_pool, &(Error){0}, "%s%s%s", all ? all : "", all ? " | " : "",
+                          *warning);
+    }
+    reply_header(&request->reply, "Facetd-Warnings", all);
+}
+
 static bool add_headers(const Run *run, Request *request, Error *error) {
     Reply *reply = &request->reply;
     const Timing *timing = &request->timing;
@@ -302,6 +313,7 @@ static bool add_headers(const Run *run, Request *request, Error *error) {
         reply_header(reply, "ETag", run->entity);
         reply_header(reply, "Cache-Control", attempt_cache_control(&run->attempt));
     }
+    add_warnings(&run->attempt.input, request);
     if (request->device != ANY_DEVICE) {
         reply_header(reply, "Facetd-Device",
                      device_info(request->service->devices.devices[request->device])->name);

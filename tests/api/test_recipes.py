@@ -14,7 +14,7 @@ import trimesh
 from PIL import Image
 
 import facetd
-from support import solids
+from support import scans, solids
 from support.daemon import BUILD, ROOT
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
@@ -39,6 +39,7 @@ FILES = {
     "site.stl": lambda path: trimesh.Trimesh(
         *solids.joined(solids.grid(1, 30), solids.box(high=(4, 4, 9)))
     ).export(path),
+    "series.zip": lambda path: path.write_bytes(scans.zipped(scans.dicom_series(*scans.phantom()))),
     "photo.png": lambda path: Image.fromarray(np.indices((48, 64, 3)).sum(0).astype(np.uint8)).save(path),
 }
 

@@ -26,6 +26,16 @@ Decoder decode_webp;
 // "exr" and "radiance". In: a file. Out: an image of float32.
 Decoder decode_exr, decode_radiance;
 
+// "tiff". In: a file. Out: an image of any type, and a TiffFacts.
+Decoder decode_tiff;
+
+// "bzip2". In: compressed bytes. Out: what they hold.
+Decoder decode_bzip2;
+
+// "dicom", in facetd-import-dicom. In: any number of compressed files. Out, for each: the bytes of its
+// pixels.
+Decoder decode_dicom;
+
 // "draco". In: any number of streams. Out, for each: its faces (uint32, F x 3); the ids of its attributes
 // (uint32, A); and then those A attributes (points x components).
 Decoder decode_draco;

@@ -3,6 +3,7 @@
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/stl/stl.h"
 #include "protocol/mesh/syntax/scanner.h"
+#include "protocol/volumes/volume.h"
 
 // How far into text a format's mark is looked for.
 enum { OPENING_SIZE = 16 << 10 };
@@ -56,10 +57,6 @@ static const struct {
     {0, "\xFF\xD8\xFF", "a JPEG picture", AS_TEXTURE},
     {0, "\xABKTX 20", "a KTX2 texture", AS_TEXTURE},
     {0, "DDS |", "a DDS texture", AS_TEXTURE},
-    {128, "DICM", "a DICOM image", AS_VOLUME},
-    {344, "n+1", "a NIfTI volume", AS_VOLUME},
-    {4, "n+2", "a NIfTI volume", AS_VOLUME},
-    {0, "NRRD000", "an NRRD volume", AS_VOLUME},
     {0, "version https://git-lfs", "a Git LFS pointer, not the file that it stands for",
      "fetch the file with git lfs pull"},
 };
@@ -86,6 +83,11 @@ const char *kind_name(MeshKind kind) {
 
 static bool refuse(const char *what, const char *advice, Error *error) {
     return FAIL(error, ERROR_UNSUPPORTED, "this is %s; %s", what, advice);
+}
+
+bool kind_check_not_volume(Bytes file, Error *error) {
+    const char *name = volume_file_name(file);
+    return !name || refuse(name, AS_VOLUME, error);
 }
 
 static bool opening_has(Bytes file, const char *mark) {
@@ -157,6 +159,9 @@ static bool refuse_text(Bytes file, Bytes word, Error *error) {
 // Some of these have lines of numbers, and would pass for a point cloud.
 static bool check_familiar(Bytes file, Bytes word, Error *error) {
     const Bytes text = without_byte_order_mark(file);
+    if (!kind_check_not_volume(file, error)) {
+        return false;
+    }
     for (size_t row = 0; row < COUNT_OF(STRANGERS); row++) {
         const size_t at = min_u64(STRANGERS[row].at, text.size);
         if (bytes_start_with(bytes_of(text.data + at, text.size - at), STRANGERS[row].mark)) {

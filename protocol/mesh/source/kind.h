@@ -27,4 +27,7 @@ typedef enum MeshKind {
 // Anything else is ERROR_UNSUPPORTED, by its name if it is something that people take for a mesh.
 bool kind_of_file(Bytes file, MeshKind *kind, Error *error);
 
+// Refuses a scan, or a zip of one, with where to send it.
+bool kind_check_not_volume(Bytes file, Error *error);
+
 const char *kind_name(MeshKind kind);

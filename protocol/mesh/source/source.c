@@ -56,6 +56,10 @@ static size_t rank_of(const char *path) {
     return rank;
 }
 
+bool source_is_model_name(const char *path) {
+    return rank_of(path) < COUNT_OF(EXTENSIONS);
+}
+
 Bytes source_stem(const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     return bytes_of(name, strrchr(name, '.') - name);
@@ -92,6 +96,9 @@ static bool is_other_model(const char *path) {
 }
 
 static bool refuse_zip(const MeshSource *zip, MeshBuilder *builder) {
+    if (!kind_check_not_volume(zip->file, builder->error)) {
+        return false;
+    }
     for (size_t member = 0; member < archive_count(zip->archive); member++) {
         if (is_other_model(archive_name(zip->archive, member))) {
             if (!source_open_member(zip, member, builder, &(MeshSource){0})) {
@@ -128,7 +135,7 @@ bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **me
         }
         if (step >= all && rank == best_rank) {
             (*members)[(*count)++] = member;
-        } else if (step >= all) {
+        } else if (step >= all && best_rank < rank) {
             builder_warn(builder, "the zip holds a model in several formats; \"%s%s\" was read", stem,
                          EXTENSIONS[best_rank]);
         }

@@ -22,6 +22,9 @@ bool source_open(Bytes upload, MeshBuilder *builder, MeshSource *source);
 bool source_list_models(const MeshSource *zip, MeshBuilder *builder, size_t **members, size_t *count);
 bool source_open_member(const MeshSource *zip, size_t member, MeshBuilder *builder, MeshSource *source);
 
+// Whether a member is a model, by its extension.
+bool source_is_model_name(const char *path);
+
 // A member's file name without its extension.
 Bytes source_stem(const char *path);
 

@@ -122,8 +122,11 @@ class Client(Jobs[Result], Routes):
 
         mesh: a path, bytes, (vertices, faces), a job's result, or a trimesh or Open3D mesh.
         params: those of `upload_mesh`, such as `ttl`.
+
+        A scan (NIfTI, NRRD, DICOM, or a folder of DICOM files) is stored as an array, as by `store`.
         """
-        return self._upload("/v1/meshes", files.mesh_file(mesh), params)
+        file = files.mesh_file(mesh)
+        return self._upload("/v1/arrays" if files.is_scan(file) else "/v1/meshes", file, params)
 
     def store(self, array: Any, **params: Any) -> Result:
         """As `upload`, for an array, or the path or bytes of a file that holds one."""

@@ -14,7 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -123,6 +123,26 @@ def array_file(source: Any) -> bytes:
     packed = io.BytesIO()
     np.save(packed, on_host(source), allow_pickle=False)
     return packed.getvalue()
+
+
+def _starts_as_scan(file: IO[bytes]) -> bool:
+    start = file.read(4096)
+    if start.startswith(b"\x1f\x8b"):
+        start = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(start, 512)
+    marks = [(128, b"DICM"), (344, b"n+1\0"), (4, b"n+2\0"), (0, b"NRRD000")]
+    return any(start.startswith(mark, at) for at, mark in marks)
+
+
+def is_scan(file: bytes) -> bool:
+    """NIfTI, NRRD or DICOM, or a zip in which most files are."""
+    try:
+        if not file.startswith(b"PK\3\4"):
+            return _starts_as_scan(io.BytesIO(file))
+        with zipfile.ZipFile(io.BytesIO(file)) as archive:
+            scans = [_starts_as_scan(archive.open(each)) for each in archive.infolist() if each.file_size]
+        return 2 * sum(scans) > len(scans)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        return False  # the daemon will say what is wrong with it
 
 
 def upload_id(file: bytes) -> str:

@@ -672,10 +672,14 @@ class Routes:
         """Whether it can run jobs. 503 while it stops, and from the moment that a device is lost."""
         return self._route('GET', '/readyz', None, locals())
 
-    def upload_array(self, *, array: Array, affine: Array = None, ttl: float | None = None) -> Result:
+    def upload_array(self, *, array: Array, series: int | None = None, timepoint: int | None = None, affine: Array = None,
+            ttl: float | None = None) -> Result:
         """Upload an array. Its id then stands for it in any array parameter. Ids and expiry are as for meshes.
 
-        array: Required. Usually the body itself: an npy, a PNG, a JPEG or a JSON list.
+        array: Required. Usually the body itself: an npy, an image, a GeoTIFF, a JSON list, or a scan as NIfTI, NRRD, DICOM or a
+                zip of DICOM files.
+        series: Which series of a DICOM zip to read, as numbered in the error that lists them.
+        timepoint: Which volume along a scan's fourth axis to read. Default 0.
         affine: 4 x 4. From the index [i, j, k] to the world, in place of any that the file has.
         As for `render`: ttl.
         """

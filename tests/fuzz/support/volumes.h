@@ -1,0 +1,6 @@
+#pragma once
+
+#include "tests/fuzz/support/trial.h"
+
+// Reads a scan, or a zip of one, and checks the array.
+bool try_volume(Trial *trial);
