@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model import Model, ball, knot
+from model import Model, ball, knot, vase
 from model import still_life as still_life_model
 from PIL import Image, ImageDraw, ImageSequence
 
@@ -304,6 +304,28 @@ def scans(api: Client) -> Image.Image:
     return side_by_side(
         draw(api, "tessellate/isosurface", **view, **more) for more in ({}, {"spacing": [1, 1, 1]})
     )
+
+
+@picture
+def training_data(api: Client) -> Image.Image:
+    shapes = [upload_shape(api, rings) for rings in (knot(), ball(0.7), vase())]
+    places = [(-1.2, 0, 1), (0.9, 0, 1.6), (1.4, 0, -0.6), (-0.2, 0, -2.2), (-2.2, 0, -1.2)]
+    colors = np.array([ORANGE, BLUE, GOLD, (90, 170, 110), (150, 110, 190), (255, 255, 255)], np.uint8)
+    instances = [
+        {"mesh": shapes[n % 3], "color": bytes(colors[n]).hex(), "transform": {"translate": place}}
+        for n, place in enumerate(places)
+    ]
+    cameras = [{"azimuth": azimuth, "elevation": 18, "distance": 8, "up": [0, 1, 0]} for azimuth in (10, 16)]
+    passes = ["color", "instance", "boxes", "flow"]
+    request = {"instances": instances, "cameras": cameras, "passes": passes, "width": 300, "height": 220}
+    views = api.post("/v1/render", json=request | {"format": "npz"}).npz()
+    boxed = Image.fromarray(views["color"][0])
+    for corners, fraction in zip(views["boxes"][0].tolist(), views["visible_fraction"][0], strict=True):
+        ImageDraw.Draw(boxed).rectangle(corners, outline="black")
+        ImageDraw.Draw(boxed).text((corners[0], corners[1] - 12), f"{fraction:.0%}", fill="black")
+    across = views["flow"][0, ..., :1] / np.abs(views["flow"][0]).max()
+    flow = 255 + np.abs(across) ** 0.6 * (np.where(across > 0, ORANGE, BLUE) - 255)
+    return side_by_side([boxed, *map(Image.fromarray, (colors[views["instance"][0]], flow.astype(np.uint8)))])
 
 
 def main(names: list[str]) -> None:

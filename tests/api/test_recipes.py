@@ -4,6 +4,7 @@ A page's ```python blocks run in order, as one program, in a folder that holds F
 reaches the test's daemon. If a block imports a package that is missing, the rest of its page is skipped.
 """
 
+import json
 import re
 import socket
 import tempfile
@@ -40,6 +41,7 @@ FILES = {
         *solids.joined(solids.grid(1, 30), solids.box(high=(4, 4, 9)))
     ).export(path),
     "series.zip": lambda path: path.write_bytes(scans.zipped(scans.dicom_series(*scans.phantom()))),
+    "crate.stl": lambda path: trimesh.Trimesh(*solids.box(high=(1.5, 1.5, 1.5))).export(path),
     "photo.png": lambda path: Image.fromarray(np.indices((48, 64, 3)).sum(0).astype(np.uint8)).save(path),
 }
 
@@ -95,6 +97,22 @@ def test_the_recipe_for_thumbnails_passes_over_a_file_that_is_no_model(
     ]
     assert all(0.2 < np.mean(np.asarray(Image.open(path))[..., 3] == 255) < 0.9 for path in made)
     assert "notes.txt" in capsys.readouterr().out
+
+
+def test_the_coco_data_set_has_the_masks_and_boxes_of_its_pictures(api, only_own_daemons, tmp_path):
+    run(ROOT / "docs/training-data.md", api, tmp_path)
+    coco = json.loads((tmp_path / "annotations.json").read_text())
+
+    assert len(coco["annotations"]) > 20
+    assert {note["category_id"] for note in coco["annotations"]} == {1, 2}
+    for note in coco["annotations"]:
+        counts, size = note["segmentation"]["counts"], note["segmentation"]["size"]
+        mask = np.repeat(np.arange(len(counts)) % 2, counts).reshape(size, order="F") == 1
+        pixels = np.argwhere(mask)[:, ::-1]
+        assert note["bbox"] == [*pixels.min(0), *(np.ptp(pixels, axis=0) + 1)]
+        assert note["area"] == len(pixels)
+        picture = Image.open(tmp_path / "images" / coco["images"][note["image_id"]]["file_name"])
+        assert np.asarray(picture)[mask].min(-1).max() < 255
 
 
 def test_the_recipes_for_rays_measure_a_tower(api, only_own_daemons, tmp_path):

@@ -73,10 +73,11 @@ def run(bench: Bench) -> None:
                 print(f"    {way}: {seconds * 1e3:.0f} ms, {timing}", file=sys.stderr)
         report(bench, work, count / seconds, "views/s", target=target, note=f"{name}, {size / 1e6:,.0f} MB")
 
+    # The first run of an npz touches its gigabytes of memory for the first time.
     flat = {"shading": "flat", "samples": 1}
     row("zip", lambda: drained(bench, request | {"format": "zip"}))
     row("zip, flat", lambda: drained(bench, request | flat | {"format": "zip"}), target=None)
-    row("npz by TCP", lambda: drained(bench, request | {"format": "npz"}))
+    row("npz by TCP", lambda: drained(bench, request | {"format": "npz"}), runs=2)
     with facetd.Client(bench.daemon.unix_address) as client:
 
         def shared() -> tuple[int, object]:
@@ -84,7 +85,7 @@ def run(bench: Bench) -> None:
             assert views.label[-1].max() == 0
             return sum(views[each].nbytes for each in PASSES), views.timing
 
-        row("npz by shared memory", shared, runs=2)  # the first run makes the segment
+        row("npz by shared memory", shared, runs=2)
 
 
 if __name__ == "__main__":

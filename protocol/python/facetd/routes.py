@@ -181,7 +181,7 @@ class Jobs(Generic[Outcome]):
         rays: N x 6 or N x 8. Origin and direction, and perhaps the ray's own t_min and t_max.
         camera: In place of rays: one through each pixel's centre, whose t is depth along the view axis. By default the scene's
                 own. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length, film, intrinsics,
-                height, aperture, focus.
+                distortion, height, aperture, focus.
         width: Of the camera, up to max-image-side; 800 by default.
         height: Of the camera, up to max-image-side; 600 by default.
         lidar: In place of rays: one for each pose, beam and step, whose t is range. Keys: poses, elevations, steps, azimuths.
@@ -244,15 +244,15 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('nearest', 'json', locals())
 
-    def render(self, *, camera: Object | None = None, width: int | None = None, height: int | None = None,
-            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
-            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
-            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
-            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
-            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
-            tone: Literal['neutral', 'none'] | None = None,
+    def render(self, *, camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, quality: int | None = None, mesh: Mesh = None,
@@ -260,14 +260,17 @@ class Jobs(Generic[Outcome]):
             color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
             plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
             format: Literal['png', 'json', 'npz', 'zip', 'exr', 'jpeg', 'webp'] | None = None,
-            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'pose', 'intrinsics']] | None = None,
+            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
         """Draw a picture of the geometry. Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of PNGs, or
         several passes as an EXR or as columns of height x width with the camera that was used.
 
         camera: By default the scene's own, or else a three-quarter view that fits the geometry. Keys: eye, target, up, azimuth,
-                elevation, distance, pose, projection, fov, focal_length, film, intrinsics, height, aperture, focus.
+                elevation, distance, pose, projection, fov, focal_length, film, intrinsics, distortion, height, aperture, focus.
+        cameras: In place of `camera`: a view for each, up to max-frames. Columns gain a first axis. Keys: eye, target, up,
+                azimuth, elevation, distance, pose, projection, fov, focal_length, film, intrinsics, distortion, height, aperture,
+                focus.
         width: In pixels, up to max-image-side. Default 800.
         height: In pixels, up to max-image-side. Default 600.
         shading: `studio` is fast and has no grain: materials, soft shadows and ambient occlusion. `path` traces all the light, as
@@ -294,8 +297,8 @@ class Jobs(Generic[Outcome]):
         tone: `neutral` is Khronos PBR Neutral, which keeps colours and rolls highlights off. `none` clamps. By default `neutral`,
                 but `none` for `flat` and for a `studio` picture with no materials or lights.
         edges: `outline` (or true) draws outlines and creases; `wireframe` the sides of the mesh's polygons. Default 'none'.
-        passes: What to give for each pixel; `color` by default. More than one need format npz or json. A PNG has 0 at a miss, and
-                ids plus 1.
+        passes: What to give for each pixel; `color` by default. More than one need format npz, json, zip or exr. A PNG has 0 at a
+                miss, and ids plus 1. `boxes` brings `visible_fraction`.
         depth_scale: What depth is multiplied by in a 16-bit PNG, which stops at 65535. Default 1000.
         frames: Pictures in a full turn of azimuth, or of one play of the animation, up to max-frames: an animated PNG or WebP, or
                 a zip of PNGs. Default 1.
@@ -340,6 +343,11 @@ class Jobs(Generic[Outcome]):
             shading_normal (float32): H x W x 3. The smooth normal with its normal map, in world space, on the camera's side; zero
                 at a miss.
             uv (float32): H x W x 2. Of the first UV set, with v up; zero at a miss.
+            flow (float32): H x W x 2. Pixels, right and down, that the point moves by the next view or frame; zero at a miss, and
+                NaN if the next camera has it behind.
+            boxes (int32): I x 4. Each instance's x0, y0, x1 and y1 in pixels, inclusive; -1 if it is unseen.
+            visible_fraction (float32): I. Each instance's pixels, as a share of those that it would have alone; 0 if it is
+                unseen.
             pose (float64): 4 x 4. Camera to world, with OpenCV's axes.
             intrinsics (float32): 3 x 3. The matrix [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].
         """
@@ -374,14 +382,15 @@ class Jobs(Generic[Outcome]):
             energy: Any = None, format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['positions', 'velocities', 'masses', 'energy']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
-            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
-            samples: int | None = None, bounces: int | None = None, denoise: bool | None = None, material: Object | None = None,
-            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
-            environment_strength: float | None = None, environment_rotation: float | None = None,
-            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
-            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
+            cameras: Sequence[Object] | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
             colors: Array = None, radius: float | None = None, compression: Literal['fast', 'best'] | None = None,
             quality: int | None = None) -> Outcome:
@@ -404,9 +413,9 @@ class Jobs(Generic[Outcome]):
         energy: Ignored, so that a reply can be sent back whole.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
-        As for `render`: store, ttl, priority, timeout, camera, width, height, shading, samples, bounces, denoise, material,
-                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, turn, fps, points, colors, radius, compression, quality.
+        As for `render`: store, ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise,
+                material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
+                exposure, tone, edges, passes, depth_scale, turn, fps, points, colors, radius, compression, quality.
         Returns:
             positions (float32): ... x N x 3. Float64 if that is the precision, as are the next two.
             velocities (float32): ... x N x 3. At the same time as the positions.
@@ -450,14 +459,15 @@ class Jobs(Generic[Outcome]):
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['max_error', 'warning', 'vertices', 'faces']] | None = None, store: bool | None = None,
             ttl: float | None = None, priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
-            width: int | None = None, height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None,
-            samples: int | None = None, bounces: int | None = None, seed: int | None = None, denoise: bool | None = None,
-            material: Object | None = None, variant: str | None = None, backfaces: Literal['file', 'show'] | None = None,
-            environment: Any = None, environment_strength: float | None = None, environment_rotation: float | None = None,
-            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
-            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
+            cameras: Sequence[Object] | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -482,9 +492,9 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
-                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
+        As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
+                material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
+                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -499,15 +509,16 @@ class Jobs(Generic[Outcome]):
             resolution: Array = None, level: float | None = None, inside: Literal['below', 'above'] | None = None,
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
-            priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
-            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
-            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
-            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
-            environment_strength: float | None = None, environment_rotation: float | None = None,
-            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
-            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
+            priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
+            cameras: Sequence[Object] | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -528,9 +539,9 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: ttl, priority, timeout, camera, width, height, shading, samples, bounces, seed, denoise, material,
-                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
+        As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
+                material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
+                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -543,15 +554,15 @@ class Jobs(Generic[Outcome]):
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['max_error', 'dropped_shells', 'warning', 'vertices', 'faces']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
-            camera: Object | None = None, width: int | None = None, height: int | None = None,
-            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
-            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
-            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
-            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
-            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
-            tone: Literal['neutral', 'none'] | None = None,
+            camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
+            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -565,10 +576,10 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
-                bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
-                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
-                compression, quality.
+        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
+                samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
+                environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
+                points, colors, radius, compression, quality.
         Returns:
             max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
             dropped_shells (int64): By min_shell.
@@ -585,15 +596,16 @@ class Jobs(Generic[Outcome]):
             time: float | None = None,
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
-            priority: int | None = None, timeout: float | None = None, camera: Object | None = None, width: int | None = None,
-            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
-            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
-            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
-            environment_strength: float | None = None, environment_rotation: float | None = None,
-            lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
-            background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
+            priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
+            cameras: Sequence[Object] | None = None, width: int | None = None, height: int | None = None,
+            shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None, bounces: int | None = None,
+            seed: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None,
             compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -614,10 +626,10 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, width, height, shading, samples,
-                bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
-                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius,
-                compression, quality.
+        As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
+                samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
+                environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
+                points, colors, radius, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -863,7 +875,7 @@ class Routes:
 
         instances: Required. Stored meshes, and where each stands. Keys: mesh, transform, color, material, label, animation, time.
         camera: For jobs that give none. Keys: eye, target, up, azimuth, elevation, distance, pose, projection, fov, focal_length,
-                film, intrinsics, height, aperture, focus.
+                film, intrinsics, distortion, height, aperture, focus.
         """
         return self._route('PUT', '/v1/scenes/{name}', None, locals())
 
@@ -878,8 +890,8 @@ class Routes:
     def put_scene_camera(self, name: Any, *, eye: Array = None, target: Array = None, up: Array = None,
             azimuth: float | None = None, elevation: float | None = None, distance: float | None = None, pose: Array = None,
             projection: Literal['perspective', 'orthographic'] | None = None, fov: float | None = None,
-            focal_length: float | None = None, film: Array = None, intrinsics: Object | None = None, height: float | None = None,
-            aperture: float | None = None, focus: float | None = None) -> Result:
+            focal_length: float | None = None, film: Array = None, intrinsics: Array = None, distortion: Array = None,
+            height: float | None = None, aperture: float | None = None, focus: float | None = None) -> Result:
         """Set a scene's camera.
 
         eye: Where the camera stands.
@@ -889,13 +901,14 @@ class Routes:
                 y. When given, the fitted scale is the same at every azimuth. Otherwise the view is from 35 and is fitted tightly.
         elevation: Degrees above the horizon. By default 24 or, with no `distance`, up to 44 for flat geometry.
         distance: From the target. By default, where all the geometry fits.
-        pose: Camera to world, 4 x 4, with OpenCV's axes: x right, y down, z forward.
+        pose: Camera to world, 4 x 4, with OpenCV's axes: x right, y down, z forward. For render, N x 4 x 4 gives N views.
         projection: Whether rays spread from the eye or run parallel. Default 'perspective'.
         fov: The vertical field of view in degrees; 40 by default.
         focal_length: In the units of `film`.
         film: Its width and height; 36 x 24 by default. The picture is the largest crop of it that has the picture's shape.
-        intrinsics: A calibrated lens. The first pixel's centre is (0, 0). When orthographic, fx and fy are pixels to a unit of
-                length. Keys: fx, fy, cx, cy.
+        intrinsics: A calibrated lens, as an object or as OpenCV's 3 x 3 matrix; for render also N x 3 x 3. The first pixel's
+                centre is (0, 0). When orthographic, fx and fy are pixels to a unit of length.
+        distortion: OpenCV's k1, k2, p1, p2 and k3. The lens must not fold over within the picture.
         height: The length that an orthographic picture spans from top to bottom. By default all fits.
         aperture: The diameter of the lens, in the geometry's units, which blurs what is out of focus. By default 0.
         focus: The depth that is sharp, along the view axis. By default that of the target.

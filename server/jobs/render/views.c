@@ -111,7 +111,7 @@ static bool fit_listed(Views *views, Job *job, Stream *stream, const RenderParam
 
 // A step ends with a camera that had the geometry measured.
 static Step fit_list(Views *views, Job *job, Stream *stream, const RenderParams *params, Error *error) {
-    Framing framing;
+    Framing framing = views->framing;
     do {
         if (!fit_listed(views, job, stream, params, &framing, error)) {
             return error->code == ERROR_INVALID && FAIL_WITHIN(error, "view %u", views->fitted);
