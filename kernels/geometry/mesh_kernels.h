@@ -55,14 +55,20 @@ typedef struct TriangleRenumbering {
     DeviceI32 numbers;
 } TriangleRenumbering;
 
-PORTABLE void renumber_triangles(const TriangleRenumbering *args, uint32_t index) {
-    const int32_t number = args->numbers.at[index];
+// A triangle's number in the whole mesh.
+PORTABLE uint32_t kept_run_number(const KeptRun *runs, uint32_t run_count, uint32_t triangle) {
     uint32_t run = 0;
-    for (uint32_t end = args->run_count; end - run > 1;) {
+    for (uint32_t end = run_count; end - run > 1;) {
         const uint32_t middle = (run + end) / 2;
-        const bool reached = args->runs.at[middle].first <= (uint32_t)number;
+        const bool reached = runs[middle].first <= triangle;
         run = reached ? middle : run;
         end = reached ? end : middle;
     }
-    args->numbers.at[index] = number < 0 ? number : (int32_t)((uint32_t)number + args->runs.at[run].skipped);
+    return triangle + runs[run].skipped;
+}
+
+PORTABLE void renumber_triangles(const TriangleRenumbering *args, uint32_t index) {
+    const int32_t number = args->numbers.at[index];
+    args->numbers.at[index] =
+        number < 0 ? number : (int32_t)kept_run_number(args->runs.at, args->run_count, (uint32_t)number);
 }

@@ -81,6 +81,9 @@ PORTABLE float view_spread(const View *view, float t) {
 // Solves step = du first + dv second + dt direction, for a step to the neighbouring pixel's ray, `t` from the
 // camera.
 PORTABLE Footprint pixel_footprint(const Band *band, ViewRay ray, const Hit *hit, float t) {
+    if (hit_is_cap(hit)) {
+        return point_footprint(hit);
+    }
     const Placement *placement = top_level_placement(&band->top_level, hit->instance);
     const Sides sides = hit_sides(&band->top_level, hit);
     const Vec3 direction = vec3_unit(placement_direction_to_mesh(placement, ray.direction));

@@ -27,7 +27,7 @@ PORTABLE void trace_passes(const Passes *args, uint32_t index) {
         args->depths.at[offset] = band->view.start + hit.t;
     }
     if (args->normals.at) {
-        const Vec3 none = vec3(0, 0, 0), wound = missed ? none : hit_normal(&band->top_level, &hit);
+        const Vec3 none = vec3(0, 0, 0), wound = missed ? none : seen_normal(&band->top_level, &hit);
         args->normals.at[offset] = vec3_dot(wound, ray.direction) > 0 ? vec3_sub(none, wound) : wound;
     }
     if (args->instances.at) {

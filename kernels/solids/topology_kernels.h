@@ -105,20 +105,24 @@ PORTABLE uint32_t shell_root(uint32_t *parents, uint32_t triangle) {
     return triangle;
 }
 
+PORTABLE void shells_unite(uint32_t *parents, uint32_t one, uint32_t other) {
+    while (one != other) {
+        const uint32_t a = shell_root(parents, one), b = shell_root(parents, other);
+        one = min_u32(a, b);
+        other = max_u32(a, b);
+        if (one != other && atomic_replace_u32(&parents[other], other, one) == other) {
+            return;
+        }
+    }
+}
+
 PORTABLE void topology_join(const Joining *args, uint32_t side) {
     if (side_start(args->welded, side) == side_end(args->welded, side)) {
         return;
     }
     const uint32_t edge = args->edges.at[side];
     atomic_add_u64(&args->uses.at[edge], 1ULL << 32 * side_descends(args, side));
-    for (uint32_t one = side / 3, other = edge / 3; one != other;) {
-        const uint32_t a = shell_root(args->shells.at, one), b = shell_root(args->shells.at, other);
-        one = min_u32(a, b);
-        other = max_u32(a, b);
-        if (one != other && atomic_replace_u32(&args->shells.at[other], other, one) == other) {
-            return;
-        }
-    }
+    shells_unite(args->shells.at, side / 3, edge / 3);
 }
 
 PORTABLE void topology_judge_edges(const Joining *args, uint32_t side) {

@@ -34,13 +34,18 @@ void job_set_mesh(Job *job, uint32_t mesh, JobMesh value) {
 
 static bool list_kept_runs(Job *job, const Mesh *whole, const bool *kept, Error *error) {
     job->kept_run_count = 0;
-    job->kept_runs = pool_alloc(job->pool, whole->part_count, sizeof(KeptRun), error);
-    for (uint32_t part = 0, first = 0; job->kept_runs && part < whole->part_count; part++) {
+    job->kept_runs = pool_alloc(job->pool, (size_t)whole->part_count + 1, sizeof(KeptRun), error);
+    uint32_t first = 0;
+    for (uint32_t part = 0; job->kept_runs && part < whole->part_count; part++) {
         if (kept[part] && (part == 0 || !kept[part - 1])) {
             job->kept_runs[job->kept_run_count++] =
                 (KeptRun){first, whole->parts[part].first_triangle - first};
         }
         first += kept[part] ? whole->parts[part].triangle_count : 0;
+    }
+    // An empty run, which is not counted, stands for the end of the file's triangles.
+    if (job->kept_runs) {
+        job->kept_runs[job->kept_run_count] = (KeptRun){first, whole->triangle_count - first};
     }
     return job->kept_runs != NULL;
 }
@@ -79,6 +84,11 @@ int64_t job_last_triangle(const Job *job, uint32_t mesh) {
     const Mesh *own = job->geometry.meshes[mesh];
     const uint32_t skipped = job->kept_run_count > 0 ? job->kept_runs[job->kept_run_count - 1].skipped : 0;
     return (int64_t)(mesh_is_point_cloud(own) ? own->vertex_count : own->triangle_count) + skipped - 1;
+}
+
+uint32_t job_file_triangle_count(const Job *job, uint32_t mesh) {
+    return job->geometry.meshes[mesh]->triangle_count +
+           (job->kept_run_count > 0 ? job->kept_runs[job->kept_run_count].skipped : 0);
 }
 
 // ---- Choosing poses.

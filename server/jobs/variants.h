@@ -24,6 +24,9 @@ void job_renumber_triangles(const Job *job, Stream *stream, void *numbers, size_
 // The file's number for the last triangle of a mesh, or for the last point of a cloud.
 int64_t job_last_triangle(const Job *job, uint32_t mesh);
 
+// With those of the parts that were left out.
+uint32_t job_file_triangle_count(const Job *job, uint32_t mesh);
+
 // ---- Poses.
 
 // Gives each instance the mesh for its moment, whose clip may be NO_CLIP. There are `count` moments: one for

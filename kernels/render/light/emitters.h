@@ -44,8 +44,8 @@ PORTABLE float facet_pdf(const TopLevel *top_level, const Facet *facet, float ch
 // That with which emitters_sample gives a ray that met this hit.
 PORTABLE float emitters_pdf(const Emitters *emitters, const TopLevel *top_level, const Hit *hit,
                             Vec3 direction) {
-    if (instance_is_point_cloud(top_level, hit->instance)) {
-        return 0; // spheres are not sampled
+    if (instance_is_point_cloud(top_level, hit->instance) || hit_is_cap(hit)) {
+        return 0; // spheres and caps are not sampled
     }
     const LeafSpan span = emitters->spans.at[hit->instance];
     const Facet facet = hit_facet(top_level, hit);
@@ -82,7 +82,7 @@ PORTABLE Incidence emitters_sample(const Emitters *emitters, const TopLevel *top
                               incidence.direction, incidence.distance);
     const bool hidden = looks->traits & TRAIT_ONE_SIDED && coating_is_one_sided(&coating) &&
                         vec3_dot(facet.normal, incidence.direction) > 0;
-    incidence.light = hidden || !(incidence.pdf > 0)
+    incidence.light = hidden || !(incidence.pdf > 0) || !section_keeps(&looks->section, facet.point)
                           ? grey(0)
                           : vec3_scale(hit_emission(&coating, &hit), 1 / incidence.pdf);
     return incidence;

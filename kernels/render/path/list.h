@@ -7,6 +7,7 @@
 
 KERNEL(start_paths, PathShading)
 TUNED_KERNEL(trace_paths, PathTracing)
+KERNEL(trace_cut_paths, PathTracing)
 KERNEL(shade_paths, PathShading)
 KERNEL(sum_paths, PathSumming)
 

@@ -1,4 +1,5 @@
 // The path tracer's rays, on the warps of warps.cuh.
+#define TRAITS_LEFT_OUT TRAIT_SECTION
 #include "kernels/render/path/trace.h"
 
 #include "kernels/rays/warps.cuh"

@@ -53,6 +53,14 @@ PORTABLE bool path_walk_keep(void *state, const Hit *hit, float *t_max) {
 }
 
 // Only the camera is blind to a face's back. For light, every surface has two sides.
+PORTABLE Sight path_sight(const PathWalk *walk, const PathRay *ray) {
+    const Wave *wave = &walk->args->wave;
+    const Sight sight = {
+        ray->tag & TAG_SEES_THROUGH ? CULL_BACKS : CULL_NONE, (ray->tag & TAG_FROM_FLOOR) != 0, BY_CHANCE,
+        hash_with(ray->seed + walk->is_shadow, 8 * wave->bounce + FOR_CUT_OUTS), path_sample(wave, ray->tag)};
+    return sight;
+}
+
 PORTABLE bool path_walk_keep_seen(void *state, const Hit *hit, float *t_max) {
     PathWalk *walk = (PathWalk *)state;
     if (!hit_precedes(hit, &walk->closest)) {
@@ -60,10 +68,7 @@ PORTABLE bool path_walk_keep_seen(void *state, const Hit *hit, float *t_max) {
     }
     const PathTracing *args = walk->args;
     const PathRay ray = *walked_ray(walk);
-    const Sight sight = {ray.tag & TAG_SEES_THROUGH ? CULL_BACKS : CULL_NONE, (ray.tag & TAG_FROM_FLOOR) != 0,
-                         BY_CHANCE,
-                         hash_with(ray.seed + walk->is_shadow, 8 * args->wave.bounce + FOR_CUT_OUTS),
-                         path_sample(&args->wave, ray.tag)};
+    const Sight sight = path_sight(walk, &ray);
     return (args->looks.traits & sight_traits(&sight) &&
             !hit_is_seen(&args->top_level, &args->looks, &sight, ray.direction, hit)) ||
            path_walk_keep(state, hit, t_max);
@@ -97,5 +102,17 @@ PORTABLE void trace_paths(const PathTracing *args, uint32_t index) {
     } else {
         ray_traverse(&args->top_level, &args->meter, ray, path_walk_keep, &walk);
     }
+    path_walk_finish(args, &walk);
+}
+
+// For a scene with a section, whose rays may each take several walks.
+PORTABLE void trace_cut_paths(const PathTracing *args, uint32_t index) {
+    if (index >= path_walk_count(args)) {
+        return;
+    }
+    PathWalk walk;
+    const Ray ray = path_walk_start(args, index, &walk);
+    walk.closest = ray_seen(&args->top_level, &args->looks, &args->meter,
+                            path_sight(&walk, walked_ray(&walk)), ray, hit_before_all(), walk.is_shadow);
     path_walk_finish(args, &walk);
 }

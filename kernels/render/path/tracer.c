@@ -135,7 +135,7 @@ static void trace_bounce(Stream *stream, const PathShading *shading, uint32_t co
                                  .cursor = first ? (DeviceU32){NULL} : cursor,
                                  .filters = band->looks.traits &
                                             (first ? TRAITS_THAT_HIDE : TRAIT_CUT_OUT | TRAIT_GLASS)};
-    launch_trace_paths(stream, count, &tracing);
+    (looks_are_cut(&band->looks) ? launch_trace_cut_paths : launch_trace_paths)(stream, count, &tracing);
 }
 
 // The host does not wait between bounces: the queues' sizes stay on the device.

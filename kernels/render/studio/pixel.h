@@ -18,7 +18,9 @@ PORTABLE Vec3 hit_light(const Drawing *drawing, Pixel pixel, ViewRay ray, const 
                                     : point_footprint(hit);
     const Color own = top_level_placement(&drawing->band.top_level, hit->instance)->color;
     const Footprint spaced = footprint_scaled(&footprint, drawing->sample_spacing);
-    const Vec3 color = own.a ? linear_of_color(own) : look_color(look, hit->triangle, &spaced);
+    const Vec3 color = look_has_scalars(look) ? hit_scalar_color(look, hit)
+                       : own.a                ? linear_of_color(own)
+                                              : look_color(look, hit->triangle, &spaced);
     const SurfaceHit surface = drawing_surface(drawing, ray, hit);
     const Vec3 to_eye = vec3_scale(normalized(ray.direction), -1);
     const Vec3 light = drawing->style.shading == SHADING_FLAT
@@ -48,8 +50,11 @@ PORTABLE PixelTally pixel_tally_of_nothing(void) {
 PORTABLE bool take_sample(const Drawing *drawing, Pixel pixel, uint32_t sample, uint32_t levels[3]) {
     const Vec2 place = sample_place(drawing, sample);
     const ViewRay ray = view_ray(&drawing->band.view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-    const Hit hit = ray_closest(&drawing->band.top_level, &drawing->band.meter,
-                                ray_between(ray.origin, ray.direction, 0, INFINITY));
+    const Band *band = &drawing->band;
+    const Ray whole = ray_between(ray.origin, ray.direction, 0, INFINITY);
+    const Hit hit = looks_are_cut(&band->looks) ? ray_seen(&band->top_level, &band->looks, &band->meter,
+                                                           plain_sight(), whole, hit_before_all(), false)
+                                                : ray_closest(&band->top_level, &band->meter, whole);
     if (hit.instance == NO_HIT) {
         return false;
     }

@@ -7,7 +7,10 @@
 #include "kernels/geometry/device_mesh.h"
 #include "kernels/geometry/geometry.h"
 #include "kernels/render/bsdf/albedo.h"
+#include "kernels/render/scalars/scalars.h"
+#include "kernels/render/section/planes.h"
 #include "kernels/render/surface/texture.h"
+#include "kernels/solids/closed/shells.h"
 
 // What some material of a scene has, so that scenes without it can be spared the work.
 enum {
@@ -16,8 +19,20 @@ enum {
     TRAIT_ONE_SIDED = 4,
     TRAIT_GLASS = 8,
     TRAIT_EMISSION = 16,
-    TRAITS_THAT_HIDE = TRAIT_CUT_OUT | TRAIT_ONE_SIDED,
+    // These two are the request's, and only Looks has them.
+    TRAIT_SECTION = 32,
+    TRAIT_SCALARS = 64,
+    TRAITS_THAT_HIDE = TRAIT_CUT_OUT | TRAIT_ONE_SIDED | TRAIT_SECTION,
 };
+
+// A file of tuned kernels may define this before its includes, to be compiled without those last two.
+#ifndef TRAITS_LEFT_OUT
+#define TRAITS_LEFT_OUT 0
+#endif
+
+PORTABLE bool trait_is_compiled(uint32_t trait) {
+    return (trait & ~(uint32_t)(TRAITS_LEFT_OUT)) != 0;
+}
 
 typedef struct PaletteMaterial {
     uint32_t slots; // a bit for each that has a texture
@@ -50,6 +65,8 @@ typedef struct Look {
     Paint paint;
     Palette palette;
     DeviceU32 replacements; // for each material, under the chosen variant; or NULL
+    ClosedShells shells;    // only with a section
+    Scalars scalars;
 } Look;
 
 DEVICE_POINTER(DeviceLooks, Look);
@@ -81,6 +98,7 @@ typedef struct Looks {
     Look lone;           // of the only mesh;
     DeviceLooks by_mesh; // or else
     uint32_t traits;
+    Section section;
 
     // Set by looks_add_materials.
     DevicePaletteMaterials plain; // for what has no material
@@ -88,6 +106,10 @@ typedef struct Looks {
     DeviceU32 instance_overrides; // NULL if all take the first
     DeviceAlbedos albedos;
 } Looks;
+
+PORTABLE bool looks_are_cut(const Looks *looks) {
+    return trait_is_compiled(TRAIT_SECTION) && looks->traits & TRAIT_SECTION;
+}
 
 BEGIN_C
 

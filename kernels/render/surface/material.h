@@ -214,15 +214,21 @@ PORTABLE LocalMaterial material_at(const TopLevel *top_level, const Coating *coa
     LocalMaterial local = coating_factors(coating, normal, hit_is_from_behind(top_level, hit, direction));
     const Override *override = coating->override;
     const Color own = top_level_placement(top_level, hit->instance)->color;
-    const bool recolored = own.a || override->fields.color.x >= 0 || override->texture.at;
-    if (recolored) {
+    const bool mapped_values = look_has_scalars(coating->look);
+    const bool recolored = mapped_values || own.a || override->fields.color.x >= 0 || override->texture.at;
+    if (mapped_values) {
+        local.color = hit_scalar_color(coating->look, hit);
+    } else if (recolored) {
         local.color = color_field_or(override->fields.color, color_or(own, grey(1)));
     } else {
         const Vec3 painted = paint_color(&coating->look->paint, hit->triangle, footprint->weights,
                                          coating->plain ? plain_color() : grey(1));
         local.color = light_filtered(painted, coating->entry->material.color);
     }
-    for (uint32_t slots = coating_slots(coating, recolored); slots; slots &= slots - 1) {
+    // A cap is flat, whatever relief its surface has.
+    const uint32_t unused =
+        hit_is_cap(hit) ? 1U << SLOT_NORMAL | 1U << SLOT_CLEARCOAT_NORMAL | 1U << SLOT_OCCLUSION : 0;
+    for (uint32_t slots = coating_slots(coating, recolored) & ~unused; slots; slots &= slots - 1) {
         const uint32_t slot = bit_width_u32(slots & -slots) - 1;
         const Texel texel = coating_texel(coating, slot, footprint);
         if (slot == SLOT_NORMAL || slot == SLOT_CLEARCOAT_NORMAL) {

@@ -1,8 +1,9 @@
 // Which of the triangles that a ray crosses it sees. Every ray of every shading and pass asks here, so they
-// agree on cut-outs and on faces seen from behind. The answer never depends on the order of the crossings.
+// agree on cut-outs, on sections and on faces seen from behind. The answer never depends on the order of the
+// crossings.
 #pragma once
 
-#include "kernels/rays/traverse.h"
+#include "kernels/render/section/caps.h"
 #include "kernels/render/surface/material.h"
 
 // The side of a single-sided material that is not seen.
@@ -26,7 +27,7 @@ PORTABLE Sight plain_sight(void) {
 
 // The traits that make a sight miss anything.
 PORTABLE uint32_t sight_traits(const Sight *sight) {
-    return TRAIT_CUT_OUT | (sight->culling != CULL_NONE ? TRAIT_ONE_SIDED : 0) |
+    return TRAIT_CUT_OUT | TRAIT_SECTION | (sight->culling != CULL_NONE ? TRAIT_ONE_SIDED : 0) |
            (sight->passes_glass ? TRAIT_GLASS : 0);
 }
 
@@ -75,9 +76,38 @@ PORTABLE Hit hit_before_all(void) {
     return hit;
 }
 
+// Shortens the ray to what a section leaves of it, and looks at the caps at its ends. Among opaque solids,
+// only a camera within one can see a cap from behind.
+PORTABLE Ray look_at_section(Looking *looking, const WorkMeter *meter, Ray ray) {
+    const TopLevel *top_level = looking->top_level;
+    const Looks *looks = looking->looks;
+    const KeptSpan span = section_span(&looks->section, ray);
+    ray.t_min = span.entry;
+    ray.t_max = span.exit;
+    const Box origin = {ray.origin, ray.origin};
+    const bool gets_inside =
+        looks->traits & (sight_traits(&looking->sight) | TRAIT_GLASS) & ~TRAIT_SECTION ||
+        (looking->sight.culling == CULL_BACKS && box_overlaps(origin, top_level->bounds));
+    const int ends = !looks->section.has_solids || span.entry > span.exit ? 0 : gets_inside ? 2 : 1;
+    ROLLED for (int end = 0; end < ends && looking->closest.instance == NO_HIT; end++) {
+        const float t = end ? span.exit : span.entry;
+        const uint32_t plane = end ? span.exit_plane : span.entry_plane;
+        if (plane != NO_PLANE && t > looking->after.t) {
+            const Hit cap = find_cap(top_level, looks, meter, ray, t, plane);
+            if (cap.instance != NO_HIT && !keep_closest_seen(looking, &cap, &ray.t_max)) {
+                ray.t_max = -INFINITY;
+            }
+        }
+    }
+    return ray;
+}
+
 PORTABLE Hit ray_seen(const TopLevel *top_level, const Looks *looks, const WorkMeter *meter, Sight sight,
                       Ray ray, Hit after, bool any) {
     Looking looking = {hit_none(), after, top_level, looks, sight, ray.direction, any};
+    if (looks_are_cut(looks)) {
+        ray = look_at_section(&looking, meter, ray);
+    }
     ray_traverse(top_level, meter, ray, keep_closest_seen, &looking);
     return looking.closest;
 }

@@ -24,7 +24,20 @@ typedef struct Sides {
     float scale;
 } Sides;
 
+// A hit on the cap of a section (section/caps.h) has this for its leaf. Its u and v hold the cap's normal in
+// the mesh's space, as a sphere's do, and it takes its material from the middle of its `triangle`.
+#define CAP_LEAF UINT32_MAX
+
+PORTABLE bool hit_is_cap(const Hit *hit) {
+    return trait_is_compiled(TRAIT_SECTION) && hit->leaf == CAP_LEAF;
+}
+
 PORTABLE Sides hit_sides(const TopLevel *top_level, const Hit *hit) {
+    if (hit_is_cap(hit)) {
+        const Basis basis = basis_around(hit_direction(hit));
+        const Sides sides = {basis.x, basis.y, 1};
+        return sides;
+    }
     const Corners corners = hit_corners(top_level, hit);
     const Vec3 first = vec3_sub(corners.b, corners.a), second = vec3_sub(corners.c, corners.a);
     const float scale = 1 / max_f32(max_f32(vec3_largest(first), vec3_largest(second)), 1e-36F);
@@ -33,7 +46,23 @@ PORTABLE Sides hit_sides(const TopLevel *top_level, const Hit *hit) {
 }
 
 PORTABLE Vec3 hit_weights(const Hit *hit) {
-    return vec3(1 - hit->u - hit->v, hit->u, hit->v);
+    return hit_is_cap(hit) ? grey(1 / 3.0F) : vec3(1 - hit->u - hit->v, hit->u, hit->v);
+}
+
+// As hit_normal, also on a cap.
+PORTABLE Vec3 seen_normal(const TopLevel *top_level, const Hit *hit) {
+    return hit_is_cap(hit) ? placement_normal_to_top_level(top_level_placement(top_level, hit->instance),
+                                                           hit_direction(hit))
+                           : hit_normal(top_level, hit);
+}
+
+PORTABLE bool look_has_scalars(const Look *look) {
+    return trait_is_compiled(TRAIT_SCALARS) && look->scalars.shares.at;
+}
+
+// The values are known only on the surface, so a cap is grey.
+PORTABLE Vec3 hit_scalar_color(const Look *look, const Hit *hit) {
+    return hit_is_cap(hit) ? grey(0.5F) : scalar_color(&look->scalars, hit->triangle, hit->u, hit->v);
 }
 
 // By the winding in the mesh's own space, so a mirrored instance keeps its outside.
@@ -89,7 +118,7 @@ PORTABLE SurfaceHit surface_of_hit(const TopLevel *top_level, DeviceU32 corners,
     surface.instance = hit->instance;
     surface.normal = surface.face = placement_normal_to_top_level(placement, face);
     surface.bulge = 0;
-    if (corners.at) {
+    if (corners.at && !hit_is_cap(hit)) {
         smooth_surface(&surface, placement, &corners.at[3 * hit->triangle], hit, &sides, face);
     }
     return surface;

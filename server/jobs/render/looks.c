@@ -1,6 +1,8 @@
 #include "server/jobs/render/looks.h"
 
 #include "protocol/text/words.h"
+#include "server/jobs/render/scalars.h"
+#include "server/jobs/render/section.h"
 #include "server/jobs/resident.h"
 #include "server/jobs/variants.h"
 
@@ -33,7 +35,8 @@ static bool check_variant(const Geometry *geometry, const char *name, Error *err
 bool looks_plan(Job *job, const RenderParams *params, Error *error) {
     job->device_estimate +=
         mipmaps_estimate(&params->material.texture) + job->geometry.instance_count * sizeof(uint32_t);
-    return !params->variant || check_variant(&job->geometry, params->variant, error);
+    return (!params->variant || check_variant(&job->geometry, params->variant, error)) &&
+           section_plan(job, &params->clip, error) && scalars_plan(job, params, error);
 }
 
 static bool build_corners(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *corners,
@@ -79,14 +82,15 @@ static bool derive_look(Job *job, Stream *stream, const char *variant_name, uint
     return true;
 }
 
-bool job_looks(Job *job, Stream *stream, const RenderParams *params, const RenderSpec *spec, Looks *looks,
-               Error *error) {
+bool job_looks(Job *job, Stream *stream, const RenderParams *params, const RenderSpec *spec,
+               const TopLevel *top_level, Looks *looks, Error *error) {
     static const Derivation CORNERS = {sizeof(DeviceU32), build_corners};
     const Geometry *geometry = &job->geometry;
     const bool lit = spec->passes & LIT_PASSES;
     const bool needs_corners =
         (lit && style_needs_corners(&spec->style)) || spec->passes & PASS_BIT(PASS_SHADING_NORMAL);
-    const bool needs_materials = (lit && render_spec_is_lit(spec)) || spec->passes & MATERIAL_PASSES ||
+    const bool cut = params->clip.data && array_count(&params->clip) > 0;
+    const bool needs_materials = cut || (lit && render_spec_is_lit(spec)) || spec->passes & MATERIAL_PASSES ||
                                  spec->traits & TRAITS_THAT_HIDE;
     *looks = (Looks){.traits = spec->traits};
     if (!lit && !needs_materials) {
@@ -102,6 +106,10 @@ bool job_looks(Job *job, Stream *stream, const RenderParams *params, const Rende
             !derive_look(job, stream, params->variant, mesh, &each[mesh], error)) {
             return false;
         }
+    }
+    if ((cut && !job_section(job, stream, &params->clip, top_level, each, looks, error)) ||
+        (params->scalars.given && !job_scalars(job, stream, params, each, looks, error))) {
+        return false;
     }
     if (geometry->mesh_count == 1) {
         looks->lone = each[0];

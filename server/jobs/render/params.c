@@ -114,6 +114,18 @@ const Param RENDER_PARAMS[] = {
      .help =
          "An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255."},
     RADIUS_PARAM(RenderParams),
+    {PARAM(RenderParams, clip, ARRAY), .shape = "N,4|N", .element = AS_FLOAT64,
+     .help =
+         "Up to 16 planes [a, b, c, d]. What has ax + by + cz > d for any of them is cut away, and closed "
+         "solids are capped."},
+    {PARAM(RenderParams, scalars, DEVICE_ARRAY), .shape = "N|N,1", .any_values = true,
+     .help = "A value for each vertex, triangle or point, drawn as colour. NaN is magenta."},
+    {PARAM(RenderParams, colormap, CHOICE), .choices = COLORMAP_NAMES, .fallback = "\"viridis\"",
+     .help = "The colours for `scalars`."},
+    {PARAM(RenderParams, range, NUMBERS),
+     .help =
+         "The `scalars` at the two ends of the colour map; by default the least and the greatest that are "
+         "finite. Give the greater first to reverse the map."},
     ENCODER_PARAMS(RenderParams),
     {0},
 };

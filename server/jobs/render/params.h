@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/render/renderer.h"
+#include "kernels/render/scalars/colormaps.h"
 #include "protocol/parameters/appearance.h"
 #include "protocol/parameters/camera.h"
 #include "server/jobs/picture.h"
@@ -42,6 +43,10 @@ typedef struct RenderParams {
     Switch turn;
     DeviceArray points, colors;
     double radius;
+    Array clip;
+    DeviceArray scalars;
+    Colormap colormap;
+    double range[2];
 } RenderParams;
 
 extern const Param RENDER_PARAMS[];

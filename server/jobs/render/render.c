@@ -136,7 +136,8 @@ static bool start_view(Job *job, Stream *stream, Render *render, Error *error) {
         return false;
     }
     if ((moves || render->view == 0) &&
-        (!job_looks(job, stream, &render->params, &render->spec, &render->scene.looks, error) ||
+        (!job_looks(job, stream, &render->params, &render->spec, &render->views.top_level,
+                    &render->scene.looks, error) ||
          (render->spec.passes & LIT_PASSES && !light_scene(job, stream, render, error)))) {
         return false;
     }
