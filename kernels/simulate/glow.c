@@ -18,20 +18,11 @@ static void size_stars(const Glow *glow, Glowing *args) {
 }
 
 void glow_draw(const Glow *glow, Stream *stream, Pace *pace) {
-    const Camera *camera = &glow->camera;
     const Mesh *cloud = glow->cloud->host;
     Glowing args = {.positions = glow->cloud->positions,
                     .colors = glow->cloud->point_colors,
                     .first_blue = glow->first_blue,
-                    .eye = dvec3_narrow(dvec3_sub(camera->eye, cloud->origin)),
-                    .right = dvec3_narrow(camera->right),
-                    .down = dvec3_narrow(camera->down),
-                    .forward = dvec3_narrow(camera->forward),
-                    .fx = (float)camera->fx,
-                    .fy = (float)camera->fy,
-                    .cx = (float)camera->cx,
-                    .cy = (float)camera->cy,
-                    .orthographic = camera->orthographic,
+                    .projector = camera_projector(&glow->camera, cloud->origin),
                     .width = (int32_t)glow->width,
                     .height = (int32_t)glow->height,
                     .light = glow->light,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/device/atomics.h"
+#include "kernels/geometry/camera.h"
 #include "kernels/maths/float32.h"
 #include "kernels/render/film/display.h"
 
@@ -14,9 +15,7 @@ typedef struct Glowing {
     uint32_t first;
     uint32_t first_blue; // without colours, those before it are amber; or 0 for a mixture
 
-    Vec3 eye, right, down, forward;
-    float fx, fy, cx, cy;
-    bool orthographic;
+    Projector projector;
     int32_t width, height;
 
     float core, peak; // a star's radius in pixels, and the light at its centre
@@ -40,13 +39,9 @@ PORTABLE Vec3 star_color(const Glowing *args, uint32_t star) {
 // One row of one star.
 PORTABLE void glow_add(const Glowing *args, uint32_t index) {
     const uint32_t side = 2 * (uint32_t)args->reach + 1, star = args->first + index / side;
-    const Vec3 offset = vec3_sub(args->positions.at[star], args->eye);
-    const float depth = vec3_dot(offset, args->forward), reach = (float)args->reach;
-    const float scale = args->orthographic ? 1 : 1 / depth;
-    const float x = fmaf(vec3_dot(offset, args->right) * scale, args->fx, args->cx);
-    const float y = fmaf(vec3_dot(offset, args->down) * scale, args->fy, args->cy);
-    if (!(depth > 0 && x > -reach && x < (float)args->width + reach && y > -reach &&
-          y < (float)args->height + reach)) {
+    const Vec2 place = project_point(&args->projector, vec3_widen(args->positions.at[star]));
+    const float x = place.x, y = place.y, reach = (float)args->reach;
+    if (!(x > -reach && x < (float)args->width + reach && y > -reach && y < (float)args->height + reach)) {
         return;
     }
     const int32_t row = (int32_t)rintf(y) + (int32_t)(index % side) - args->reach, middle = (int32_t)rintf(x);

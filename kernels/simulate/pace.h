@@ -30,6 +30,9 @@ typedef struct Span {
 #define COST_OF_A_BYTE (1.0 / 512)
 #define COST_OF_A_DOWNLOADED_BYTE (1.0 / 16)
 
+// A pace that never pauses.
+#define UNHURRIED ((Pace){.budget = INFINITY})
+
 // At the start of a slice.
 static inline void pace_refill(Pace *pace, const Stream *stream) {
     const double launches = 512;

@@ -5,10 +5,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
+from PIL import Image
 
 from support.client import npz
 from support.jobs import finish, submit
+from support.simulations import frames_of
 from support.watching import eventually
 
 ROUTE = "/v1/simulate/nbody"
@@ -36,13 +37,6 @@ def pairs(state, softening=0.0):
     squares = (offsets**2).sum(2) + softening**2
     np.fill_diagonal(squares, np.inf)
     return offsets, squares**-0.5
-
-
-def frames_of(reply):
-    return [
-        np.asarray(frame.convert("RGB"))
-        for frame in ImageSequence.Iterator(Image.open(io.BytesIO(reply.ok().body)))
-    ]
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 3e-6), (np.float64, 1e-13)])
@@ -212,3 +206,11 @@ def test_a_star_is_where_the_camera_projects_it(api):
     pixels = api.post(ROUTE, json=star, format="png", width=60, height=40, background="transparent").image()
     assert np.unravel_index(pixels[..., 3].argmax(), (40, 60)) == (15, 40)
     assert not pixels[:, :33, 3].any()
+
+    cameras = [camera, camera | {"eye": [0, -8, 0]}]
+    path = star | {"camera": None, "cameras": cameras, "format": "png", "width": 60, "height": 40}
+    assert [frame.sum((0, 2)).argmax() for frame in frames_of(api.post(ROUTE, json=path, frames=2))] == [
+        40,
+        35,
+    ]
+    api.post(ROUTE, json=path).problem(400, "2 cameras")

@@ -1,7 +1,7 @@
 // Ready starts, in units where G is 1.
 #pragma once
 
-#include "kernels/maths/transcendental.h"
+#include "kernels/simulate/chance.h"
 #include "kernels/simulate/nbody/bodies.h"
 
 typedef enum BodyStart { START_PLUMMER, START_GALAXIES, START_FIGURE_EIGHT } BodyStart;
@@ -18,17 +18,6 @@ typedef struct PlacedBody {
     DVec3 position, velocity;
     double mass;
 } PlacedBody;
-
-// Between 0 and 1, both left out.
-PORTABLE double draw_chance(uint64_t stream, uint64_t counter) {
-    return ((double)(random_bits(stream, counter) >> 12) + 0.5) * 0x1p-52;
-}
-
-PORTABLE DVec3 draw_direction(uint64_t stream, uint64_t counter, double length) {
-    const double z = 2 * draw_chance(stream, counter) - 1, across = length * sqrt(1 - z * z);
-    const SinCos around = sincos_degrees(360 * draw_chance(stream, counter + 1));
-    return dvec3(across * around.cos, across * around.sin, length * z);
-}
 
 // Aarseth, Henon and Wielen (1974), with mass 1 and energy -1/4. The outer thousandth is left out. Bodies
 // come in mirrored pairs, so that the whole stays at rest at the origin.

@@ -254,12 +254,13 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, quality: int | None = None, mesh: Mesh = None,
-            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
-            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
-            plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
-            format: Literal['png', 'json', 'npz', 'zip', 'exr', 'jpeg', 'webp'] | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None,
+            mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
+            transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
+            transforms: Array = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
+            time: float | None = None, format: Literal['png', 'json', 'npz', 'zip', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
@@ -308,6 +309,12 @@ class Jobs(Generic[Outcome]):
         colors: N x 3 or N x 4. An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255.
         radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
                 spacing.
+        clip: N x 4 or N. Up to 16 planes [a, b, c, d]. What has ax + by + cz > d for any of them is cut away, and closed solids
+                are capped.
+        scalars: N or N x 1. A value for each vertex, triangle or point, drawn as colour. NaN is magenta.
+        colormap: The colours for `scalars`. Default 'viridis'.
+        range: The `scalars` at the two ends of the colour map; by default the least and the greatest that are finite. Give the
+                greater first to reverse the map.
         compression: `best` makes a smaller PNG, JPEG or WebP, more slowly. Default 'fast'.
         quality: Of a JPEG or a WebP. At 100 a WebP is lossless. Default 85.
         mesh: The id of a stored mesh, or a job that makes one. Or send a mesh file as the body, which is not kept.
@@ -392,8 +399,9 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
-            colors: Array = None, radius: float | None = None, compression: Literal['fast', 'best'] | None = None,
-            quality: int | None = None) -> Outcome:
+            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move bodies that all attract each other. Sums all pairs, and takes leapfrog steps, which are symplectic and of second
         order. Gives the new state, or draws the bodies as glowing points.
 
@@ -404,7 +412,7 @@ class Jobs(Generic[Outcome]):
         gravity: The constant G. Default 1.
         softening: A length whose square is added to that of every distance, which tames close encounters. Default 0.
         dt: The time of one step. Needed unless a preset gives it.
-        steps: How many steps to take, or with `frames` how many before each. By default 1.
+        steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
         frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
                 max-frames.
         precision: Of the sums and of the state. By default float64, unless all three arrays are float32.
@@ -415,7 +423,8 @@ class Jobs(Generic[Outcome]):
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: store, ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise,
                 material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, turn, fps, points, colors, radius, compression, quality.
+                exposure, tone, edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range,
+                compression, quality.
         Returns:
             positions (float32): ... x N x 3. Float64 if that is the precision, as are the next two.
             velocities (float32): ... x N x 3. At the same time as the positions.
@@ -423,6 +432,125 @@ class Jobs(Generic[Outcome]):
             energy (float64): A number or F. Kinetic and potential, with the softening. Finding it costs as much as a step.
         """
         return self._job('simulate/nbody', 'json', locals())
+
+    def simulate_particles(self, *, preset: Literal['fountain'] | None = None, emitters: Sequence[Object] | None = None,
+            positions: Array = None, velocities: Array = None, ages: Array = None, lifetimes: Array = None,
+            time: float | None = None, gravity: Array = None, drag: float | None = None, turbulence: float | None = None,
+            turbulence_scale: float | None = None, restitution: float | None = None, seed: int | None = None,
+            dt: float | None = None, steps: int | None = None, frames: int | None = None, mesh: Mesh = None,
+            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
+            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
+            plate: str | int | None = None, animation: str | int | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
+            fields: Sequence[Literal['positions', 'velocities', 'ages', 'lifetimes', 'time']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
+            camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
+            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+        """Emit particles, and move them among the geometry. They fall, slow down, swirl and bounce, and pass through no wall at any
+        speed. Gives the new state, or draws them with the geometry.
+
+        preset: A ready start, with defaults for the other parameters. A state that is given replaces its own.
+        emitters: Each makes `rate` particles in a unit of time, within `size` of its `position` and within `spread` of its
+                `velocity`. They last for its `lifetime`, or for ever. Keys: position, velocity, spread, size, rate, lifetime.
+        positions: N x 3. Of the particles that there are already. A row of NaN is left out.
+        velocities: N x 3. By default they start at rest.
+        ages: N. By default 0.
+        lifetimes: N. The ages at which they go. By default the longest of the emitters', or never.
+        time: Of the state that is given. Emitters and turbulence depend on it. Default 0.
+        gravity: An acceleration. Default [0, 0, -9.81].
+        drag: A deceleration of this times the velocity. Default 0.
+        turbulence: The root mean square of a swirling acceleration that has no divergence. Default 0.
+        turbulence_scale: The wavelength of its largest swirls. The smallest have an eighth of it. Default 1.
+        restitution: The share of its speed into the geometry with which a particle comes back. There is no friction. Default 0.5.
+        seed: Picks the emitters' scatter and the turbulence. Default 0.
+        dt: The time of one step. Needed unless a preset gives it.
+        steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
+        frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
+                max-frames.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, store, ttl,
+                priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise, material, variant,
+                backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure, tone,
+                edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range, compression,
+                quality.
+        Returns:
+            positions (float64): ... x N x 3. Of the living, in the order of their making. With `frames`, NaN fills each frame of
+                each column.
+            velocities (float64): ... x N x 3. At the same time.
+            ages (float64): ... x N. The time since each set off.
+            lifetimes (float64): ... x N. The age at which each goes. It need be sent back only if they differ.
+            time (float64): A number or F. Of the state.
+        """
+        return self._job('simulate/particles', 'json', locals())
+
+    def simulate_water(self, *, preset: Literal['drop', 'rain', 'slits'] | None = None, heights: Array = None,
+            velocities: Array = None, obstacles: Array = None, resolution: Array = None, spacing: float | None = None,
+            speed: float | None = None, damping: float | None = None, drops: Sequence[Object] | None = None,
+            rain: float | None = None, seed: int | None = None, time: float | None = None, dt: float | None = None,
+            steps: int | None = None, frames: int | None = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'jpeg', 'webp'] | None = None,
+            fields: Sequence[Literal['heights', 'velocities', 'time', 'vertices', 'faces']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
+            camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
+            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+        """Move waves on a grid of water. Solves the wave equation to second order. Edges and obstacles reflect. Gives the new state,
+        or its surface as a mesh or a picture.
+
+        preset: A ready start, with defaults for the other parameters. A state that is given replaces its own.
+        heights: H x W. Cell [row, col] lies at (col, rows - 1 - row) x spacing. By default the water is level.
+        velocities: H x W. How fast each height rises. By default 0.
+        obstacles: H x W. Not 0 where a cell is solid. Waves reflect off it, and its height is 0.
+        resolution: Rows and columns, or one for both, if no array gives them. A preset has 256.
+        spacing: The side of a cell. Default 1.
+        speed: Of the waves. Default 1.
+        damping: The rate at which velocities decay. Waves fade as exp(-damping x time / 2). Default 0.
+        drops: Each is a bump at `position` [x, y] (the middle), of `radius` (5 spacings) and `height` (its radius). It falls at
+                its `time`, or else before the first step. Keys: position, radius, height, time.
+        rain: Drops in each unit of time, at random places. Default 0.
+        seed: Picks those places. Default 0.
+        time: Of the state that is given. Default 0.
+        dt: The time of one step: at most spacing / (speed x sqrt 2), and by default spacing / (2 speed).
+        steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
+        frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
+                max-frames.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise, material,
+                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
+                tone, edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range, compression,
+                quality.
+        Returns:
+            heights (float32): ... x H x W. Of the surface.
+            velocities (float32): ... x H x W. How fast each rises.
+            time (float64): A number or F. Only rain and timed drops depend on it.
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('simulate/water', 'json', locals())
 
     def slice(self, *, normal: Array = None, heights: Array, mesh: Mesh = None, scene: str | None = None,
             instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
@@ -469,8 +597,9 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
         until none is further from it than the tolerance, or until max_triangles.
 
@@ -494,7 +623,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
                 material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
+                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, clip, scalars, colormap,
+                range, compression, quality.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -520,8 +650,9 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
         The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
 
@@ -541,7 +672,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
                 material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, compression, quality.
+                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, clip, scalars, colormap,
+                range, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -564,8 +696,9 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
         materials and UVs are kept, and the error is measured both ways.
 
@@ -579,7 +712,7 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
                 samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
                 environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
-                points, colors, radius, compression, quality.
+                points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
             dropped_shells (int64): By min_shell.
@@ -607,8 +740,9 @@ class Jobs(Generic[Outcome]):
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
             passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None,
-            compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
         more than two faces stay sharp. Parts, colours, materials and UVs carry over.
 
@@ -629,7 +763,7 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
                 samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
                 environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
-                points, colors, radius, compression, quality.
+                points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.

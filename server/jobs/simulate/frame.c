@@ -1,21 +1,42 @@
 #include "server/jobs/simulate/frame.h"
 
-#include "protocol/parameters/camera.h"
 #include "server/jobs/columns.h"
+#include "server/jobs/render/views.h"
 #include "server/jobs/variants.h"
 
 extern const JobKind render_kind;
 
 static const double DEFAULT_FPS = 24, COST_OF_A_PIXEL = 0.5;
 
+static const MaterialOverride SCENERY = {.given = true,
+                                         .color = {true, {0.55F, 0.52F, 0.48F}},
+                                         .emission = {.given = true},
+                                         .roughness = 0.8,
+                                         .specular = 1,
+                                         .ior = 1.5,
+                                         .opacity = 1};
+
 // ---- The camera.
+
+// 0 if one camera takes all the frames.
+static size_t camera_count(const RenderParams *params) {
+    return max_u64(params->cameras.count, camera_stack_count(&params->camera));
+}
+
+static bool check_cameras(const Job *job, const RenderParams *params, Error *error) {
+    return views_check(job, params, error) &&
+           (camera_count(params) <= (size_t)params->frames ||
+            FAIL(error, ERROR_INVALID,
+                 "there are %zu cameras; a simulation takes one, or one for each of its frames",
+                 camera_count(params)));
+}
 
 static bool choose_pass(Camerawork *camerawork, Format format, Error *error) {
     if (count_ones(camerawork->spec.passes) != 1) {
         return FAIL(error, ERROR_INVALID, "passes: a simulation's picture holds one pass");
     }
     const Pass pass = camerawork->pass = (Pass)(bit_width_u32(camerawork->spec.passes) - 1);
-    if (PASS_LAYOUTS[pass].dtype == DTYPE_INT32 ||
+    if (camerawork->spec.passes & UNPICTURED_PASSES || PASS_LAYOUTS[pass].dtype == DTYPE_INT32 ||
         (pass == PASS_DEPTH && format != FORMAT_PNG && format != FORMAT_ZIP)) {
         return FAIL(error, ERROR_INVALID,
                     "passes: a simulation's %s cannot hold %s; render the state in a chain instead",
@@ -29,8 +50,8 @@ bool camerawork_plan(Camerawork *camerawork, Job *job, const RenderParams *param
     const RenderSpec *spec = &camerawork->spec;
     // `fields` names the simulation's columns, and not passes.
     job->result.asked = 0;
-    if (!render_params_settle(params, job, &camerawork->spec, error) ||
-        !camera_check(&params->camera, error) || !choose_pass(camerawork, job->result.format, error)) {
+    if (!render_params_settle(params, job, &camerawork->spec, error) || !check_cameras(job, params, error) ||
+        !choose_pass(camerawork, job->result.format, error)) {
         return false;
     }
     const bool opaque = camerawork->pass == PASS_COLOR && spec->style.display.background.a;
@@ -66,15 +87,18 @@ bool camera_is_fixed(const CameraSpec *spec) {
            (!isnan(spec->eye.x) || !isnan(spec->distance));
 }
 
-static bool fit_camera(Camerawork *camerawork, const Job *job, Error *error) {
+static bool fit_camera(Camerawork *camerawork, const Job *job, uint32_t number, Error *error) {
     const RenderParams *params = camerawork->params;
     Framing *framing = &camerawork->framing;
     if (!(camerawork->bounds.min.x <= camerawork->bounds.max.x)) {
         camerawork->bounds = (DBox){{-1, -1, -1}, {1, 1, 1}};
     }
+    const CameraSpec spec = params->cameras.count > 0  ? params->cameras.specs[number]
+                            : camera_count(params) > 0 ? camera_of_stack(&params->camera, number)
+                                                       : params->camera;
     Job upright = *job;
     upright.geometry.up = UP_Z;
-    if (!framing_start(framing, &upright, camerawork->bounds, &params->camera, camerawork->spec.width,
+    if (!framing_start(framing, &upright, camerawork->bounds, &spec, camerawork->spec.width,
                        camerawork->spec.height, params->turn.value && params->frames > 1, error)) {
         return false;
     }
@@ -117,7 +141,7 @@ void frame_clear(Frame *frame) {
 
 bool frame_open(Frame *frame, Job *job, Camerawork *camerawork, uint32_t number, Error *error) {
     frame_clear(frame);
-    if (number == 0 && !fit_camera(camerawork, job, error)) {
+    if (!fit_camera(camerawork, job, number, error)) {
         return false;
     }
     const Framing *framing = &camerawork->framing;
@@ -128,26 +152,32 @@ bool frame_open(Frame *frame, Job *job, Camerawork *camerawork, uint32_t number,
     frame->bounds = camerawork->bounds;
     frame->params = *camerawork->params;
     frame->params.frames = 1;
+    frame->params.cameras = (CameraList){0};
     frame->params.turn = (Switch){0};
     frame->params.camera = pinned_camera(framing->shot.spec, &frame->camera);
     return true;
 }
 
-static bool add_mesh(Frame *frame, Stream *stream, Error *error) {
+static bool add_mesh(Frame *frame, DeviceMesh mesh, Asset *asset, const MaterialOverride *material,
+                     Stream *stream, Error *error) {
     Job *render = &frame->render;
     Geometry *geometry = &render->geometry;
-    frame->mesh.asset = &frame->asset;
-    frame->asset.mesh.bounds = device_mesh_bounds(stream, &frame->mesh);
+    if (!mesh.host) {
+        return true;
+    }
+    mesh.asset = asset;
+    asset->mesh.bounds = device_mesh_bounds(stream, &mesh);
     Instance *instances = pool_alloc(&frame->pool, geometry->instance_count + 1, sizeof *instances, error);
-    if (!instances || !stream_ok(stream, error) || !mesh_finish(&frame->asset.mesh, &frame->pool, error)) {
+    if (!instances || !stream_ok(stream, error) || !mesh_finish(&asset->mesh, &frame->pool, error)) {
         return false;
     }
     for (uint32_t index = 0; index < geometry->instance_count; index++) {
         instances[index] = geometry->instances[index];
     }
-    instances[geometry->instance_count++] = (Instance){transform_identity(), .mesh = geometry->mesh_count};
+    instances[geometry->instance_count++] =
+        (Instance){transform_identity(), .mesh = geometry->mesh_count, .material = material};
     geometry->instances = instances;
-    job_set_mesh(render, geometry->mesh_count, (JobMesh){.device = frame->mesh});
+    job_set_mesh(render, geometry->mesh_count, (JobMesh){.device = mesh});
     return true;
 }
 
@@ -162,7 +192,7 @@ static bool start_render(Frame *frame, const Job *job, Pass pass, Stream *stream
         .limits = job->limits,
         .has_geometry = job->has_geometry,
         .geometry = job->geometry,
-        .own_instance = {.transform = transform_identity()},
+        .own_instance = {.transform = transform_identity(), .color = frame->point_color},
         .result = {&frame->pool, job->limits, render_kind.fields, .format = FORMAT_NPZ,
                    .asked = PASS_BIT(pass)},
         .feeds_job = true,
@@ -170,14 +200,16 @@ static bool start_render(Frame *frame, const Job *job, Pass pass, Stream *stream
         .resident = job->resident,
     };
     render->geometry.up = UP_Z;
-    if (!render->state || !job_reserve_meshes(render, 1, error)) {
+    if (!render->state || !job_reserve_meshes(render, 2, error)) {
         return false;
     }
     for (uint32_t mesh = 0; mesh < render->geometry.mesh_count; mesh++) {
         render->meshes[mesh].posed = NULL;
     }
     *(RenderParams *)render->state = frame->params;
-    return (!frame->mesh.host || add_mesh(frame, stream, error)) && render_kind.decode(render, error);
+    return add_mesh(frame, frame->mesh, &frame->asset, NULL, stream, error) &&
+           add_mesh(frame, frame->scenery, &frame->scenery_asset, &SCENERY, stream, error) &&
+           render_kind.decode(render, error);
 }
 
 bool frame_develop(Frame *frame, Job *job, const Camerawork *camerawork, Stream *stream, Pace *pace,

@@ -1,6 +1,6 @@
 // The pictures of a simulation. Each frame is a render job of its own, whose memory goes when the next
-// begins, so a film takes no more than one picture does. The camera is fitted once, and each render is told
-// where it stands.
+// begins, so a film takes no more than one picture does. The camera is fitted to the same box in every frame,
+// and each render is told where it stands.
 #pragma once
 
 #include "kernels/simulate/pace.h"
@@ -29,6 +29,9 @@ typedef struct Frame {
     RenderParams params; // a copy of the request's
     DeviceMesh mesh;     // `host` is `asset.mesh`, which needs no bounds
     Asset asset;
+    DeviceMesh scenery; // likewise, for a matte grey mesh that the request's `material` leaves alone
+    Asset scenery_asset;
+    Color point_color;   // of `params.points`, or zeros
     DeviceColors pixels; // width x height
 
     Job render;

@@ -21,7 +21,7 @@ typedef struct NbodyJob {
 } NbodyJob;
 
 // By BodyStart.
-static const char *const PRESET_NAMES[] = {"plummer", "galaxies", "figure_eight", NULL};
+static const char *const START_NAMES[] = {"plummer", "galaxies", "figure_eight", NULL};
 static const char *const PRESETS[] = {
     "{\"precision\": \"float32\", \"softening\": 0.02, \"dt\": 0.01, \"steps\": 4}",
     "{\"precision\": \"float32\", \"softening\": 0.1, \"dt\": 0.025, \"steps\": 3,"
@@ -33,7 +33,7 @@ static const char *const PRESETS[] = {
 static const DVec3 PRESET_REACHES[] = {{1.5, 1.5, 1.5}, {2.2, 2.2, 0}, {1.1, 0.35, 0}};
 
 static const Param PARAMS[] = {
-    PRESET_PARAM(PRESET_NAMES),
+    PRESET_PARAM(START_NAMES),
     {PARAM(NbodyJob, positions, DEVICE_ARRAY), .shape = "N,3", .help = "Of up to 16,777,216 bodies."},
     {PARAM(NbodyJob, velocities, DEVICE_ARRAY), .shape = "N,3", .help = "By default they start at rest."},
     {PARAM(NbodyJob, masses, DEVICE_ARRAY), .shape = "N", .range = {0, 1e300},

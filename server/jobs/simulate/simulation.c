@@ -1,8 +1,10 @@
 #include "server/jobs/simulate/simulation.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "kernels/simulate/sum.h"
+#include "protocol/text/json.h"
 #include "server/jobs/columns.h"
 #include "server/jobs/made_mesh.h"
 
@@ -13,6 +15,27 @@ static bool read_nothing(const ParamReader *reader, json_t *value, const char *p
 }
 
 const ParamCustom IGNORED_CUSTOM = {read_nothing, "{}"};
+
+bool object_list_read(const ParamReader *reader, const Param *members, size_t size, uint32_t most,
+                      json_t *value, const char *path, ObjectList *list, Error *error) {
+    if (!json_is_array(value)) {
+        return FAIL(error, ERROR_INVALID, "%s must be a list of objects, not %s", path, json_kind(value));
+    }
+    if (json_array_size(value) > most) {
+        return FAIL(error, ERROR_INVALID, "%s has %zu items; at most %u are taken", path,
+                    json_array_size(value), most);
+    }
+    list->count = (uint32_t)json_array_size(value);
+    list->items = pool_zeroed(reader->pool, list->count, size, error);
+    bool ok = list->items != NULL;
+    for (uint32_t index = 0; ok && index < list->count; index++) {
+        char own_path[160];
+        snprintf(own_path, sizeof own_path, "%.128s[%u]", path, index);
+        ok = params_read(reader, members, json_array_get(value, index), own_path,
+                         (char *)list->items + index * size, error);
+    }
+    return ok;
+}
 
 // ---- Planning.
 
@@ -39,6 +62,13 @@ static void clear_device_memory(void *simulation) {
     arena_clear(&self->arena);
 }
 
+void simulation_default_steps(Job *job, int64_t for_a_frame, int64_t for_a_still) {
+    Simulation *self = job->state;
+    if (self->preset >= 0 && self->steps == ABSENT_INTEGER) {
+        self->steps = has_frames(self) ? for_a_frame : for_a_still;
+    }
+}
+
 bool simulation_plan(Job *job, const SimulationKind *kind, Error *error) {
     Simulation *self = job->state;
     self->kind = kind;
@@ -62,6 +92,20 @@ bool simulation_check_dt(const Job *job, double limit, const char *rule, Error *
     return !(self->dt > limit) ||
            FAIL(error, ERROR_INVALID, "dt is %.17g, past the stable limit of %.17g (%s)", self->dt, limit,
                 rule);
+}
+
+double simulation_duration(const Job *job) {
+    const Simulation *self = job->state;
+    return self->steps > 0 ? self->dt * (double)self->steps * frame_count(self) : 0;
+}
+
+bool simulation_check_clock(const Job *job, double time, double rate, Error *error) {
+    const Simulation *self = job->state;
+    const double end = time + simulation_duration(job), latest = min_f64(0x1p32 * self->dt, 0x1p44 / rate);
+    return self->steps == 0 || end <= latest ||
+           FAIL(error, ERROR_INVALID,
+                "time would reach %.15g; with this dt and these rates it is exact only up to %.15g", end,
+                latest);
 }
 
 // ---- Columns.

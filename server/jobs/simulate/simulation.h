@@ -65,7 +65,8 @@ typedef struct Simulation {
 #define STEPPING_PARAMS(dt_help)                                                                           \
     {PARAM(Simulation, dt, NUMBER), .range = {0, 1e30}, .positive = true, .help = (dt_help)},              \
         {PARAM(Simulation, steps, INTEGER), .range = {0, 1e9},                                             \
-         .help = "How many steps to take, or with `frames` how many before each. By default 1."},          \
+         .help = "How many steps to take, or with `frames` how many before each. By default 1, or a "      \
+                 "preset's own."},                                                                         \
     {                                                                                                      \
         PARAM(Simulation, frames, INTEGER),                                                                \
             .range = {1, INT32_MAX},                                                                       \
@@ -91,10 +92,22 @@ extern const ParamCustom IGNORED_CUSTOM;
         .help = "Ignored, so that a reply can be sent back whole."        \
     }
 
+// For a custom parameter that is a list of objects, such as emitters.
+typedef struct ObjectList {
+    uint32_t count;
+    void *items;
+} ObjectList;
+bool object_list_read(const ParamReader *reader, const Param *members, size_t size, uint32_t most,
+                      json_t *value, const char *path, ObjectList *list, Error *error);
+
 // Members of a kind's JobKind.
 #define SIMULATION_JOB                                                                               \
     .format = FORMAT_JSON, .formats = COLUMN_FORMATS, .draws_itself = true, .step = simulation_step, \
     .encode = simulation_encode
+
+// Before simulation_plan, for presets that start from nothing: their `steps` for each frame, and without
+// frames.
+void simulation_default_steps(Job *job, int64_t for_a_frame, int64_t for_a_still);
 
 // In decode, before any column is declared. It adds a picture's needs to job->device_estimate.
 bool simulation_plan(Job *job, const SimulationKind *kind, Error *error);
@@ -105,6 +118,13 @@ bool simulation_gives_mesh(const Job *job);
 
 // The 400 for a `dt` above `limit`. `rule` says where the limit comes from.
 bool simulation_check_dt(const Job *job, double limit, const char *rule, Error *error);
+
+// For a kind whose state has a time, at which something happens `rate` times in each unit: refuses a `time`
+// so late that float64 could not tell its steps or those events apart.
+bool simulation_check_clock(const Job *job, double time, double rate, Error *error);
+
+// From the first state to the last.
+double simulation_duration(const Job *job);
 
 // Whether a column of the state goes into the answer.
 bool simulation_wants(const Job *job, const char *name);
