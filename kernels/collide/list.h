@@ -2,6 +2,7 @@
 
 #include "kernels/collide/contacts.h"
 #include "kernels/collide/containment.h"
+#include "kernels/collide/probes.h"
 #include "kernels/device/kernel.h"
 
 KERNEL(pose_bodies, BodyPosing)
@@ -10,6 +11,7 @@ KERNEL(drop_ignored_pairs, PairChoosing)
 KERNEL(find_contained, Containing)
 
 KERNEL(start_distances, Sweep)
+KERNEL(probe_pairs, Sweep)
 KERNEL(sweep_pairs, Sweep)
 KERNEL(keep_nearest_pairs, Sweep)
 

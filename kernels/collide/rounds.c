@@ -79,6 +79,7 @@ uint32_t sweep_round(Sweep *sweep, Rounds *rounds, Stream *stream, uint32_t pose
     sweep->room_size = rounds->stack_capacity - rounds->stack_size;
     DEVICE_COPY(stream, sweep->popped, sweep->room, sweep->popped_count);
     DEVICE_FILL(stream, sweep->tally, 0, 1);
+    launch_probe_pairs(stream, sweep->mode == CONTACT_DISTANCE ? 0 : fresh, sweep);
     launch_sweep_pairs(stream, sweep->popped_count + fresh, sweep);
     launch_keep_nearest_pairs(stream, sweep->mode == CONTACT_DISTANCE ? pose_count : 0, sweep);
 

@@ -1,5 +1,7 @@
 #include "kernels/collide/shells.h"
 
+#include "kernels/geometry/edge_hash.h"
+
 typedef struct Shells {
     AnchorRange range;
     bool is_known, is_open;
@@ -12,19 +14,13 @@ static uint32_t find_root(uint32_t *parents, uint32_t vertex) {
     return vertex;
 }
 
-static uint64_t position_hash(Vec3 position) {
-    const Vec3 point = vec3_add(position, vec3(0, 0, 0)); // -0 + 0 is 0
-    return random_bits(random_bits(0, (uint64_t)bits_of_f32(point.x) << 32 | bits_of_f32(point.y)),
-                       bits_of_f32(point.z));
-}
-
 // The hashes of the sides cancel if each edge, known by its ends' positions, has an even number of them.
 static bool is_open(const Mesh *mesh, const uint32_t *corners, size_t corner_count) {
     uint64_t unmatched = 0;
     for (size_t at = 0; at < corner_count; at++) {
         const uint64_t from = position_hash(mesh->positions[corners[at]]),
                        to = position_hash(mesh->positions[corners[at - at % 3 + (at + 1) % 3]]);
-        unmatched ^= from == to ? 0 : random_bits(0, from + to);
+        unmatched ^= edge_hash(from, to);
     }
     return unmatched != 0;
 }

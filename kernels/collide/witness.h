@@ -18,11 +18,22 @@ PORTABLE uint64_t paired_witness(const Descent *args, Pairing pairing) {
                       leaf_triangle(paired_leaf(&args->bodies, pairing, 1)));
 }
 
+// Such triangles would otherwise need exact arithmetic.
+PORTABLE bool triangles_share_a_corner(const WorldTriangle both[2]) {
+    bool shared = false;
+    for (int corners = 0; corners < 9; corners++) {
+        const DVec3 a = both[0].corners[corners / 3], b = both[1].corners[corners % 3];
+        shared |= a.x == b.x && a.y == b.y && a.z == b.z;
+    }
+    return shared;
+}
+
 PORTABLE bool triangles_collide(const WorldTriangle both[2], double clearance) {
     const DVec3 gaps = box_gaps(triangle_box(&both[0]), triangle_box(&both[1]));
     const double most = clearance * clearance;
     return dvec3_dot(gaps, gaps) <= most &&
-           ((clearance > 0 && triangles_approach(both).distance_squared <= most) || triangles_meet(both));
+           (triangles_share_a_corner(both) ||
+            (clearance > 0 && triangles_approach(both).distance_squared <= most) || triangles_meet(both));
 }
 
 // For each pairing of two leaves that the round has added.

@@ -1,5 +1,7 @@
 #include "kernels/geometry/mesh.h"
 
+#include "kernels/geometry/edge_hash.h"
+
 // Nearer to zero than this many sizes, an origin would save under two bits.
 static const double FAR_IN_SIZES = 4;
 
@@ -59,11 +61,6 @@ bool mesh_finish(Mesh *mesh, Pool *pool, Error *error) {
 DBox mesh_world_bounds(const Mesh *mesh) {
     return (DBox){dvec3_add(mesh->origin, vec3_widen(mesh->bounds.min)),
                   dvec3_add(mesh->origin, vec3_widen(mesh->bounds.max))};
-}
-
-static uint64_t position_hash(Vec3 position) {
-    const Vec3 point = vec3_add(position, vec3(0, 0, 0)); // -0 + 0 is 0
-    return random_bits(bits_of_f32(point.z), (uint64_t)bits_of_f32(point.x) << 32 | bits_of_f32(point.y));
 }
 
 // It changes sign with the side's direction, so the sides of a closed mesh cancel.

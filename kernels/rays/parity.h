@@ -2,7 +2,7 @@
 //
 // A line from inside a closed surface crosses it an odd number of times on both sides of the point. Some
 // exporters write every face twice, so if all the crossings come in twos at the same place, each two count as
-// one.
+// one. The same goes for fours, as in a two-sided mesh that was exported twice.
 #pragma once
 
 #include "kernels/maths/maths.h"
@@ -20,24 +20,28 @@ PORTABLE void line_add_crossing(LineCrossings *line, float t, bool is_behind) {
     line->ahead += !is_behind;
 }
 
-PORTABLE bool line_is_doubled(const LineCrossings *line) {
+// `copies` is a power of two.
+PORTABLE bool line_is_repeated(const LineCrossings *line, uint32_t copies) {
     const uint32_t count = line->behind + line->ahead;
     float tolerance = 0;
     for (uint32_t at = 0; at < count && count <= MOST_KEPT_CROSSINGS; at++) {
         tolerance = max_f32(0x1p-18F * fabsf(line->distances[at]), tolerance);
     }
-    bool doubled = count <= MOST_KEPT_CROSSINGS;
-    for (uint32_t at = 0; at < count && doubled; at++) {
+    bool repeated = count <= MOST_KEPT_CROSSINGS;
+    for (uint32_t at = 0; at < count && repeated; at++) {
+        uint32_t alike = 0;
         for (uint32_t other = 0; other < count; other++) {
-            doubled ^= fabsf(line->distances[at] - line->distances[other]) <= tolerance;
+            alike += fabsf(line->distances[at] - line->distances[other]) <= tolerance;
         }
+        repeated = (alike & (copies - 1)) == 0;
     }
-    return doubled;
+    return repeated;
 }
 
 // ODD_BEHIND, ODD_AHEAD, both or neither.
 PORTABLE uint32_t line_parities(const LineCrossings *line) {
-    if (line->behind % 4 == 2 && line->ahead % 4 == 2 && line_is_doubled(line)) {
+    const uint32_t copies = line->behind & (0 - line->behind);
+    if (copies > 1 && (line->ahead & (2 * copies - 1)) == copies && line_is_repeated(line, copies)) {
         return ODD_BOTH_WAYS;
     }
     return line->behind % 2 * ODD_BEHIND | line->ahead % 2 * ODD_AHEAD;

@@ -36,12 +36,19 @@ typedef struct ClusterNode {
 DEVICE_POINTER(DeviceClusterNodes, ClusterNode);
 DEVICE_POINTER(DeviceCorners, Corners);
 
+typedef enum WindingFault {
+    WINDING_SOUND,
+    WINDING_MIXED,   // the surface is closed, but its faces are not wound alike
+    WINDING_CANCELS, // it encloses no volume, as when every face is there both ways round
+} WindingFault;
+
 // Its coordinates are the mesh's times `scale`, which is a power of two that brings them within 1. The first
 // nodes are the roots: one, or one for each part.
 typedef struct ClusterTree {
     DeviceCorners triangles;
     DeviceClusterNodes nodes;
     float scale;
+    WindingFault fault;
 } ClusterTree;
 
 // By the formula of Van Oosterom and Strackee (1983), for corners at these offsets from the point.

@@ -56,6 +56,30 @@ static void grow_nodes(Stream *stream, Arena *arena, Clustering *clustering) {
     }
 }
 
+static bool find_fault(Stream *stream, Pool *pool, uint32_t triangle_count, ClusterTree *tree, Error *error) {
+    const uint32_t runs = (uint32_t)divide_up(triangle_count, ORIENTATION_RUN);
+    OrientationSums *sums = pool_alloc(pool, runs, sizeof *sums, error), total = {0};
+    if (!sums) {
+        return false;
+    }
+    OrientationSumming summing = {.triangles = tree->triangles, .triangle_count = triangle_count};
+    SCRATCH_NEW(stream, summing.sums, runs);
+    launch_sum_orientations(stream, runs, &summing);
+    DOWNLOAD(stream, sums, summing.sums, runs);
+    for (uint32_t run = 0; run < runs; run++) {
+        total.unmatched ^= sums[run].unmatched;
+        total.unbalanced += sums[run].unbalanced;
+        total.volume += sums[run].volume;
+        total.bulk += sums[run].bulk;
+    }
+    pool_free(pool, sums);
+    tree->fault = total.unmatched                             ? WINDING_SOUND
+                  : total.unbalanced                          ? WINDING_MIXED
+                  : fabs(total.volume) < 0x1p-24 * total.bulk ? WINDING_CANCELS
+                                                              : WINDING_SOUND;
+    return true;
+}
+
 static bool build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, bool by_parts,
                   ClusterTree *tree, Error *error) {
     const uint32_t count = mesh->host->triangle_count;
@@ -70,12 +94,12 @@ static bool build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *me
     clustering.positions = source.positions;
     clustering.triangles = source.triangles;
     const Part whole = {.triangle_count = count};
-    const bool ok =
-        plant_roots(stream, pool, by_parts ? mesh->host->parts : &whole, count, &clustering, error);
+    bool ok = plant_roots(stream, pool, by_parts ? mesh->host->parts : &whole, count, &clustering, error);
     if (ok) {
         sort_triangles(stream, &clustering, count);
         grow_nodes(stream, arena, &clustering);
         launch_bound_clusters(stream, count, &clustering);
+        ok = find_fault(stream, pool, count, &clustering.tree, error);
     }
     stream_release(stream, mark);
     *tree = clustering.tree;

@@ -191,14 +191,12 @@ static bool find_anchors(Job *job, Stream *stream, Anchors *anchors, Error *erro
         return true;
     }
     enum { WARNING_SIZE = 200 };
-    char *warning = pool_alloc(job->pool, WARNING_SIZE, 1, error);
-    return warning &&
-           snprintf(
-               warning, WARNING_SIZE,
-               "the surface is not closed in %u of the instances, first in instance %u, so what is inside "
-               "them may be missed",
-               anchors->open_count, anchors->first_open) > 0 &&
-           result_text(&job->result, "warning", warning, error);
+    char warning[WARNING_SIZE];
+    snprintf(warning, sizeof warning,
+             "the surface is not closed in %u of the instances, first in instance %u, so what is inside them "
+             "may be missed",
+             anchors->open_count, anchors->first_open);
+    return result_text(&job->result, "warning", warning, error);
 }
 
 static bool start(Job *job, Stream *stream, Error *error) {

@@ -1,6 +1,8 @@
 // POST /v1/nearest: the closest point of the geometry, and the distance to it.
 #include "kernels/rays/nearest.h"
 
+#include <stdio.h>
+
 #include "kernels/rays/rows.h"
 #include "kernels/winding/winding.h"
 #include "server/jobs/columns.h"
@@ -61,7 +63,7 @@ static const Param PARAMS[] = {
     {0},
 };
 
-enum { DISTANCE, POINT, TRIANGLE, INSTANCE, NORMAL, UV, WINDING, FIELD_COUNT };
+enum { DISTANCE, POINT, TRIANGLE, INSTANCE, NORMAL, UV, WINDING, WARNING, COLUMN_COUNT = WARNING };
 
 static const Field FIELDS[] = {
     [DISTANCE] = {"distance", DTYPE_FLOAT32, "...", .help = "To the nearest surface; infinite at a miss."},
@@ -76,6 +78,9 @@ static const Field FIELDS[] = {
             .help = "The weights of the triangle's second and third corners; zero at a miss."},
     [WINDING] = {"winding", DTYPE_FLOAT32, "...", .on_request = true,
                  .help = "The winding number: 1 inside a closed surface and 0 outside, to about 0.005."},
+    [WARNING] =
+        {"warning", .shape = "", .is_text = true,
+         .help = "Present if winding numbers are used on a mesh whose faces are wound so that they mislead."},
     {0},
 };
 
@@ -95,7 +100,7 @@ static bool declare_grid(Job *job, Error *error) {
     rows.affine = (Transform){{{grid->spacing.x, 0, 0}, {0, grid->spacing.y, 0}, {0, 0, grid->spacing.z}},
                               grid->origin};
     bool ok = columns_reserve(job, self->columns, self->point_count, error);
-    for (uint32_t field = 0; ok && field < FIELD_COUNT; field++) {
+    for (uint32_t field = 0; ok && field < COLUMN_COUNT; field++) {
         rows.dtype = FIELDS[field].dtype;
         rows.shape[3] = FIELDS[field].width;
         rows.rank = FIELDS[field].width ? 4 : 3;
@@ -119,7 +124,7 @@ static bool decode(Job *job, Error *error) {
                     self->grid.given ? "give either points or grid, not both"
                                      : "points is required, unless grid is given");
     }
-    self->columns = columns_wanted(job, (1U << FIELD_COUNT) - 1);
+    self->columns = columns_wanted(job, (1U << COLUMN_COUNT) - 1);
     self->inside = self->inside < 0 && self->is_signed ? INSIDE_PARITY : self->inside;
     if (job_has_points(job) && (self->inside >= 0 || self->columns >> NORMAL)) {
         return FAIL(error, ERROR_INVALID, "%s",
@@ -131,6 +136,25 @@ static bool decode(Job *job, Error *error) {
                                      : columns_declare(job, self->columns, 1, self->points.shape, error);
     job->device_estimate = job_slices_estimate(job, self->point_count);
     return ok;
+}
+
+static bool warn_of_faults(Job *job, const ClusterTree *trees, Error *error) {
+    enum { WARNING_SIZE = 200 };
+    static const char *const FAULTS[] = {[WINDING_MIXED] = "are not wound alike",
+                                         [WINDING_CANCELS] =
+                                             "cancel, as they do if each is there both ways round"};
+    for (uint32_t at = 0; at < job->geometry.instance_count; at++) {
+        const WindingFault fault = trees[job->geometry.instances[at].mesh].fault;
+        if (fault != WINDING_SOUND) {
+            char text[WARNING_SIZE];
+            snprintf(text, sizeof text,
+                     "the faces of instance %u's mesh %s, so winding numbers do not tell its inside; try "
+                     "inside=parity",
+                     at, FAULTS[fault]);
+            return result_text(&job->result, "warning", text, error);
+        }
+    }
+    return true;
 }
 
 static bool start_winding(Job *job, Stream *stream, Error *error) {
@@ -146,8 +170,9 @@ static bool start_winding(Job *job, Stream *stream, Error *error) {
         }
         trees[mesh] = *tree;
     }
-    return trees && winding_start(&self->winding, stream, &job->arena, job->pool, &job->geometry,
-                                  &self->top_level, trees, error);
+    return trees && warn_of_faults(job, trees, error) &&
+           winding_start(&self->winding, stream, &job->arena, job->pool, &job->geometry, &self->top_level,
+                         trees, error);
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {

@@ -37,6 +37,9 @@ def test_an_arm_agrees_with_fcl(api, client):
     assert np.flatnonzero(hit).tolist() == sorted(set(found.pose))
     assert 0.1 < hit.mean() < 0.9
 
+    managed = arm.ManagedFcl(bodies)
+    assert [managed.any(pose) for pose in managed.transforms(poses[:40])] == hit[:40].tolist()
+
     near = client.collide(transforms=poses[:40], mode="distance", **scene)
     assert near.distance == pytest.approx([peer.distance(pose) for pose in poses[:40]], abs=1e-7)
     assert np.linalg.norm(near.points[:, 0] - near.points[:, 1], axis=1) == pytest.approx(near.distance)
@@ -97,7 +100,21 @@ def test_a_count_stops_at_each_pairs_first_contact(api, start_daemon):
     assert api.post(ROUTE, json=given).json() == {"count": 4950}
 
 
-@pytest.mark.parametrize("faces", [solids.CUBE_FACES, solids.CUBE_FACES[:, ::-1], [*solids.CUBE_FACES] * 2])
+@pytest.mark.parametrize("spread", [0, 0.01, 0.6])
+def test_a_heap_has_the_same_pairs_with_and_without_witnesses(api, client, spread):
+    """Balls of several sizes, so that some lie inside others and do not touch them."""
+    random = np.random.default_rng(6)
+    poses = [moved(random.uniform(0, spread, 3), random.choice([0.5, 1, -1, 1.02])) for _ in range(30)]
+    given = {"mesh": api.upload_mesh(*solids.sphere(6)), "transforms": poses}
+    pairs = client.collide(**given).pairs
+    assert 0 < len(pairs) < 435
+    assert np.array_equal(client.collide(fields=["pairs"], **given).pairs, pairs)
+
+
+@pytest.mark.parametrize(
+    "faces",
+    [solids.CUBE_FACES, solids.CUBE_FACES[:, ::-1], [*solids.CUBE_FACES] * 2, [*solids.CUBE_FACES] * 4],
+)
 def test_a_solid_collides_with_any_shell_inside_it(api, client, faces):
     outer = api.upload_mesh(solids.box(high=(4, 4, 4))[0], np.array(faces))
     shells = api.upload_mesh(

@@ -23,11 +23,28 @@ def test_a_cube_less_one_face_winds_five_sixths(api, client):
 @pytest.mark.parametrize("inside", ["parity", "winding"])
 def test_doubled_and_inside_out_cubes_have_an_inside(api, client, inside):
     faces = solids.CUBE_FACES
-    kinds = [[*faces, *faces], faces[:, ::-1]] + [[*faces, *faces[:, ::-1]]] * (inside == "parity")
+    kinds = [[*faces] * 2, [*faces] * 4, faces[:, ::-1]] + [[*faces, *faces[:, ::-1]]] * (inside == "parity")
     for kind in kinds:
         mesh = api.upload_mesh(solids.box()[0], np.array(kind))
         found = client.nearest(mesh=mesh, points=[[0.3, 0.2, 0.6], [1.5, 0.5, 0.5]], inside=inside)
         assert found.distance == pytest.approx([-0.2, 0.5])
+
+
+def test_faces_that_mislead_the_winding_number_get_a_warning(api):
+    faces = solids.CUBE_FACES
+    kinds = {"wound alike": [*faces[:2, ::-1], *faces[2:]], "both ways round": [*faces, *faces[:, ::-1]]}
+    for words, kind in [*kinds.items(), ("", faces), ("", faces[1:]), ("", faces[:, ::-1])]:
+        given = {"mesh": api.upload_mesh(solids.box()[0], np.array(kind)), "points": [[0.3, 0.2, 0.6]]}
+        found = api.post("/v1/nearest", json={**given, "inside": "winding", "fields": "distance"}).json()
+        assert words in found["warning"] if words else "warning" not in found
+
+
+def test_triangles_that_coincide_or_lie_far_apart_are_all_wound(api, client):
+    vertices, faces = solids.sphere(4)
+    meshes = [(vertices, faces)] * 30 + [(vertices * 2.0**-at + 2.0 ** (4 - at), faces) for at in range(16)]
+    points = [[0.1, 0.2, 0.1], [16, 16, 16], [5, 0, 0]]
+    found = client.nearest(mesh=api.upload_mesh(*solids.joined(*meshes)), points=points, fields=["winding"])
+    assert found.winding == pytest.approx([30, 1, 0], abs=0.02)
 
 
 def test_cubes_that_overlap_are_one_solid_by_winding(api, client):

@@ -46,19 +46,23 @@ def poses(count: int) -> Any:
     return result
 
 
+def fcl_object(vertices: Any, faces: Any) -> Any:
+    import fcl
+
+    model = fcl.BVHModel()
+    model.beginModel(len(vertices), len(faces))
+    model.addSubModel(np.float64(vertices), faces)
+    model.endModel()
+    return fcl.CollisionObject(model)
+
+
 class Fcl:
     """Compares the pairs that are not JOINED, with FCL's trees of oriented boxes."""
 
     def __init__(self, bodies: list[tuple[Any, Any]]) -> None:
         import fcl
 
-        self.fcl, self.objects = fcl, []
-        for vertices, faces in bodies:
-            model = fcl.BVHModel()
-            model.beginModel(len(vertices), len(faces))
-            model.addSubModel(np.float64(vertices), faces)
-            model.endModel()
-            self.objects.append(fcl.CollisionObject(model))
+        self.fcl, self.objects = fcl, [fcl_object(*body) for body in bodies]
         self.pairs = [[a, b] for a in range(LINKS) for b in range(a + 1, LINKS + 1) if [a, b] not in JOINED]
 
     def answers(self, query: Any, pose: Any) -> Any:
@@ -76,3 +80,46 @@ class Fcl:
 
     def distance(self, pose: Any) -> float:
         return 0.0 if self.any(pose) else float(min(self.answers(self.fcl.distance, pose)))
+
+
+class ManagedFcl:
+    """FCL as a motion planner uses it: each obstacle is an object in a dynamic tree of boxes."""
+
+    def __init__(self, bodies: list[tuple[Any, Any]]) -> None:
+        import fcl
+
+        self.fcl, self.links = fcl, [fcl_object(*body) for body in bodies[:LINKS]]
+        pieces = trimesh.Trimesh(*bodies[-1]).split(only_watertight=False, repair=False)
+        self.cell = self.manager([fcl_object(piece.vertices, piece.faces) for piece in pieces])
+        self.arm = self.manager(self.links)
+        self.beyond = [self.manager(self.links[link + 2 :]) for link in range(LINKS - 2)]
+
+    def manager(self, objects: list[Any]) -> Any:
+        manager = self.fcl.DynamicAABBTreeCollisionManager()
+        manager.registerObjects(objects)
+        manager.setup()
+        return manager
+
+    def transforms(self, poses: Any) -> list[list[Any]]:
+        return [[self.fcl.Transform(m[:3, :3], m[:3, 3]) for m in pose[:LINKS]] for pose in poses]
+
+    def any(self, transforms: list[Any]) -> bool:
+        for link, transform in zip(self.links, transforms, strict=True):
+            link.setTransform(transform)
+        data = self.fcl.CollisionData()
+        for manager, other in [(self.arm, self.cell), *zip(self.beyond, self.links, strict=False)]:
+            manager.update()
+            manager.collide(other, data, self.fcl.defaultCollisionCallback)
+            if data.result.is_collision:
+                return True
+        return False
+
+    def distance(self, transforms: list[Any], pair: list[int]) -> float:
+        """Of the pair that is known to be nearest, since python-fcl passes no bound from pair to pair."""
+        if self.any(transforms):
+            return 0.0
+        if pair[1] < LINKS:
+            return float(self.fcl.distance(self.links[pair[0]], self.links[pair[1]]))
+        data = self.fcl.DistanceData()
+        self.cell.distance(self.links[pair[0]], data, self.fcl.defaultDistanceCallback)
+        return float(data.result.min_distance)

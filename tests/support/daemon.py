@@ -75,6 +75,10 @@ class Daemon:
     def flags(self) -> list[str]:
         return [f"--{name.replace('_', '-')}={value}" for name, value in self.settings.items()]
 
+    def cpu_seconds(self) -> float:
+        """That all its threads have used so far. Linux numbers a process's clock by its id."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
     def check_store(self, *options: str) -> list[tuple[str, str, str]]:
         """The kind, id and outcome of each file that `facetd check-store` finds, with these settings."""
         report = subprocess.check_output([*self.program, "check-store", *options, *self.flags()], text=True)

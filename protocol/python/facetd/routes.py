@@ -217,7 +217,7 @@ class Jobs(Generic[Outcome]):
             color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
             plate: str | int | None = None, animation: str | int | None = None, time: float | None = None,
             format: Literal['json', 'npz'] | None = None,
-            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance', 'normal', 'uv', 'winding']] | None = None,
+            fields: Sequence[Literal['distance', 'point', 'triangle', 'instance', 'normal', 'uv', 'winding', 'warning']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
         """Find the nearest point of the geometry. Distances are true ones in world space under any transform. The sign is right on
@@ -241,6 +241,7 @@ class Jobs(Generic[Outcome]):
             normal (float32): On request. ... x 3. The triangle's own, outwards by its winding; zero at a miss.
             uv (float32): On request. ... x 2. The weights of the triangle's second and third corners; zero at a miss.
             winding (float32): On request. .... The winding number: 1 inside a closed surface and 0 outside, to about 0.005.
+            warning: Present if winding numbers are used on a mesh whose faces are wound so that they mislead.
         """
         return self._job('nearest', 'json', locals())
 
