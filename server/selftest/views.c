@@ -11,6 +11,10 @@ static const SelftestRequest REQUESTS[] = {
     {.target = "/v1/render" SMALL LENS "&samples=2&frames=2&passes=color,depth,flow,boxes&format=zip",
      .write_body = selftest_write_ring},
     {.target = "/v1/render" SMALL LENS "&shading=path&samples=2", .write_body = selftest_write_ring},
+    {.target = "/v1/render" SMALL "&clip=0,0,1,0.1,0,0,-1,0.1&passes=boxes&format=npz"
+               "&transforms=[[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,0,1]],[[1,0,0,0.2],[0,1,0,0],[0,0,1,0],[0,0,"
+               "0,1]]]",
+     .write_body = selftest_write_ring},
     {.target = "/v1/intersect" SMALL LENS "&format=npz", .write_body = selftest_write_ring},
     {0},
 };

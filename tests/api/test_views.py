@@ -292,6 +292,16 @@ def test_boxes_and_visible_fractions_are_those_of_the_masks(api, mesh):
     assert not fractions[-2:].any()
 
 
+@pytest.mark.parametrize("clip", [[[0, -1, 0, 0.1]], [[0, -1, 0, 0.1], [0, 1, 0, 0.1]]])
+def test_visible_fractions_are_of_what_a_cut_leaves(api, mesh, clip):
+    """One box lies within another, one is behind them, and one is cut away."""
+    transforms = [{"scale": 2}, {}, {"translate": [0.5, 2.5, 0.5]}, {"translate": [0, -3, 0]}]
+    instances = [{"mesh": mesh, "transform": transform} for transform in transforms]
+    fractions = check_boxes(api, instances, camera={"eye": [1, -9, 3], "target": [0, 0, 0]}, clip=clip)
+    assert 0.5 < fractions[:2].min() <= fractions[:2].max() < 0.9
+    assert fractions[3] == 0
+
+
 def test_a_face_that_is_not_seen_is_not_hidden(api):
     """The second square is single-sided, and seen from behind."""
     document = Document()

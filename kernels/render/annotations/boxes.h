@@ -51,22 +51,42 @@ PORTABLE void count_hidden_pixel(InstanceTally *tallies, uint32_t instance) {
 #endif
 }
 
+// A walk meets one instance after another, so it keeps only what it has found of the latest.
 typedef struct Piercing {
     const Tallying *args;
     Vec3 direction;
-    uint32_t front, counted; // the instance that the pixel shows, and the last that was found behind it
+    float exit;     // the t at which a section ends
+    uint32_t front; // the instance that the pixel shows
+    uint32_t latest;
+    bool met, encloses_exit;
 } Piercing;
 
-PORTABLE bool count_if_hidden(void *context, const Hit *hit, float *t_max) {
+// A solid that reaches from one cutting plane to another has no surface between them, but has a cap.
+PORTABLE void piercing_leave_instance(Piercing *piercing) {
+    if (piercing->met || piercing->encloses_exit) {
+        count_hidden_pixel(piercing->args->tallies.at, piercing->latest);
+    }
+    piercing->met = piercing->encloses_exit = false;
+}
+
+PORTABLE bool note_crossing(void *context, const Hit *hit, float *t_max) {
     (void)t_max;
     Piercing *piercing = (Piercing *)context;
     const Band *band = &piercing->args->band;
+    if (hit->instance != piercing->latest) {
+        piercing_leave_instance(piercing);
+        piercing->latest = hit->instance;
+    }
+    if (hit->instance == piercing->front || piercing->met) {
+        return true;
+    }
     const Sight sight = plain_sight();
-    if (hit->instance != piercing->front && hit->instance != piercing->counted &&
-        (!(band->looks.traits & sight_traits(&sight)) ||
-         hit_is_seen(&band->top_level, &band->looks, &sight, piercing->direction, hit))) {
-        piercing->counted = hit->instance;
-        count_hidden_pixel(piercing->args->tallies.at, hit->instance);
+    if (hit->t <= piercing->exit) {
+        piercing->met = !(band->looks.traits & TRAITS_THAT_HIDE) ||
+                        hit_is_seen(&band->top_level, &band->looks, &sight, piercing->direction, hit);
+    } else if (!band->looks.section.part_starts.at) {
+        const uint64_t *marks = band_look(band, hit->instance)->shells.marks.at;
+        piercing->encloses_exit ^= marks && marks[hit->triangle] != MARK_OPEN;
     }
     return true;
 }
@@ -78,10 +98,13 @@ PORTABLE void tally_hidden(const Tallying *args, uint32_t index) {
         return;
     }
     const ViewRay view = view_ray(&band->view, (float)pixel.x, (float)pixel.y);
-    Piercing piercing = {args, view.direction, (uint32_t)args->instances.at[band_offset(band, pixel)],
-                         NO_HIT};
-    ray_traverse(&band->top_level, &band->meter, ray_between(view.origin, view.direction, 0, INFINITY),
-                 count_if_hidden, &piercing);
+    Ray ray = ray_between(view.origin, view.direction, 0, INFINITY);
+    const KeptSpan span = section_span(&band->looks.section, ray);
+    ray.t_min = span.entry;
+    const uint32_t front = (uint32_t)args->instances.at[band_offset(band, pixel)];
+    Piercing piercing = {args, view.direction, span.exit, front, NO_HIT, false, false};
+    ray_traverse(&band->top_level, &band->meter, ray, note_crossing, &piercing);
+    piercing_leave_instance(&piercing);
 }
 
 typedef struct BoxFinishing {
