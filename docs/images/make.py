@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model import Model, ball, knot, vase
+from model import Model, ball, knot, lathe, vase
 from model import still_life as still_life_model
 from PIL import Image, ImageDraw, ImageSequence
 
@@ -326,6 +326,44 @@ def training_data(api: Client) -> Image.Image:
     across = views["flow"][0, ..., :1] / np.abs(views["flow"][0]).max()
     flow = 255 + np.abs(across) ** 0.6 * (np.where(across > 0, ORANGE, BLUE) - 255)
     return side_by_side([boxed, *map(Image.fromarray, (colors[views["instance"][0]], flow.astype(np.uint8)))])
+
+
+@picture
+def sections(api: Client) -> Image.Image:
+    """A hollow ball with a pin through it and a knot inside."""
+    model = Model()
+    model.skin(ball(2), BLUE, (0, -2, 0))
+    model.skin(ball(1.7)[::-1], BLUE, (0, -1.7, 0))
+    model.skin(knot(), ORANGE, (0, -1.25, 0))
+    model.skin(lathe([(0, 0), (0.2, 0), (0.2, 0.9), (0.5, 0.9), (0.5, 1.2), (0, 1.2)], 48), GOLD, (0, 1.3, 0))
+    view = {"mesh": api.upload(model.ply().encode()), "height": 280, "samples": 32}
+    half = [0, 0, 1, 0]
+    return side_by_side(
+        [
+            draw(api, **view, clip=half, edges="outline"),
+            draw(api, **view, clip=[[0, 1, 0, 0.4], [1, 0, 0, 1.2]], edges="outline"),
+            draw(api, **view, clip=half, shading="path", ground="shadow"),
+        ]
+    )
+
+
+@picture
+def scalars(api: Client) -> Image.Image:
+    mesh = upload_shape(api, knot())
+    vertices = api.get(f"/v1/meshes/{mesh}", format="npz").npz()["vertices"]
+    rough = {"job": "tessellate/simplify", "mesh": mesh, "max_triangles": 500}
+    error = {"job": "nearest", "mesh": rough, "points": vertices, "signed": True, "field": "distance"}
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 6000))
+    z = 0.3 * np.sin(3 * x) * np.cos(2 * y)
+    gapped = np.where(np.hypot(x - 0.4, y + 0.4) < 0.2, np.nan, z)
+    cloud = npz(points=np.column_stack([x, y, z]), scalars=gapped)
+    return side_by_side(
+        [
+            draw(api, mesh=mesh, scalars=vertices[:, 1]),
+            draw(api, mesh=mesh, scalars=error, colormap="coolwarm", range=[-0.03, 0.03]),
+            image(api.post("/v1/render", cloud, colormap="turbo", width=280, height=240)),
+        ]
+    )
 
 
 def main(names: list[str]) -> None:

@@ -154,3 +154,10 @@ def test_bad_values_are_refused(api, square):
     refused(["scalars", "shape"], mesh=square, scalars=[[1, 2]] * 4)
     refused(["range", "different"], mesh=square, scalars=[1, 2], range=[1, 1])
     refused(["colormap", "viridis"], mesh=square, scalars=[1, 2], colormap="rainbow")
+
+
+def test_unused_vertices_and_empty_triangles_keep_their_places(api):
+    vertices, faces = np.vstack([[9, 9, 9], grid(1)[0]]), [[1, 1, 2], [1, 2, 4], [1, 4, 3]]
+    mesh = api.upload_mesh(vertices, faces)
+    assert (draw(api, mesh=mesh, scalars=[0, 1, 1, 1, 1]) == 255).all()
+    assert (draw(api, mesh=mesh, scalars=[1, 0, 0]) == 0).all()

@@ -143,6 +143,20 @@ def test_only_closed_shells_are_capped(api):
     assert check(frame, SLANT, [mixed], [ball(0.6)]).sum() > 50
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_seams_that_only_rounding_left_open_are_closed(api, dtype):
+    down, around = np.indices((5, 9), dtype) * dtype(np.pi / 4)
+    vertices = np.dstack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
+    a = np.arange(45).reshape(5, 9)[:-1, :-1].ravel()
+    globe = (
+        vertices.reshape(-1, 3).astype(float),
+        np.column_stack([a, a + 9, a + 10, a, a + 10, a + 1]).reshape(-1, 3),
+    )
+    mesh = api.upload_mesh(*globe)
+    assert not api.post("/v1/inspect", mesh=mesh).json()["watertight"]
+    assert check(draw(api, mesh=mesh, clip=SLANT, camera=VIEW), SLANT, [globe], [globe]).sum() > 50
+
+
 def test_faces_may_be_unwelded_and_some_miswound(api):
     corners = HOLLOW[0][HOLLOW[1]]
     corners[::5] = corners[::5, ::-1]

@@ -3,9 +3,36 @@
 #include "kernels/solids/closed/list.h"
 #include "kernels/solids/topology.h"
 
-// Its own arrays are made once the topology's passing ones have gone, and are smaller.
+// The grid that seals cracks, as a share of the mesh's size.
+#define SEALING_GRID 0x1p-19
+
+// What one topology keeps while a second is made.
+enum { KEPT_BYTES_PER_TRIANGLE = 56 };
+
 size_t closed_shells_estimate(const Mesh *mesh) {
-    return topology_estimate(mesh);
+    return topology_estimate(mesh) + (size_t)mesh->triangle_count * KEPT_BYTES_PER_TRIANGLE +
+           mesh->vertex_count * sizeof(Vec3);
+}
+
+// A mesh that is made from sines often has a seam or a pole where 0 came out as 1e-16. So one that has a
+// boundary is welded again, with the boundary's vertices on a fine grid.
+static bool build_sealed_topology(Stream *stream, Pool *pool, const DeviceMesh *mesh, double size,
+                                  Topology *topology, Error *error) {
+    if (!topology_build(stream, stream_scratch(stream), pool, mesh, topology, error)) {
+        return false;
+    }
+    if (topology->counts[COUNT_BOUNDARY_EDGES] == 0) {
+        return true;
+    }
+    Sealing sealing = {.positions = mesh->positions,
+                       .welded = topology->welded,
+                       .twins = topology->twins,
+                       .grid = ldexp(SEALING_GRID, ilogb(size))};
+    SCRATCH_NEW(stream, sealing.snapped, mesh->host->vertex_count);
+    DEVICE_COPY(stream, sealing.snapped, mesh->positions, mesh->host->vertex_count);
+    launch_shells_seal(stream, 3 * topology->triangle_count, &sealing);
+    const DeviceMesh sealed = {.host = mesh->host, .positions = sealing.snapped, .triangles = sealing.welded};
+    return topology_build(stream, stream_scratch(stream), pool, &sealed, topology, error);
 }
 
 static bool upload_part_starts(Stream *stream, Pool *pool, const Mesh *mesh, Closing *closing, Error *error) {
@@ -26,13 +53,13 @@ bool closed_shells_build(Stream *stream, Arena *arena, Pool *pool, const DeviceM
         return true;
     }
     const DeviceMesh uploaded = device_mesh_upload(stream, stream_scratch(stream), mesh);
-    Topology topology;
-    if (!topology_build(stream, stream_scratch(stream), pool, &uploaded, &topology, error)) {
-        return false;
-    }
     const Box bounds = mesh->host->bounds;
     const double size =
         max_f64(dvec3_largest(dvec3_sub(vec3_widen(bounds.max), vec3_widen(bounds.min))), 0x1p-200);
+    Topology topology;
+    if (!build_sealed_topology(stream, pool, &uploaded, size, &topology, error)) {
+        return false;
+    }
     Closing closing = {.positions = uploaded.positions,
                        .welded = topology.welded,
                        .twins = topology.twins,
