@@ -280,6 +280,41 @@ def test_what_is_left_out_is_named(api):
         assert word in said
 
 
+def test_cameras_are_named_once(api):
+    document = Document()
+    document["cameras"] = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 1}}]
+    assert reader_warnings(read(api, document)) == []
+    document["scenes"][0]["nodes"] += [document.add("nodes", {"camera": 0}) for _ in range(3)]
+    assert reader_warnings(read(api, document)) == ["the file's cameras were left out"]
+
+
+def test_morphed_tangents_are_named_where_they_would_show(api):
+    document = textured(picture(HALVES), CORNERS[:, :2])
+    document.attribute("NORMAL", [[0, 0, 1]] * 4)
+    document.attribute("TANGENT", [[1, 0, 0, 1]] * 4)
+    document.primitive["targets"] = [{"TANGENT": document.accessor(CORNERS)}] * 2
+    document["meshes"][0]["weights"] = [1, 1]
+    assert reader_warnings(read(api, document)) == []
+    document["materials"][0]["normalTexture"] = {"index": 0}
+    assert ["tangents" in warning for warning in reader_warnings(read(api, document))] == [True]
+
+
+@pytest.mark.parametrize(
+    ("material", "name"),
+    [
+        ({"pbrMetallicRoughness": [1, 0, 0]}, "pbrMetallicRoughness"),
+        ({"extensions": "glass"}, "extensions"),
+        ({"extensions": {"KHR_materials_ior": 1.3}}, "KHR_materials_ior"),
+    ],
+)
+def test_a_material_group_of_the_wrong_type_is_named(api, material, name):
+    document = Document()
+    document["materials"] = [{"pbrMetallicRoughness": None}, material, material]
+    document.primitive["material"] = 1
+    (warning,) = reader_warnings(read(api, document))
+    assert f"{name} in materials[1]" in warning
+
+
 def bad_joint(document):
     document.attribute("JOINTS_0", np.ones((4, 4), np.uint8))
     document.attribute("WEIGHTS_0", np.ones((4, 4), np.float32))
@@ -356,7 +391,7 @@ def test_real_files_agree_with_their_facts(api, data, folder):
     assert paths
     for path, facts in paths.items():
         record = api.post("/v1/meshes", (data / path).read_bytes()).json()
-        assert reader_warnings(record) == [], path
+        assert [text for text in reader_warnings(record) if "cameras" not in text] == [], path
         assert record["triangles"] == facts.get("triangles", record["triangles"]), path
         if "bounds" in facts:
             assert_bounds(np.array(record["bounds"]), facts["bounds"], 2e-4)

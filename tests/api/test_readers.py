@@ -233,6 +233,35 @@ def test_a_cloud_downloads_as_glb(api):
     assert download(api, again, "ply").ok().body == download(api, record, "ply").ok().body
 
 
+def test_the_properties_that_a_ply_mesh_loses_are_named(api):
+    names = ("x", "y", "z", "intensity", "t", "red", "green", "blue", "confidence")
+    vertex = "".join(f"property float {name}\n" for name in names)
+    face = "property list uchar int vertex_indices\nproperty int label\n"
+    rows = "".join(f"{x} {y} 0 1 1 1 0 0 1\n" for x, y in ((0, 0), (1, 0), (0, 1)))
+    header = f"ply\nformat ascii 1.0\nelement vertex 3\n{vertex}element face 1\n{face}end_header\n"
+    record = read(api, f"{header}{rows}3 0 1 2 7\n")
+    assert reader_warnings(record) == [
+        "these vertex properties were left out: intensity, t, confidence",
+        "these face properties were left out: label",
+    ]
+    assert reader_warnings(read(api, download(api, record, "ply").ok().body)) == []
+
+
+def test_the_lower_layers_of_3mf_properties_are_named(api):
+    def layered(pids):
+        groups = '<colorgroup id="7"><color color="#FF0000"/></colorgroup>'
+        groups += '<colorgroup id="8"><color color="#00FF00"/></colorgroup>'
+        stacks = f'<multiproperties id="9" pids="{pids}">'
+        stacks += '<multi pindices="0 0"/><multi pindices="0"/></multiproperties>'
+        square = f'<object id="1" pid="9" pindex="0">{mesh_3mf(SQUARE, SQUARE_FACES)}</object>'
+        return read(api, package_3mf(groups + stacks + square, '<item objectid="1"/>'))
+
+    record = layered("7 8")
+    assert ["top one" in warning for warning in reader_warnings(record)] == [True]
+    assert color_at(api, record, 0.5, 0.5) == GREEN
+    assert reader_warnings(layered("7")) == []
+
+
 def test_what_a_ply_cloud_loses_is_named(api):
     properties = "".join(f"property float {name}\n" for name in ("x", "y", "z", "f_dc_0"))
     header = f"ply\nformat ascii 1.0\nelement vertex 1\n{properties}element edge 1\nproperty int vertex1\n"
@@ -569,6 +598,14 @@ def test_step_has_parts_colours_and_its_unit(api):
     post(api, step_boxes().replace("CLOSED_SHELL('',(", "CLOSED_SHELL('',((", 1)[:-900]).problem(
         400, "STEP", "Line "
     )
+
+
+@pytest.mark.usefixtures("step")
+def test_a_step_file_may_start_with_comments(api):
+    comments = "/* Exported by a script\n v 1 2 3 */\r\n  /**/ /* 2 * 3 / 4 */"
+    assert read(api, comments + step_boxes())["triangles"] == 24
+    post(api, comments + "ISO-10303-21;\nHEADER;FILE_SCHEMA(('IFC4'));").problem(400, "IFC")
+    post(api, "/* never closed\n" + step_boxes()).problem(400, "not a mesh file")
 
 
 @pytest.mark.usefixtures("step")

@@ -140,6 +140,18 @@ static bool open_deltas(const Adding *adding, const json_t *target, const char *
                                                                 name, deltas->count, needed)));
 }
 
+// Only normal maps use tangents.
+static bool has_normal_map(const Adding *adding) {
+    const json_t *number = json_object_get(adding->primitive->json, "material");
+    const double index = json_is_number(number) ? json_number_value(number) : -1;
+    const json_t *material =
+        index >= 0 && index < (double)gltf_list_size(adding->gltf, "materials")
+            ? json_array_get(json_object_get(adding->gltf->root, "materials"), (size_t)index)
+            : NULL;
+    return json_object_get(material, "normalTexture") ||
+           json_object_get(gltf_extension(material, "KHR_materials_clearcoat"), "clearcoatNormalTexture");
+}
+
 static bool add_target(const Adding *adding, const json_t *target, uint32_t number) {
     const Primitive *primitive = adding->primitive;
     if (gltf_list_size(adding->gltf, "animations") == 0 &&
@@ -148,6 +160,9 @@ static bool add_target(const Adding *adding, const json_t *target, uint32_t numb
     }
     if (json_object_get(target, "COLOR_0") || json_object_get(target, "TEXCOORD_0")) {
         builder_warn(adding->builder, "what morph targets do to colours and UVs was left out");
+    }
+    if (json_object_get(target, "TANGENT") && has_normal_map(adding)) {
+        builder_warn(adding->builder, "what morph targets do to the tangents of normal maps was left out");
     }
     Accessor positions = {0}, normals = {0};
     bool ok = open_deltas(adding, target, "POSITION", &positions) &&

@@ -295,6 +295,35 @@ static bool read_material(Reading *reading, const json_t *json, Material *materi
     return ok && (!glossy || convert_glossy(reading, glossy, material));
 }
 
+static bool is_mistyped(const json_t *group) {
+    return group && !json_is_null(group) && !json_is_object(group);
+}
+
+// The name of the first group of a material that is no object, or NULL.
+static const char *mistyped_group(json_t *material) {
+    json_t *extensions = json_object_get(material, "extensions"), *group;
+    const char *name;
+    json_object_foreach(extensions, name, group) {
+        if (is_mistyped(group)) {
+            return name;
+        }
+    }
+    return is_mistyped(json_object_get(material, PBR)) ? PBR : is_mistyped(extensions) ? "extensions" : NULL;
+}
+
+static void name_mistyped_groups(Gltf *gltf, const json_t *materials) {
+    for (size_t index = 0; index < json_array_size(materials); index++) {
+        const char *name = mistyped_group(json_array_get(materials, index));
+        if (name) {
+            builder_warn(gltf->builder,
+                         "groups of materials that are not JSON objects were left out; the first is %.60s in "
+                         "materials[%zu]",
+                         name, index);
+            return;
+        }
+    }
+}
+
 bool gltf_read_materials(GltfScene *scene) {
     Gltf *gltf = scene->gltf;
     Asset *asset = &gltf->builder->asset;
@@ -311,6 +340,7 @@ bool gltf_read_materials(GltfScene *scene) {
               FAIL_WITHIN(gltf->error, "materials[%zu]", index)) &&
              builder_add_material(gltf->builder, material);
     }
+    name_mistyped_groups(gltf, listed);
     asset->material_copies = scene->material_count - json_array_size(listed);
     return ok;
 }

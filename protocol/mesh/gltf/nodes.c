@@ -147,6 +147,15 @@ static bool read_transform(Gltf *gltf, const json_t *json, RigNode *node) {
     return true;
 }
 
+static void name_cameras(const GltfScene *scene) {
+    for (size_t place = 0; place < scene->node_count; place++) {
+        if (json_is_number(json_object_get(scene->nodes[place].json, "camera"))) {
+            builder_warn(scene->gltf->builder, "the file's cameras were left out");
+            return;
+        }
+    }
+}
+
 bool gltf_read_nodes(GltfScene *scene) {
     Gltf *gltf = scene->gltf;
     Walk walk = {scene, gltf_table(gltf, "nodes", sizeof(bool)), gltf_table(gltf, "nodes", sizeof(bool)),
@@ -166,6 +175,7 @@ bool gltf_read_nodes(GltfScene *scene) {
             return FAIL_WITHIN(gltf->error, "nodes[%u]", scene->nodes[place].number);
         }
     }
+    name_cameras(scene);
     Pose pose;
     const bool ok = rig_evaluate(&gltf->builder->asset.rig, NO_CLIP, 0, gltf->pool, &pose, gltf->error);
     scene->worlds = pose.nodes;

@@ -69,7 +69,7 @@ static bool read_property(Scanner *scanner, Pool *pool, PlyHeader *header, Error
                       error)) {
         return false;
     }
-    const Bytes name = scanner_word(scanner);
+    const Bytes name = property.name = scanner_word(scanner);
     header->has_splats |= word_is(name, "f_dc_0");
     property.role = find_role(element, name, property.is_list);
     element->has[property.role] = true;

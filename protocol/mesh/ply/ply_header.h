@@ -28,6 +28,7 @@ typedef enum PlyRole {
 } PlyRole;
 
 typedef struct PlyProperty {
+    Bytes name;
     PlyRole role;
     bool is_list;
     DType type, length_type;

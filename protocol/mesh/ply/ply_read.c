@@ -1,11 +1,13 @@
 // PLY, as text or binary in either byte order, with its elements in any order.
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "protocol/mesh/builder/gaps.h"
 #include "protocol/mesh/builder/materials.h"
 #include "protocol/mesh/builder/texture.h"
 #include "protocol/mesh/ply/ply_bulk.h"
 #include "protocol/mesh/readers.h"
+#include "protocol/text/words.h"
 
 typedef struct Ply {
     PlyHeader header;
@@ -280,11 +282,41 @@ static bool load_textures(const PlyHeader *header, const MeshSource *source, Mes
     return true;
 }
 
+static bool is_read(const PlyElement *element, PlyRole role) {
+    if (role >= PLY_RED && role <= PLY_ALPHA) {
+        return element->has[PLY_RED] && element->kind != PLY_STRIPS;
+    }
+    if (element->kind != PLY_VERTEX) {
+        return role == PLY_CORNERS ||
+               (element->kind == PLY_FACE && (role == PLY_CORNER_UVS || role == PLY_TEXTURE));
+    }
+    return role <= PLY_Z ||
+           ((role == PLY_U || role == PLY_V) && element->has[PLY_U] && element->has[PLY_V]) ||
+           (role >= PLY_NX && role <= PLY_NZ && element->has[PLY_NX]);
+}
+
+static void name_unread_properties(const PlyElement *element, MeshBuilder *builder) {
+    Words names = {0};
+    for (size_t index = 0; index < element->property_count; index++) {
+        if (!is_read(element, element->properties[index].role)) {
+            char name[64];
+            snprintf(name, sizeof name, "%.*s", QUOTED(element->properties[index].name));
+            words_add(&names, name);
+        }
+    }
+    if (names.length > 0) {
+        builder_warn(builder, "these %.*s properties were left out: %s", QUOTED(element->name), names.text);
+    }
+}
+
 static void name_what_is_left_out(const PlyHeader *header, MeshBuilder *builder) {
     for (size_t index = 0; index < header->element_count; index++) {
         const PlyElement *element = &header->elements[index];
         if (element->kind == PLY_OTHER && element->count > 0 && !word_is(element->name, "camera")) {
             builder_warn(builder, "the element \"%.*s\" was left out", QUOTED(element->name));
+        }
+        if (element->kind != PLY_OTHER && element->count > 0 && !header->has_splats) {
+            name_unread_properties(element, builder);
         }
     }
     if (header->has_splats) {

@@ -156,6 +156,20 @@ static bool refuse_text(Bytes file, Bytes word, Error *error) {
                   error);
 }
 
+// STEP and IFC may have comments, as in C, before their mark. Gives the file from that mark on, or no bytes.
+static Bytes from_step_mark(Bytes file) {
+    Scanner scanner = scanner_open(file);
+    while (scanner_find_word(&scanner)) {
+        const Bytes rest = bytes_of(scanner.at, (size_t)(scanner.end - scanner.at));
+        const char *end = bytes_start_with(rest, "/*") ? memmem(rest.data + 2, rest.size - 2, "*/", 2) : NULL;
+        if (!end) {
+            return bytes_start_with(rest, "ISO-10303-21") ? rest : (Bytes){0};
+        }
+        scanner.at = end + 2;
+    }
+    return (Bytes){0};
+}
+
 // Some of these have lines of numbers, and would pass for a point cloud.
 static bool check_familiar(Bytes file, Bytes word, Error *error) {
     const Bytes text = without_byte_order_mark(file);
@@ -168,7 +182,8 @@ static bool check_familiar(Bytes file, Bytes word, Error *error) {
             return refuse(STRANGERS[row].what, STRANGERS[row].advice, error);
         }
     }
-    if (bytes_start_with(word, "ISO-10303-21") && opening_has(file, "('IFC")) {
+    const Bytes step = from_step_mark(file);
+    if (step.data && opening_has(step, "('IFC")) {
         return refuse("an IFC building model", "convert it to glTF, as IfcConvert does", error);
     }
     if (file.size >= 80 && file.data[72] == 'S' && (file.data[78] == ' ' || file.data[78] == '0') &&
@@ -205,10 +220,10 @@ bool kind_of_file(Bytes file, MeshKind *kind, Error *error) {
         return false;
     }
     const bool is_binary_off = off_knows_keyword(word) && word_is(scanner_word(&scanner), "binary");
-    *kind = word_is(word, "ply")                     ? KIND_PLY
-            : bytes_start_with(word, "ISO-10303-21") ? KIND_STEP
-            : is_binary_off                          ? KIND_OFF
-            : may_be_binary_stl(file)                ? KIND_BINARY_STL
-                                                     : kind_of_text(file, word);
+    *kind = word_is(word, "ply")        ? KIND_PLY
+            : from_step_mark(file).data ? KIND_STEP
+            : is_binary_off             ? KIND_OFF
+            : may_be_binary_stl(file)   ? KIND_BINARY_STL
+                                        : kind_of_text(file, word);
     return *kind != KIND_COUNT || refuse_text(file, word, error);
 }

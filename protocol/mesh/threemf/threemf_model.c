@@ -27,6 +27,7 @@ typedef struct Model {
     size_t group_count, group_capacity;
     uint32_t layers[MOST_LAYERS]; // the groups that the newest multiproperties stacks
     size_t layer_count;
+    bool has_lost_layers;
     uint32_t object_group, object_property; // the newest object's defaults, or ABSENT
 } Model;
 
@@ -166,12 +167,19 @@ static bool start_stack(void *context, const XmlElement *element) {
     uint32_t indices[MOST_LAYERS] = {0};
     read_list(element, "pindices", indices);
     Property top = {.material = NO_MATERIAL};
+    size_t looks = 0;
     for (size_t layer = 0; layer < model->layer_count; layer++) {
         const uint32_t place = find_property(find_group(model, model->layers[layer]), indices[layer]);
         const Property *property = place == NO_PROPERTY ? NULL : &model->package->properties[place];
         if (property && (property->color.a > 0 || property->material != NO_MATERIAL)) {
             top = *property;
+            looks++;
         }
+    }
+    if (looks > 1 && !model->has_lost_layers) {
+        model->has_lost_layers = true;
+        builder_warn(model->builder,
+                     "the layers of multiproperties are not blended; all but the top one were left out");
     }
     return add_property(model, top);
 }
