@@ -512,6 +512,7 @@ def test_multipart_and_the_python_client(api, tmp_path):
         (tmp_path / str(at)).write_bytes(dicom_bytes(image))
     with facetd.Client(api.url) as client:
         assert client.upload(file).id == client.store(file).id == record["id"]
+        assert client.upload(tiff_bytes(values[0], UTM)).affine == NORTH_UP.tolist()
         assert np.array(client.upload(tmp_path, series=1).affine) == pytest.approx(TILTED)
         assert (
             len(client.tessellate_isosurface(volume=tmp_path).faces)
@@ -592,3 +593,14 @@ def test_plain_and_bad_tiffs(api):
     refused(api, tiff_bytes(noise((40, 40)))[:-100], "truncated")
     refused(api, b"II*\0" + bytes(100), "header")
     refused(api, tiff_bytes(np.ones((4, 4), np.complex64)), "float32")
+
+
+def test_a_filter_passes_the_place_on(api):
+    values, affine = phantom()
+    blur = {"volume.job": "filter", "volume.kind": "gaussian", "volume.sigma": 0.5}
+    series = zipped(dicom_series(values, affine))
+    mesh = api.post(ISOSURFACE, series, level=300, inside="above", format="npz", **blur).npz()
+    assert np.linalg.norm(mesh["vertices"] - [30, -10, 700], axis=1) == pytest.approx(10, abs=0.3)
+    median = {"heights.job": "filter", "heights.kind": "median", "heights.radius": 1}
+    flat = api.post(HEIGHTFIELD, tiff_bytes(np.ones((3, 3), np.int16), UTM), **median).json()
+    assert [500075, 3999990, 1] in flat["vertices"]

@@ -123,7 +123,7 @@ class Client(Jobs[Result], Routes):
         mesh: a path, bytes, (vertices, faces), a job's result, or a trimesh or Open3D mesh.
         params: those of `upload_mesh`, such as `ttl`.
 
-        A scan (NIfTI, NRRD, DICOM, or a folder of DICOM files) is stored as an array, as by `store`.
+        NIfTI, NRRD, TIFF, and DICOM as a file, a zip or a folder are stored as arrays, as by `store`.
         """
         file = files.mesh_file(mesh)
         return self._upload("/v1/arrays" if files.is_scan(file) else "/v1/meshes", file, params)

@@ -134,7 +134,9 @@ def _starts_as_scan(file: IO[bytes]) -> bool:
 
 
 def is_scan(file: bytes) -> bool:
-    """NIfTI, NRRD or DICOM, or a zip in which most files are."""
+    """NIfTI, NRRD or DICOM, a zip in which most files are, or a TIFF."""
+    if file.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return True
     try:
         if not file.startswith(b"PK\3\4"):
             return _starts_as_scan(io.BytesIO(file))
