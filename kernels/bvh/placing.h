@@ -63,6 +63,7 @@ PORTABLE Placement placement_of(const Instance *instance, const PlacedMesh *mesh
     placement.leaves = mesh->tree.leaves;
     placement.radius = mesh->tree.radius;
     placement.root = by_parts ? instance->part : 0;
+    placement.split_root = mesh->tree.split_root + placement.root;
     placement.mesh = instance->mesh;
     placement.label = instance->label;
     placement.color = instance->color;

@@ -20,8 +20,8 @@ typedef struct Placement {
     Vec3 offset;
     DeviceNodes nodes;
     DeviceLeaves leaves;
-    uint32_t root;
-    uint32_t mesh; // these three as in its Instance
+    uint32_t root, split_root; // the same, unless its Tree has a second
+    uint32_t mesh;             // these three as in its Instance
     int32_t label;
     Color color;
     Transform to_top_level; // from the mesh's space

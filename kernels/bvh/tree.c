@@ -3,6 +3,7 @@
 #include "kernels/bvh/hierarchy.h"
 #include "kernels/bvh/list.h"
 #include "kernels/bvh/point_tree.h"
+#include "kernels/bvh/splitting.h"
 
 // A root with no children.
 static bool build_empty(Stream *stream, Arena *arena, Tree *tree, Error *error) {
@@ -44,12 +45,13 @@ static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, Hierarch
     groups.count = count;
     groups.bounds = mesh->host->bounds;
     groups.slot_leaves = SLOT_LEAVES;
+    const Pieces pieces = groups.balanced ? (Pieces){0} : pieces_cut(stream, &packing, &groups);
+    Arena passing = {0}, *home = pieces.source.count ? &passing : arena;
     Hierarchy hierarchy;
-    hierarchy_build(stream, arena, &groups, packing.leaf_items, &hierarchy, error);
+    hierarchy_build(stream, home, &groups, packing.leaf_items, &hierarchy, error);
 
-    ARENA_NEW(stream, arena, packing.leaves, count);
+    ARENA_NEW(stream, home, packing.leaves, count);
     launch_tree_pack_leaves(stream, count, &packing);
-    stream_release(stream, mark);
     *tree = (Tree){
         .nodes = hierarchy.nodes,
         .leaves = packing.leaves,
@@ -58,6 +60,11 @@ static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, Hierarch
         .leaf_count = count,
         .root_count = groups.group_count,
     };
+    if (pieces.source.count) {
+        pieces_add_tree(stream, arena, &passing, &packing, &pieces, tree, error);
+    }
+    arena_release(stream, &passing, (ScratchMark){0});
+    stream_release(stream, mark);
     return stream_ok(stream, error);
 }
 

@@ -85,6 +85,9 @@ typedef struct Tree {
     DeviceLeaves leaves;
     DeviceBoxes root_bounds; // exact for triangles
     uint32_t node_count, leaf_count, root_count;
+    // A mesh of long, thin triangles has a second tree, over their pieces, whose nodes and leaves follow
+    // those counted above. Its roots start here; 0 if there is none. It holds a triangle once for each piece.
+    uint32_t split_root;
     float radius; // of a point cloud's spheres, which its boxes hold; 0 for triangles
 } Tree;
 

@@ -67,6 +67,10 @@ const DeviceInfo *stream_device_info(const Stream *stream) {
     return &stream->device->info;
 }
 
+size_t stream_memory_limit(const Stream *stream) {
+    return device_memory_limit(stream->device);
+}
+
 uint32_t stream_slice(const Stream *stream) {
     return stream->device->slice;
 }

@@ -27,6 +27,7 @@ Stream *stream_open_urgent(Device *device, Error *error);
 Stop *stream_stop(Stream *stream);
 
 const DeviceInfo *stream_device_info(const Stream *stream);
+size_t stream_memory_limit(const Stream *stream);
 
 // How many items that each cost about a ray keep the device busy for some milliseconds: the size of a job's
 // slice. It is smaller when device memory is small. Results must not depend on it.

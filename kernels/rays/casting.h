@@ -76,7 +76,7 @@ PORTABLE Ray closest_start(const void *casting, uint32_t index, void *state) {
     const LedRay led = batch_ray(batch, index);
     const Closest closest = {hit_none(), led.lead, index};
     *(Closest *)state = closest;
-    return led.ray;
+    return ray_with_repeats(led.ray);
 }
 
 PORTABLE void closest_finish(const void *casting, const void *state) {
@@ -131,7 +131,9 @@ PORTABLE Ray tally_start(const void *counting, uint32_t index, void *state) {
     const Counting *args = (const Counting *)counting;
     const Tally tally = {index, 0, !args->any.at};
     *(Tally *)state = tally;
-    return batch_ray(&args->batch, index).ray;
+    Ray ray = batch_ray(&args->batch, index).ray;
+    ray.may_repeat = !tally.goes_on;
+    return ray;
 }
 
 PORTABLE bool tally_crossing(void *state, const Hit *hit, float *t_max) {

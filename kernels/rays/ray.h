@@ -8,6 +8,7 @@
 typedef struct Ray {
     Vec3 origin, direction;
     float t_min, t_max;
+    bool may_repeat; // a crossing may be reported twice, so that the faster tree of Tree.split_root will do
 } Ray;
 
 #define NO_HIT UINT32_MAX
@@ -26,7 +27,13 @@ typedef struct Hit {
 #define FAR_IN_REACHES 64.0
 
 PORTABLE Ray ray_between(Vec3 origin, Vec3 direction, float t_min, float t_max) {
-    const Ray ray = {origin, direction, t_min, t_max};
+    const Ray ray = {origin, direction, t_min, t_max, false};
+    return ray;
+}
+
+// For a query that keeps the closest crossing, or stops at any.
+PORTABLE Ray ray_with_repeats(Ray ray) {
+    ray.may_repeat = true;
     return ray;
 }
 

@@ -137,7 +137,7 @@ PORTABLE Ray sight_start(const void *sighting, uint32_t index, void *state) {
     line->surface_margin = ON_SURFACE * (top_level_reach(&args->top_level) + vec3_largest(ray.origin));
     line->blocked = has_normal && !(dvec3_dot(lookout.normal, ahead) > 0);
     ray.t_max = line->blocked || !(length > 0) ? -INFINITY : ray.t_max;
-    return ray;
+    return ray_with_repeats(ray);
 }
 
 // The surface that the point or the target lies on does not block.

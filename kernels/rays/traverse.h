@@ -41,7 +41,7 @@ PORTABLE void walk_into_instance(Walk *walk, const Placement *placement, uint32_
     walk->nodes = placement->nodes.at;
     walk->leaves = placement->leaves.at;
     walk->instance = instance;
-    walk->node_group = node_group_of_root(placement->root);
+    walk->node_group = node_group_of_root(walk->ray.may_repeat ? placement->split_root : placement->root);
     walk->leaf_group.waiting = 0;
     walk->floor = walk->depth;
 }
@@ -206,12 +206,12 @@ PORTABLE bool stop_at_first(void *context, const Hit *hit, float *t_max) {
 
 PORTABLE Hit ray_closest(const TopLevel *top_level, const WorkMeter *meter, Ray ray) {
     Hit closest = hit_none();
-    ray_traverse(top_level, meter, ray, keep_closest, &closest);
+    ray_traverse(top_level, meter, ray_with_repeats(ray), keep_closest, &closest);
     return closest;
 }
 
 PORTABLE bool ray_any(const TopLevel *top_level, const WorkMeter *meter, Ray ray) {
     bool found = false;
-    ray_traverse(top_level, meter, ray, stop_at_first, &found);
+    ray_traverse(top_level, meter, ray_with_repeats(ray), stop_at_first, &found);
     return found;
 }

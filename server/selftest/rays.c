@@ -2,10 +2,12 @@
 // in different ways.
 #include "server/selftest/case.h"
 
+#include <stdio.h>
+
 #include "kernels/maths/maths.h"
 #include "protocol/arrays/npy.h"
 
-enum { MANY_RAYS = 20000, MANY_POINTS = 4500 };
+enum { MANY_RAYS = 20000, MANY_POINTS = 4500, NEEDLES = 400 };
 
 // Random rows within 2 of zero. A quarter are made of round numbers, to meet corners and edges.
 static void write_rows(Output *body, size_t rows, size_t length) {
@@ -26,6 +28,21 @@ static void write_rays(Output *body) {
 
 static void write_points(Output *body) {
     write_rows(body, MANY_POINTS, 3);
+}
+
+// Long, thin triangles across the axes, in two parts.
+static void write_needles(Output *body) {
+    char line[160];
+    for (uint32_t needle = 0; needle < NEEDLES; needle++) {
+        float at[6];
+        for (uint32_t number = 0; number < COUNT_OF(at); number++) {
+            at[number] = random_unit(needle, number);
+        }
+        snprintf(line, sizeof line,
+                 "o half-%u\nv %.4f %.4f %.4f\nv %.4f %.4f %.4f\nv %.4f %.4f %.4f\nf -3 -2 -1\n",
+                 2 * needle / NEEDLES, at[0], at[1], at[2], at[3], at[4], at[5], at[3] + 0.01, at[4], at[5]);
+        output_text(body, line);
+    }
 }
 
 // It is stored, so that a body can hold rays. Its id is the SHA-256 of the text.
@@ -59,6 +76,14 @@ static const SelftestRequest INTERSECT_REQUESTS[] = {
 };
 static const SelftestCase INTERSECT = {"intersect", INTERSECT_REQUESTS};
 REGISTER_SELFTEST(INTERSECT);
+
+static const SelftestRequest THIN_REQUESTS[] = {
+    {.target = "/v1/intersect?format=npz&width=80&height=60", .write_body = write_needles},
+    {.target = "/v1/intersect?format=npz&width=80&height=60&split=parts", .write_body = write_needles},
+    {0},
+};
+static const SelftestCase THIN = {"thin triangles", THIN_REQUESTS};
+REGISTER_SELFTEST(THIN);
 
 #define FEW_POINTS "&points=[[0,0,0],[1,0,0.1],[0.7,0.7,-0.1],[-1.2,0.1,0.6],[300,20,-7],[0,-1,0]]"
 

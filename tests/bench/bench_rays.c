@@ -194,7 +194,7 @@ static bool run_model(Bench *bench, Trial *trial) {
     if (is_dragon(&trial->subject)) {
         trial->build_target = 3;
         trial->primary_target = 10000;
-        trial->random_target = 2000;
+        trial->random_target = 3000;
     }
     trial->on_cpu_too = true;
     return run_trial(bench, trial);
@@ -221,6 +221,7 @@ static bool run_apartment(Bench *bench, Trial *trial) {
 static bool run_pipes(Bench *bench, Trial *trial) {
     trial->subject.name = "thin triangles";
     trial->halvings = 3;
+    trial->random_target = 400;
     return bench_pipes(bench, bench->quick ? 100 : 4096, &trial->subject.mesh) && run_trial(bench, trial);
 }
 

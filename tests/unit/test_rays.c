@@ -320,6 +320,16 @@ static Hit closest_of_all(const Mesh *mesh, const WorldRay *ray) {
     return closest;
 }
 
+static void split_evenly(Mesh *mesh, Part *parts, Instance *instances, uint32_t count) {
+    const uint32_t each = mesh->triangle_count / count;
+    for (uint32_t part = 0; part < count; part++) {
+        parts[part] = (Part){"", part * each, each, 0};
+        instances[part] = (Instance){.transform = transform_identity(), .part = part};
+    }
+    mesh->parts = parts;
+    mesh->part_count = count;
+}
+
 static void no_answer_depends_on_the_tree(void **state) {
     enum { RAYS = 20000, TRIANGLES = 1800, PARTS = 3 };
     Mesh *mesh = overlapping_sheets(*state, TRIANGLES);
@@ -338,15 +348,52 @@ static void no_answer_depends_on_the_tree(void **state) {
 
     Part parts[PARTS];
     Instance instances[PARTS];
-    for (uint32_t part = 0; part < PARTS; part++) {
-        parts[part] = (Part){"", part * (TRIANGLES / PARTS), TRIANGLES / PARTS, 0};
-        instances[part] = (Instance){.transform = transform_identity(), .part = part};
-    }
-    mesh->parts = parts;
-    mesh->part_count = PARTS;
+    split_evenly(mesh, parts, instances, PARTS);
     const Answers split =
         cast(*state, shape_top_level(*state, mesh, TREE_BY_PARTS, instances, PARTS), rays, RAYS);
     assert_same_hits(&usual.all, &split.all);
+}
+
+// Needles of all slants and several widths, with the tip, the middle or the base of each farthest out.
+static Mesh *needles(Fixture *fixture, uint32_t count) {
+    Vec3 *corners = fixture_alloc(fixture, 3 * (size_t)count, sizeof *corners);
+    for (uint32_t needle = 0; needle < count; needle++) {
+        const Vec3 from = random_vec3(1, needle), way = vec3_sub(random_vec3(2, needle), from);
+        const Vec3 aside = vec3_scale(random_vec3(3, needle), needle % 2 ? 1e-2F : 1e-4F);
+        Vec3 *own = &corners[3 * (size_t)needle];
+        own[needle % 3] = from;
+        own[(needle + 1) % 3] = vec3_add(from, way);
+        own[(needle + 2) % 3] = vec3_add(vec3_add_scaled(from, way, (float)(needle % 5) / 4), aside);
+    }
+    return shape_soup(fixture, corners, count);
+}
+
+static void thin_triangles_are_cut_up_and_still_cross_once(void **state) {
+    enum { RAYS = 20000, TRIANGLES = 600, PARTS = 3 };
+    Mesh *mesh = needles(*state, TRIANGLES);
+    WorldRay *rays = random_rays(*state, RAYS, 4);
+    // At the sides, where the cuts end, and half of them from close by, where boxes have the least padding.
+    for (uint32_t ray = 0; ray < RAYS; ray++) {
+        const Vec3 *own = &mesh->positions[3 * (size_t)(ray % TRIANGLES)];
+        const Vec3 from = own[ray / TRIANGLES % 3], to = own[(ray / TRIANGLES + 1) % 3];
+        const DVec3 aim = vec3_widen(vec3_add_scaled(from, vec3_sub(to, from), (float)(ray % 17) / 16));
+        rays[ray].direction = dvec3_sub(aim, rays[ray].origin);
+        rays[ray].origin = dvec3_add_scaled(aim, rays[ray].direction, ray % 7 < 3 ? -1e-3 : -1);
+    }
+    const TopLevel cut = whole(*state, mesh), uncut = shape_top_level(*state, mesh, TREE_BALANCED, NULL, 1);
+    assert_true(cut.lone.split_root > 0 && uncut.lone.split_root == 0);
+    assert_int_equal(whole(*state, shape_ball(*state, 32, 1, 0)).lone.split_root, 0);
+    const Answers expected = cast(*state, uncut, rays, RAYS), found = cast(*state, cut, rays, RAYS);
+    assert_true(expected.all.count > RAYS / 2);
+    assert_same_hits(&found.closest, &expected.closest);
+    assert_same_hits(&found.all, &expected.all);
+
+    Part parts[PARTS];
+    Instance instances[PARTS];
+    split_evenly(mesh, parts, instances, PARTS);
+    const Answers by_parts =
+        cast(*state, shape_top_level(*state, mesh, TREE_BY_PARTS, instances, PARTS), rays, RAYS);
+    assert_same_hits(&by_parts.closest, &expected.closest);
 }
 
 static void coincident_triangles_give_every_row_or_spend_the_budget(void **state) {
@@ -385,6 +432,7 @@ int main(void) {
         UNIT_TEST(closest_hits_agree_with_embree),
         UNIT_TEST(no_ray_escapes_a_closed_mesh),
         UNIT_TEST(no_answer_depends_on_the_tree),
+        UNIT_TEST(thin_triangles_are_cut_up_and_still_cross_once),
         UNIT_TEST(coincident_triangles_give_every_row_or_spend_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,7 +43,8 @@ PORTABLE Ray path_walk_start(const void *tracing, uint32_t index, void *state) {
     *(PathWalk *)state = walk;
     const PathRay ray = *walked_ray(&walk);
     const float t_max = walk.is_shadow ? args->shadows.lights.at[walk.place].w : INFINITY;
-    return ray_between(ray.origin, ray.direction, 0, vec3_largest(ray.direction) > 0 ? t_max : -1);
+    return ray_with_repeats(
+        ray_between(ray.origin, ray.direction, 0, vec3_largest(ray.direction) > 0 ? t_max : -1));
 }
 
 PORTABLE bool path_walk_keep(void *state, const Hit *hit, float *t_max) {

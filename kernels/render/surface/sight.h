@@ -108,6 +108,6 @@ PORTABLE Hit ray_seen(const TopLevel *top_level, const Looks *looks, const WorkM
     if (looks_are_cut(looks)) {
         ray = look_at_section(&looking, meter, ray);
     }
-    ray_traverse(top_level, meter, ray, keep_closest_seen, &looking);
+    ray_traverse(top_level, meter, ray_with_repeats(ray), keep_closest_seen, &looking);
     return looking.closest;
 }
