@@ -40,6 +40,10 @@ DVec3 shot_up(const Shot *shot) {
                                      : dvec3(shot->up == UP_X, shot->up == UP_Y, shot->up == UP_Z);
 }
 
+static double default_azimuth(const CameraSpec *spec) {
+    return DEFAULT_AZIMUTH + (spec->from_behind ? 180 : 0);
+}
+
 // The side that azimuth 0 looks from.
 static DVec3 front_of(DVec3 up) {
     const DVec3 front = fabs(up.z) >= dvec3_largest(up) ? dvec3(0, -1, 0) : dvec3(0, 0, 1);
@@ -220,7 +224,7 @@ static void side_slopes(const Camera *camera, const Shot *shot, double slopes[RE
 bool camera_probe(const Shot *shot, ReachProbe *probe) {
     const CameraSpec *spec = &shot->spec;
     const bool orbit = is_orbit(spec), swept = fits_whole_turn(shot);
-    const Camera camera = unfitted_camera(shot, orbit && !swept ? DEFAULT_AZIMUTH : 0);
+    const Camera camera = unfitted_camera(shot, orbit && !swept ? default_azimuth(spec) : 0);
     if (is_given(camera.fx) && (!orbit || is_given(spec->distance))) {
         return false;
     }
@@ -290,7 +294,8 @@ static void fit_orbit(Camera *camera, const Shot *shot, const Reach *reach) {
 Camera camera_resolve(const Shot *shot, const Reach *reach, double turn) {
     const CameraSpec *spec = &shot->spec;
     const bool orbit = is_orbit(spec);
-    Camera camera = unfitted_camera(shot, orbit ? given_or(spec->azimuth, DEFAULT_AZIMUTH) + turn : turn);
+    Camera camera =
+        unfitted_camera(shot, orbit ? given_or(spec->azimuth, default_azimuth(spec)) + turn : turn);
     if (!is_given(camera.fx)) {
         camera.fx = camera.fy = fitted_scale(&camera, shot, reach);
     }

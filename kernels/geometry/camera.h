@@ -36,6 +36,7 @@ typedef struct CameraSpec {
     Intrinsics intrinsics;
     double distortion[DISTORTION_TERMS]; // zeros if it was not given
     double aperture, focus;
+    bool from_behind; // turns the default azimuth by a half, for what faces +y
 } CameraSpec;
 
 // A spec with nothing given.

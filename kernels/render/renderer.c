@@ -8,14 +8,21 @@ enum {
     // Few pixels take all the rays that they may.
     RAYS_PER_SLICE_ITEM = 4,
     LINE_SAMPLES = 16,
+    VOLUME_STEPS_PER_SLICE_ITEM = 1024,
+    VOLUME_STEPS_PER_WALK =
+        16, // for the meter, which must let every step pass every row of the transfer function
 };
 
 bool render_spec_is_lit(const RenderSpec *spec) {
     return spec->style.shading == SHADING_PATH || spec->traits || spec->has_own_light;
 }
 
+static bool shades_geometry(const RenderSpec *spec) {
+    return spec->passes & LIT_PASSES && !spec->has_only_volume;
+}
+
 static bool traces_paths(const RenderSpec *spec) {
-    return spec->passes & LIT_PASSES && spec->style.shading == SHADING_PATH;
+    return shades_geometry(spec) && spec->style.shading == SHADING_PATH;
 }
 
 static bool wants_skies(const RenderSpec *spec) {
@@ -36,7 +43,9 @@ static PathSpec path_spec(const RenderSpec *spec) {
 
 static uint32_t pixel_rays(const RenderSpec *spec) {
     const Style style = studio_style(spec);
-    return (spec->passes & LIT_PASSES ? studio_rays(&style) : 0) +
+    return (shades_geometry(spec) ? studio_rays(&style) : 0) +
+           (uint32_t)divide_up((uint64_t)spec->volume_cost * RAYS_PER_SLICE_ITEM,
+                               VOLUME_STEPS_PER_SLICE_ITEM) +
            (!spec->passes || spec->passes & ~LIT_PASSES);
 }
 
@@ -49,8 +58,8 @@ static uint32_t slice_rows(const RenderSpec *spec, uint32_t slice) {
 }
 
 size_t renderer_estimate(const RenderSpec *spec) {
-    const size_t pixel_size =
-        passes_pixel_size(spec->passes) + sizeof(Color) + sizeof(FilmPixel) + sizeof(Vec4);
+    const size_t pixel_size = passes_pixel_size(spec->passes) + sizeof(Color) + sizeof(FilmPixel) +
+                              sizeof(Vec4) + (spec->volume_cost ? VOLUME_PIXEL_SIZE : 0);
     const PathSpec paths = path_spec(spec);
     return (size_t)spec->width * TILE_HEIGHT * pixel_size +
            studio_estimate(&spec->style, spec->width, TILE_HEIGHT) +
@@ -64,7 +73,7 @@ void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const Rende
         path_tracer_open(&renderer->tracer, stream, arena, &paths, slice);
         renderer->band_rows = renderer->tracer.band_rows;
     }
-    if (spec->passes & LIT_PASSES) {
+    if (shades_geometry(spec)) {
         const Style style = studio_style(spec);
         studio_open(&renderer->studio, stream, arena, &style, spec->width, renderer->band_rows);
     }
@@ -88,6 +97,10 @@ void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *
     lighting_aim(&renderer->lighting, camera);
     studio_start(&renderer->studio, camera, render_spec_is_lit(&renderer->spec) ? &renderer->lighting : NULL);
     path_tracer_start(&renderer->tracer);
+    if (scene->volume) {
+        const Vec3 *key = renderer->spec.passes & LIT_PASSES ? &renderer->studio.drawing.lights.key : NULL;
+        volume_painter_start(&renderer->painter, scene->volume, camera, key, renderer->spec.style.samples);
+    }
 }
 
 static uint32_t next_rows(const Renderer *renderer) {
@@ -97,12 +110,15 @@ static uint32_t next_rows(const Renderer *renderer) {
 uint64_t renderer_step_rays(const Renderer *renderer) {
     const RenderSpec *spec = &renderer->spec;
     const uint64_t each =
-        pixel_rays(spec) * (render_spec_is_lit(spec) ? 2 + renderer->lighting.lamp_count : 1);
+        pixel_rays(spec) * (render_spec_is_lit(spec) ? 2 + renderer->lighting.lamp_count : 1) +
+        divide_up(spec->volume_cost, VOLUME_STEPS_PER_WALK);
     return spec->width * each * next_rows(renderer) +
            2ULL * renderer->tracer.wave_size * (spec->style.bounces + 1);
 }
 
-static void draw_passes(Stream *stream, const Band *band, const Film *film, uint32_t wanted) {
+static void draw_passes(const Renderer *renderer, Stream *stream, const Film *film) {
+    const Band *band = &renderer->band;
+    const uint32_t wanted = renderer->spec.passes & ~(LIT_PASSES | PASS_BIT(PASS_VALUE));
     const Passes passes = {.band = *band,
                            .depths = {film->passes[PASS_DEPTH]},
                            .normals = {film->passes[PASS_NORMAL]},
@@ -112,11 +128,14 @@ static void draw_passes(Stream *stream, const Band *band, const Film *film, uint
                            .albedos = {film->passes[PASS_ALBEDO]},
                            .shading_normals = {film->passes[PASS_SHADING_NORMAL]},
                            .uvs = {film->passes[PASS_UV]}};
-    if (wanted & ~(LIT_PASSES | MATERIAL_PASSES)) {
+    if (wanted & ~MATERIAL_PASSES) {
         launch_trace_passes(stream, band_size(band), &passes);
     }
     if (wanted & MATERIAL_PASSES) {
         launch_trace_material_passes(stream, band_size(band), &passes);
+    }
+    if (wanted && renderer->spec.volume_cost) {
+        volume_painter_draw_passes(&renderer->painter, stream, &passes);
     }
 }
 
@@ -139,13 +158,16 @@ static void develop(const Renderer *renderer, Stream *stream, Negative negative,
 // Gives no rows if it developed the colours itself.
 static Negative draw_in_studio(Renderer *renderer, Stream *stream, const Film *film) {
     const RenderSpec *spec = &renderer->spec;
+    if (spec->has_only_volume) {
+        return negative_new(stream, film->width, film->rows, false);
+    }
     if (render_spec_is_lit(spec)) {
         const Negative negative = negative_new(stream, film->width, film->rows, wants_skies(spec));
         studio_draw_materials(&renderer->studio, stream, &renderer->band, &renderer->lighting, negative);
         return negative;
     }
-    const bool only_colors =
-        (spec->passes & LIT_PASSES) == PASS_BIT(PASS_COLOR) && !wants_skies(spec) && !renderer->backdrop.at;
+    const bool only_colors = (spec->passes & LIT_PASSES) == PASS_BIT(PASS_COLOR) && !wants_skies(spec) &&
+                             !renderer->backdrop.at && !spec->volume_cost;
     const Negative negative = negative_new(stream, film->width, only_colors ? 0 : film->rows, false);
     studio_draw_plain(&renderer->studio, stream, &renderer->band, negative,
                       (DeviceColors){film->passes[PASS_COLOR]});
@@ -156,6 +178,9 @@ Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter) {
     const RenderSpec *spec = &renderer->spec;
     Band *band = &renderer->band;
     band->meter = meter;
+    if (volume_painter_prepare(&renderer->painter, stream, meter)) {
+        return (Film){.width = spec->width};
+    }
     Negative negative = {0};
     if (traces_paths(spec)) {
         negative = path_tracer_step(&renderer->tracer, stream, band, &renderer->lighting);
@@ -172,8 +197,11 @@ Film renderer_step(Renderer *renderer, Stream *stream, WorkMeter meter) {
     } else if (!traces_paths(spec) && spec->passes & LIT_PASSES) {
         negative = draw_in_studio(renderer, stream, &film);
     }
+    if (spec->volume_cost) {
+        volume_painter_draw(&renderer->painter, stream, band, negative, (DeviceF32){film.passes[PASS_VALUE]});
+    }
     develop(renderer, stream, negative, &film);
-    draw_passes(stream, band, &film, spec->passes);
+    draw_passes(renderer, stream, &film);
     return film;
 }
 

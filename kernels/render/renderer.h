@@ -7,6 +7,7 @@
 #include "kernels/render/film/film.h"
 #include "kernels/render/path/tracer.h"
 #include "kernels/render/studio/studio.h"
+#include "kernels/render/volume/painter.h"
 
 typedef struct RenderSpec {
     Style style;
@@ -14,7 +15,9 @@ typedef struct RenderSpec {
     uint32_t passes; // PASS_BITs
     uint32_t traits; // of all its materials
     bool has_floor;
-    bool has_own_light; // a sky, lamps, a floor or a lens that the request chose
+    bool has_own_light;   // a sky, lamps, a floor or a lens that the request chose
+    uint32_t volume_cost; // volume_ray_cost, or 0 if there is no volume
+    bool has_only_volume;
 } RenderSpec;
 
 // Whether it is drawn with materials under a Lighting. Otherwise it is plain, and needs neither.
@@ -26,6 +29,7 @@ typedef struct RenderScene {
     Looks looks;
     Lighting lighting;
     DeviceMipmaps backdrop; // an image as the background, or NULL
+    const Volume *volume;   // if the spec has one
 } RenderScene;
 
 typedef struct Renderer {
@@ -36,6 +40,7 @@ typedef struct Renderer {
     DeviceMipmaps backdrop;
     Studio studio;
     PathTracer tracer;
+    VolumePainter painter;
 } Renderer;
 
 // The least device memory that a renderer needs. Its slices grow with what the device has.

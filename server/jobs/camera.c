@@ -50,6 +50,11 @@ static bool frame_what_is_seen(Job *job, Stream *stream, const TopLevel *top_lev
 
 bool framing_start(Framing *framing, const Job *job, DBox bounds, const CameraSpec *requested, uint32_t width,
                    uint32_t height, bool turning, Error *error) {
+    if (framing->volume) {
+        const DBox own = framing->volume->bounds;
+        bounds = job->geometry.instance_count > 0 ? dbox_with_point(dbox_with_point(bounds, own.min), own.max)
+                                                  : own;
+    }
     framing->shot = (Shot){.spec = *chosen_spec(job, requested),
                            .width = width,
                            .height = height,
@@ -64,9 +69,13 @@ static bool include(Framing *framing, Job *job, Stream *stream, const TopLevel *
                     Error *error) {
     ReachProbe probe;
     Reach reach = reach_of_nothing();
-    if (camera_probe(&framing->shot, &probe) &&
-        !top_level_measure_seen(stream, job->pool, top_level, &job->geometry, &probe, &reach, passed_over,
-                                error)) {
+    if (!camera_probe(&framing->shot, &probe)) {
+        return true;
+    }
+    if (((top_level->instance_count > 0 || !framing->volume) &&
+         !top_level_measure_seen(stream, job->pool, top_level, &job->geometry, &probe, &reach, passed_over,
+                                 error)) ||
+        (framing->volume && !volume_extend_reach(framing->volume, stream, &probe, &reach, error))) {
         return false;
     }
     for (int side = 0; side < REACH_COUNT; side++) {
@@ -86,6 +95,6 @@ bool job_frame(Job *job, Stream *stream, const TopLevel *top_level, const Camera
     bool passed_over = false;
     return framing_start(framing, job, bounds, requested, width, height, turning, error) &&
            include(framing, job, stream, top_level, &passed_over, error) &&
-           (!passed_over || frame_what_is_seen(job, stream, top_level, framing, error)) &&
+           (!passed_over || framing->volume || frame_what_is_seen(job, stream, top_level, framing, error)) &&
            framing_finish(framing, error);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "kernels/render/reach.h"
+#include "kernels/render/volume/volume.h"
 #include "server/jobs/job.h"
 
 // Give camera_resolve its shot and its reach.
 typedef struct Framing {
     Shot shot;
     Reach reach;
+    const Volume *volume; // set beforehand, if the camera must hold one too
 } Framing;
 
 // In decode: camera_check, and whether the lens suits a picture of this size.

@@ -167,7 +167,7 @@ bool ray_request_start(RayRequest *request, Job *job, Stream *stream, const TopL
                                              request->lidar.elevations.data, (uint32_t)shape[1],
                                              request->lidar.azimuths.data, (uint32_t)shape[2]);
     } else if (request->source.kind == SOURCE_CAMERA) {
-        Framing framing;
+        Framing framing = {0};
         if (!job_frame(job, stream, top_level, &request->camera, (uint32_t)shape[1], (uint32_t)shape[0],
                        false, &framing, error)) {
             return false;

@@ -16,6 +16,7 @@ typedef struct Tallying {
     Band band;
     DeviceI32 instances; // the band's pass
     DeviceInstanceTallies tallies;
+    bool has_volume; // which may hide instances at a pixel that shows none
 } Tallying;
 
 // Only the two ends of a row's run of equal pixels have anything to add.
@@ -94,7 +95,8 @@ PORTABLE bool note_crossing(void *context, const Hit *hit, float *t_max) {
 PORTABLE void tally_hidden(const Tallying *args, uint32_t index) {
     const Band *band = &args->band;
     Pixel pixel;
-    if (!band_pixel(band, index, &pixel) || args->instances.at[band_offset(band, pixel)] < 0) {
+    if (!band_pixel(band, index, &pixel) ||
+        (args->instances.at[band_offset(band, pixel)] < 0 && !args->has_volume)) {
         return;
     }
     const ViewRay view = view_ray(&band->view, (float)pixel.x, (float)pixel.y);

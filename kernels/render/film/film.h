@@ -20,6 +20,7 @@ typedef enum Pass {
     PASS_ALBEDO,
     PASS_SHADING_NORMAL,
     PASS_UV,
+    PASS_VALUE,
     PASS_FLOW,
     PASS_BOXES,
     PASS_VISIBLE_FRACTION,

@@ -45,6 +45,9 @@ PORTABLE void pack_pass(const PassPacking *args, uint32_t index) {
         const float depth = args->reals.at[index];
         args->greys.at[index] =
             depth < INFINITY ? (uint16_t)rintf(clamp_f32(depth * args->depth_scale, 1, UINT16_MAX)) : 0;
+    } else if (args->pass == PASS_VALUE) {
+        const float value = args->reals.at[index];
+        args->greys.at[index] = isnan(value) ? 0 : (uint16_t)rintf(clamp_f32(value + 32768, 1, UINT16_MAX));
     } else if (args->pass == PASS_ALPHA) {
         args->greys.at[index] = (uint16_t)rintf(args->reals.at[index] * UINT16_MAX);
     } else {

@@ -253,20 +253,24 @@ class Jobs(Generic[Outcome]):
             lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
             background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            volume: Array = None, spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None,
+            affine: Array = None, transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None,
+            window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
+            volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
+            clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None,
             mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
             transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
             transforms: Array = None, parts: Array = None, plate: str | int | None = None, animation: str | int | None = None,
             time: float | None = None, format: Literal['png', 'json', 'npz', 'zip', 'exr', 'jpeg', 'webp'] | None = None,
-            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction', 'pose', 'intrinsics']] | None = None,
+            fields: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction', 'pose', 'intrinsics']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None,
             timeout: float | None = None) -> Outcome:
-        """Draw a picture of the geometry. Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of PNGs, or
-        several passes as an EXR or as columns of height x width with the camera that was used.
+        """Draw a picture of geometry or of a volume. Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of
+        PNGs, or several passes as an EXR or as columns of height x width with the camera that was used.
 
         camera: By default the scene's own, or else a three-quarter view that fits the geometry. Keys: eye, target, up, azimuth,
                 elevation, distance, pose, projection, fov, focal_length, film, intrinsics, distortion, height, aperture, focus.
@@ -306,6 +310,20 @@ class Jobs(Generic[Outcome]):
                 a zip of PNGs. Default 1.
         turn: Whether the camera goes round during the frames. By default it does unless they play an animation.
         fps: Of an animated PNG or WebP. By default an animation plays at its own speed, and a turntable at 24.
+        volume: I x J x K. Samples on a grid, drawn alone or with the geometry. A NaN is empty.
+        spacing: Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1.
+        origin: Where a volume's first sample lies. Default [0, 0, 0].
+        axes: The order of a volume's indices. Default xyz; a stack of images is zyx.
+        affine: 4 x 4. From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of the four is
+                given, a volume that carries an affine is placed by it.
+        transfer: N x 5. For a volume: rows of [value, r, g, b, extinction per unit length] in linear RGB, or one of `auto` (the
+                default, from its histogram), `bone`, `soft_tissue`, `vessels`, `mr`, `labels` and `smoke`.
+        volume_mode: `composite` (the default) emits and absorbs light. `max` shows each ray's highest value, and `slice` the
+                plane through the camera's target.
+        window: For `max` and `slice`: the values [low, high] that are black and white. By default the preset's.
+        volume_light: `surface` (the default) lights a volume by its gradient, and `shadowed` adds its own shadows. `soft` has
+                only the shadows, and is the default for smoke.
+        volume_step: How far a ray goes between two looks at a volume, in samples. Default 0.5.
         points: N x 3. A point cloud to draw, alone or as one more instance after the geometry's.
         colors: N x 3 or N x 4. An sRGB colour for each of `points`: floats from 0 to 1, uint16, or other integers from 0 to 255.
         radius: Of the spheres that stand for a point cloud's points, before any transform. By default it follows from their
@@ -351,6 +369,7 @@ class Jobs(Generic[Outcome]):
             shading_normal (float32): H x W x 3. The smooth normal with its normal map, in world space, on the camera's side; zero
                 at a miss.
             uv (float32): H x W x 2. Of the first UV set, with v up; zero at a miss.
+            value (float32): H x W. A volume's, for volume_mode max or slice; NaN at a miss.
             flow (float32): H x W x 2. Pixels, right and down, that the point moves by the next view or frame; zero at a miss, and
                 NaN if the next camera has it behind.
             boxes (int32): I x 4. Each instance's x0, y0, x1 and y1 in pixels, inclusive; -1 if it is unseen.
@@ -398,9 +417,12 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
-            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
-            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, volume: Array = None,
+            spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None,
+            transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move bodies that all attract each other. Sums all pairs, and takes leapfrog steps, which are symplectic and of second
@@ -424,7 +446,8 @@ class Jobs(Generic[Outcome]):
         fields: The columns to give, in place of the usual ones. Scalars always come.
         As for `render`: store, ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise,
                 material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range,
+                exposure, tone, edges, passes, depth_scale, turn, fps, volume, spacing, origin, axes, affine, transfer,
+                volume_mode, window, volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range,
                 compression, quality.
         Returns:
             positions (float32): ... x N x 3. Float64 if that is the precision, as are the next two.
@@ -453,9 +476,12 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
-            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
-            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, volume: Array = None,
+            spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None,
+            transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Emit particles, and move them among the geometry. They fall, slow down, swirl and bounce, and pass through no wall at any
@@ -484,8 +510,8 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, scene, instances, transform, color, split, transforms, parts, plate, animation, store, ttl,
                 priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise, material, variant,
                 backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure, tone,
-                edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range, compression,
-                quality.
+                edges, passes, depth_scale, turn, fps, volume, spacing, origin, axes, affine, transfer, volume_mode, window,
+                volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             positions (float64): ... x N x 3. Of the living, in the order of their making. With `frames`, NaN fills each frame of
                 each column.
@@ -512,9 +538,12 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
-            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, points: Array = None,
-            colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, volume: Array = None,
+            origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None, transfer: Array = None,
+            volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move waves on a grid of water. Solves the wave equation to second order. Edges and obstacles reflect. Gives the new state,
@@ -542,8 +571,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise, material,
                 variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
-                tone, edges, passes, depth_scale, turn, fps, points, colors, radius, clip, scalars, colormap, range, compression,
-                quality.
+                tone, edges, passes, depth_scale, turn, fps, volume, origin, axes, affine, transfer, volume_mode, window,
+                volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             heights (float32): ... x H x W. Of the surface.
             velocities (float32): ... x H x W. How fast each rises.
@@ -596,8 +625,11 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            volume: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None, transfer: Array = None,
+            volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -624,8 +656,8 @@ class Jobs(Generic[Outcome]):
         store: Keep the mesh, and answer with its record.
         As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
                 material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, clip, scalars, colormap,
-                range, compression, quality.
+                exposure, tone, edges, passes, depth_scale, frames, turn, fps, volume, axes, affine, transfer, volume_mode,
+                window, volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             max_error (float64): The largest error at any sample. For a file or a stored mesh, a bound that includes its rounding
                 to float32.
@@ -649,8 +681,10 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
+            transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
@@ -658,11 +692,6 @@ class Jobs(Generic[Outcome]):
         The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
 
         volume: I x J x K. Samples on a grid, at least 2 along each axis. A NaN is outside.
-        spacing: Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1.
-        origin: Where a volume's first sample lies. Default [0, 0, 0].
-        axes: The order of a volume's indices. Default xyz; a stack of images is zyx.
-        affine: 4 x 4. From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of the four is
-                given, a volume that carries an affine is placed by it.
         formula: In x, y and z, in place of a volume.
         domain: Where a formula is sampled: [x0, y0, z0, x1, y1, z1].
         resolution: A formula's samples along x, y and z, both ends included; or one for all. Default 128.
@@ -671,10 +700,10 @@ class Jobs(Generic[Outcome]):
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.
-        As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
-                material, variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background,
-                exposure, tone, edges, passes, depth_scale, frames, turn, fps, points, colors, radius, clip, scalars, colormap,
-                range, compression, quality.
+        As for `render`: spacing, origin, axes, affine, ttl, priority, timeout, camera, cameras, width, height, shading, samples,
+                bounces, seed, denoise, material, variant, backfaces, environment, environment_strength, environment_rotation,
+                lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps, transfer, volume_mode,
+                window, volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
@@ -695,9 +724,13 @@ class Jobs(Generic[Outcome]):
             lights: Literal['file'] | Sequence[Object] | None = None, ground: Literal['none', 'shadow'] | None = None,
             background: Any = None, exposure: float | None = None, tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            volume: Array = None, spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None,
+            affine: Array = None, transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None,
+            window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
+            volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
+            clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
@@ -713,7 +746,8 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
                 samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
                 environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
-                points, colors, radius, clip, scalars, colormap, range, compression, quality.
+                volume, spacing, origin, axes, affine, transfer, volume_mode, window, volume_light, volume_step, points, colors,
+                radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             max_error (float64): The largest distance found from the result to the shells that were kept, or from those to it.
             dropped_shells (int64): By min_shell.
@@ -739,9 +773,13 @@ class Jobs(Generic[Outcome]):
             ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
             tone: Literal['neutral', 'none'] | None = None,
             edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
-            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
             depth_scale: float | None = None, frames: int | None = None, turn: bool | None = None, fps: float | None = None,
-            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            volume: Array = None, spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None,
+            affine: Array = None, transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None,
+            window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
+            volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
+            clip: Array = None, scalars: Array = None,
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
@@ -764,7 +802,8 @@ class Jobs(Generic[Outcome]):
         As for `render`: mesh, parts, plate, animation, time, ttl, priority, timeout, camera, cameras, width, height, shading,
                 samples, bounces, seed, denoise, material, variant, backfaces, environment, environment_strength,
                 environment_rotation, lights, ground, background, exposure, tone, edges, passes, depth_scale, frames, turn, fps,
-                points, colors, radius, clip, scalars, colormap, range, compression, quality.
+                volume, spacing, origin, axes, affine, transfer, volume_mode, window, volume_light, volume_step, points, colors,
+                radius, clip, scalars, colormap, range, compression, quality.
         Returns:
             vertices (float64): V x 3. The positions.
             faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.

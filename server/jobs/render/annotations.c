@@ -86,9 +86,12 @@ static void add_flow(const Annotations *annotations, Stream *stream, uint32_t vi
 
 static void add_boxes(const Annotations *annotations, Stream *stream, const Band *band, Film *film) {
     const uint32_t count = annotations->job->geometry.instance_count;
-    const Tallying tallying = {*band, {film->passes[PASS_INSTANCE]}, {annotations->tallies}};
+    const Tallying tallying = {*band,
+                               {film->passes[PASS_INSTANCE]},
+                               {annotations->tallies},
+                               annotations->views->framing.volume != NULL};
     launch_tally_seen(stream, film->rows * film->width, &tallying);
-    if (annotations->passes & PASS_BIT(PASS_VISIBLE_FRACTION) && count > 1) {
+    if (annotations->passes & PASS_BIT(PASS_VISIBLE_FRACTION) && count + tallying.has_volume > 1) {
         launch_tally_hidden(stream, band_size(band), &tallying);
     }
     if (band->bottom == band->height) {

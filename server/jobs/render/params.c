@@ -108,6 +108,26 @@ const Param RENDER_PARAMS[] = {
     {PARAM(RenderParams, fps, NUMBER), .range = {LEAST_FPS, MOST_FPS},
      .help = "Of an animated PNG or WebP. By default an animation plays at its own speed, and a turntable at "
              "24."},
+    {PARAM(RenderParams, volume, DEVICE_ARRAY), .shape = "I,J,K", .element = AS_GIVEN, .any_values = true,
+     .streamed = true, .help = "Samples on a grid, drawn alone or with the geometry. A NaN is empty."},
+    VOLUME_PLACEMENT_PARAMS(RenderParams, placement),
+    {PARAM(RenderParams, transfer, CUSTOM), .custom = &TRANSFER_PARAM, .shape = "N,5",
+     .help =
+         "For a volume: rows of [value, r, g, b, extinction per unit length] in linear RGB, or one of `auto` "
+         "(the default, from its histogram), `bone`, `soft_tissue`, `vessels`, `mr`, `labels` and `smoke`."},
+    {PARAM(RenderParams, volume_mode, CHOICE), .choices = VOLUME_MODES,
+     .help = "`composite` (the default) emits and absorbs light. `max` shows each ray's highest value, and "
+             "`slice` "
+             "the plane through the camera's target."},
+    {PARAM(RenderParams, window, NUMBERS), .range = {-LARGEST_SAMPLE, LARGEST_SAMPLE},
+     .help =
+         "For `max` and `slice`: the values [low, high] that are black and white. By default the preset's."},
+    {PARAM(RenderParams, volume_light, CHOICE), .choices = VOLUME_LIGHTS,
+     .help = "`surface` (the default) lights a volume by its gradient, and `shadowed` adds its own shadows. "
+             "`soft` "
+             "has only the shadows, and is the default for smoke."},
+    {PARAM(RenderParams, volume_step, NUMBER), .range = {0.05, 1},
+     .help = "How far a ray goes between two looks at a volume, in samples. Default 0.5."},
     {PARAM(RenderParams, points, DEVICE_ARRAY), .shape = "N,3", .range = {-FARTHEST_POINT, FARTHEST_POINT},
      .help = "A point cloud to draw, alone or as one more instance after the geometry's."},
     {PARAM(RenderParams, colors, DEVICE_ARRAY), .shape = "N,3|N,4", .element = AS_GIVEN,

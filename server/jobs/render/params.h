@@ -6,6 +6,7 @@
 #include "protocol/parameters/appearance.h"
 #include "protocol/parameters/camera.h"
 #include "server/jobs/picture.h"
+#include "server/jobs/render/volume.h"
 
 typedef enum Ground { GROUND_NONE, GROUND_SHADOW } Ground;
 typedef enum Backfaces { BACKFACES_FILE, BACKFACES_SHOW } Backfaces;
@@ -41,6 +42,12 @@ typedef struct RenderParams {
     Compression compression;
     int64_t quality;
     Switch turn;
+    DeviceArray volume;
+    VolumePlacement placement;
+    TransferChoice transfer;
+    VolumeMode volume_mode;
+    VolumeLight volume_light;
+    double window[2], volume_step;
     DeviceArray points, colors;
     double radius;
     Array clip;

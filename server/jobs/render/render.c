@@ -12,6 +12,7 @@ typedef struct Render {
     RenderParams params; // first, where RENDER_PARAMS puts them
     RenderSpec spec;
     LightingSpec lighting;
+    JobVolume volume;
     Views views;
     Annotations annotations;
     const AnswerKind *answer_kind;
@@ -45,6 +46,7 @@ static const Field FIELDS[] = {
     {"shading_normal", DTYPE_FLOAT32, "H,W,3",
      .help = "The smooth normal with its normal map, in world space, on the camera's side; zero at a miss."},
     {"uv", DTYPE_FLOAT32, "H,W,2", .help = "Of the first UV set, with v up; zero at a miss."},
+    {"value", DTYPE_FLOAT32, "H,W", .help = "A volume's, for volume_mode max or slice; NaN at a miss."},
     {"flow", DTYPE_FLOAT32, "H,W,2",
      .help = "Pixels, right and down, that the point moves by the next view or frame; zero at a miss, and "
              "NaN if the next camera has it behind."},
@@ -66,6 +68,7 @@ static bool decode(Job *job, Error *error) {
     Render *render = job->state;
     if (!render_params_settle(&render->params, job, &render->spec, error) ||
         !job_add_points(job, &render->params.points, &render->params.colors, error) ||
+        !volume_plan(&render->volume, job, &render->params, &render->spec, error) ||
         !views_plan(&render->views, job, &render->params, error) ||
         !annotations_plan(&render->annotations, job, &render->views, render->spec.passes, error) ||
         !looks_plan(job, &render->params, error) ||
@@ -110,6 +113,12 @@ static bool light_scene(Job *job, Stream *stream, Render *render, Error *error) 
 
 static Step open_render(Job *job, Stream *stream, Render *render, Error *error) {
     const RenderParams *params = &render->params;
+    const Step taken =
+        volume_take(&render->volume, job, stream, &params->volume, &render->scene.volume, error);
+    if (taken != STEP_DONE) {
+        return taken;
+    }
+    render->views.framing.volume = render->scene.volume;
     if (!render->has_points && (!job_take_points(job, stream, &params->points, &params->colors, error) ||
                                 !job_set_radius(job, params->radius, error))) {
         return STEP_FAILED;
@@ -118,6 +127,9 @@ static Step open_render(Job *job, Stream *stream, Render *render, Error *error) 
     const Step opened = views_open(&render->views, job, stream, params, error);
     if (opened != STEP_DONE) {
         return opened;
+    }
+    if (render->spec.has_only_volume) { // which keeps the cuts' planes precise near it
+        render->views.top_level.origin = dbox_centre(render->scene.volume->bounds);
     }
     if (params->background.image.given && render->spec.passes & LIT_PASSES) {
         render->scene.backdrop = mipmaps_of_array(stream, &job->arena, &params->background.image);
@@ -182,14 +194,15 @@ static bool encode(Job *job, Error *error) {
 
 const JobKind render_kind = {
     .route = "render",
-    .summary = "Draw a picture of the geometry",
+    .summary = "Draw a picture of geometry or of a volume",
     .description = "Gives a PNG, JPEG or WebP of one pass, a turntable as an animation or a zip of PNGs, or "
                    "several passes "
                    "as an EXR or as columns of height x width with the camera that was used.",
     .state_size = sizeof(Render),
     .params = RENDER_PARAMS,
+    .body = "volume",
     .geometry = GEOMETRY_REQUIRED,
-    .instead_of_geometry = (const char *const[]){"points", NULL},
+    .instead_of_geometry = (const char *const[]){"points", "volume", NULL},
     .takes_points = true,
     .shows_one_plate = true,
     .fields = FIELDS,

@@ -104,7 +104,7 @@ static bool fit_listed(Views *views, Job *job, Stream *stream, const RenderParam
     }
     ReachProbe probe;
     if (camera_probe(&framing->shot, &probe)) {
-        reach_include_box(&framing->reach, &probe, views->bounds);
+        reach_include_box(&framing->reach, &probe, framing->shot.bounds);
     }
     return framing_finish(framing, error);
 }
