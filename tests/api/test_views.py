@@ -70,6 +70,17 @@ def test_each_view_is_its_cameras_own_picture(api, mesh, shading):
             assert np.array_equal(views[name][view], column), (view, name)
 
 
+def test_a_volume_has_its_views_too(api):
+    volume = np.maximum(5 - np.linalg.norm(np.indices((9, 11, 13)).T - [4, 5, 6], axis=-1), 0)
+    request = {"volume": volume, "transfer": [[0, 1, 0, 0, 0], [5, 0, 0, 1, 9]], "origin": [-6, -5, -4]}
+    cameras = [{"elevation": 10}, {"azimuth": 50, "distortion": BARREL}]
+    views = columns(api, **request, cameras=cameras, passes=["color", "depth", "flow", "boxes"])
+    for view, camera in enumerate(cameras):
+        assert np.array_equal(views["color"][view], columns(api, **request, camera=camera)["color"])
+    assert np.array_equal(views["flow"][0].any(-1), np.isfinite(views["depth"][0]))
+    assert views["flow"][0].any()
+
+
 def test_a_renders_own_matrices_give_the_same_views(api, mesh):
     views = columns(api, mesh, cameras=[{"fov": 30}, {"azimuth": 100}, {"elevation": -30}], passes=["depth"])
     body = npz(**{"camera.pose": views["pose"], "camera.intrinsics": views["intrinsics"]})
