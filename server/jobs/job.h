@@ -178,6 +178,9 @@ struct Job {
     JobMesh *meshes;
     struct KeptRun *kept_runs; // of a mesh that was cut down to some of its parts
     uint32_t kept_run_count;
+    // A stored scene's instances, and a name for that version of them; or NULL. See top_level.c.
+    const Instance *stored_instances;
+    const char *stored_instances_key;
     struct Cache *resident; // the device's
     Pool resident_holds;    // let go when the job ends
 };

@@ -1,5 +1,7 @@
 #include "server/jobs/top_level.h"
 
+#include "server/base/digest.h"
+
 enum { STEPS_FOR_A_WALK = 2 * WORK_QUANTUM, SMALL_SLICE = 1 << 12, ITEM_BYTES = 256 };
 
 static bool build_whole(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *mesh, void *tree,
@@ -14,9 +16,30 @@ static bool build_by_parts(Stream *stream, Arena *arena, Pool *pool, const Devic
 
 static const Derivation WHOLE = {sizeof(Tree), build_whole}, BY_PARTS = {sizeof(Tree), build_by_parts};
 
+// The device keeps a stored scene's top level. That points into the meshes' trees, which may have been
+// evicted and built elsewhere since, so their places are part of its key.
+static bool find_or_build(Job *job, Stream *stream, const Tree *trees, TopLevel *top_level, Error *error) {
+    const Bytes places = {(const uint8_t *)trees, job->geometry.mesh_count * sizeof *trees};
+    const char *key =
+        pool_format(job->pool, error, "%s%s", job->stored_instances_key, digest_of(&places, 1).text);
+    *top_level = (TopLevel){0};
+    if (!key || !resident_find(job, key, top_level, sizeof *top_level, error)) {
+        return false;
+    }
+    if (top_level->instance_count > 0) {
+        return true;
+    }
+    Arena arena = {0};
+    const bool built = top_level_build(stream, &arena, job->pool, &job->geometry, trees, top_level, error);
+    const bool ok = stream_wait(stream, error) && built &&
+                    resident_keep(job, key, &arena, top_level, sizeof *top_level, error);
+    arena_clear(&arena);
+    return ok;
+}
+
 bool job_top_level(Job *job, Stream *stream, TopLevel *top_level, Error *error) {
     const Geometry *geometry = &job->geometry;
-    Tree *trees = pool_alloc(job->pool, geometry->mesh_count, sizeof *trees, error);
+    Tree *trees = pool_zeroed(job->pool, geometry->mesh_count, sizeof *trees, error);
     if (!trees) {
         return false;
     }
@@ -26,9 +49,12 @@ bool job_top_level(Job *job, Stream *stream, TopLevel *top_level, Error *error) 
         if (!tree) {
             return false;
         }
-        trees[mesh] = *tree;
+        memcpy(&trees[mesh], tree, sizeof *tree); // with its padding, for the key
     }
-    const bool ok = top_level_build(stream, &job->pose_arena, job->pool, geometry, trees, top_level, error);
+    const bool is_stored = geometry->instance_count > 1 && geometry->instances == job->stored_instances;
+    const bool ok =
+        is_stored ? find_or_build(job, stream, trees, top_level, error)
+                  : top_level_build(stream, &job->pose_arena, job->pool, geometry, trees, top_level, error);
     pool_free(job->pool, trees);
     return ok;
 }

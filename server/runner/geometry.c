@@ -211,6 +211,16 @@ static bool place_scene(Link *link, Error *error) {
     }
     const Scene *scene = link->attempt->scene;
     link->job.scene_camera = scene->camera_text ? &scene->camera : NULL;
+    const Item *item = link->attempt->scene_item;
+    if (item && !scene->layout.poses) {
+        link->job.stored_instances = scene->layout.instances;
+        link->job.stored_instances_key =
+            pool_format(link->job.pool, error, "%s%s %lld ", item->cache_key.text, item->record.file.text,
+                        (long long)item->record.revision);
+        if (!link->job.stored_instances_key) {
+            return false;
+        }
+    }
     return place_layout(link, &scene->layout, error);
 }
 

@@ -43,6 +43,16 @@ def scene(api, square, request):
     api.delete(f"/v1/scenes/{name}").ok()
 
 
+def test_a_scene_that_was_used_can_still_be_posed_and_replaced(api, scene, square):
+    assert crossings(api, scene=scene) == crossings(api, scene=scene) == [(0, 1), (1, 2)]
+    assert crossings(api, npz(transforms=lowered(3, 2)), scene=scene) == [(1, 3), (0, 4)]
+    assert crossings(api, scene=scene) == [(0, 1), (1, 2)]
+    api.delete(f"/v1/scenes/{scene}").ok()
+    instances = [{"mesh": square, "transform": matrix} for matrix in lowered(5, 6)]
+    api.put(f"/v1/scenes/{scene}", json={"instances": instances}).ok()
+    assert crossings(api, scene=scene) == [(0, 6), (1, 7)]
+
+
 def test_small_puts_change_a_scene(api, scene):
     path = f"/v1/scenes/{scene}"
     assert crossings(api, scene=scene) == [(0, 1), (1, 2)]

@@ -66,6 +66,24 @@ def time_lists(bench: Bench, name: str, mesh: str, rays: Any) -> None:
             print(f"    {bench.api.post(ROUTE, one).timing()}", file=sys.stderr)
 
 
+def time_scene(bench: Bench, mesh: str, bounds: Any) -> None:
+    count = 100 if bench.quick else 100_000
+    work = f"One ray, JSON, at a stored scene of {count} instances"
+    if not bench.wants(work):
+        return
+    side = 2 * count ** (1 / 3) * np.ptp(bounds, axis=0).max()
+    places = np.random.default_rng(3).uniform(0, side, (count, 3)).round(4)
+    places[0] = 0
+    instances = [{"mesh": mesh, "transform": {"translate": place}} for place in places.tolist()]
+    bench.api.put("/v1/scenes/crowd", json={"instances": instances}).ok()
+    rays = [[*(bounds.mean(0) + side), -1, -1, -1]]
+    lone, scene = (
+        wrk(bench, ROUTE, to_json({**geometry, "rays": rays}).encode()).median_ms * 1e3
+        for geometry in ({"mesh": mesh}, {"scene": "crowd"})
+    )
+    report(bench, work, scene, "us", target=2 * lone, note="the target is twice a lone mesh's time")
+
+
 def time_visibility(bench: Bench, name: str, mesh: str, rays: Any) -> None:
     on_gpu = bench.api.get("/v1/status").json()["devices"][0]["kind"] == "cuda"
     directions = unit_vectors(1000 if on_gpu else 4)
@@ -105,6 +123,7 @@ def run(bench: Bench) -> None:
     name, mesh, bounds = store(bench, "dragon.ply.gz")
     rays = random_rays(bounds, 10**4 if bench.quick else 10**6)
     time_lists(bench, name, mesh, rays)
+    time_scene(bench, mesh, bounds)
     time_lidar(bench)
     time_visibility(bench, name, mesh, rays)
 
