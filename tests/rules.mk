@@ -33,8 +33,13 @@ self-test: all
 fleet-test: extra-test-setup
 	@$(MAKE) $(IN_PARALLEL) api-test PYTEST='--fleet $(PYTEST)'
 
+SANITIZED = BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g1'
+
+sanitized-programs:
+	@$(MAKE) $(SANITIZED) test-programs
+
 sanitized-test: test-setup
-	@$(MAKE) BUILD=$(BUILD)/address SANITIZE=address,undefined CUDA=0 CFLAGS='-O1 -g' test
+	@$(MAKE) $(SANITIZED) test
 
 api-test: all
 	$(WITH_BUILD) $(PYTHON) -m pytest -q $(if $(TEST),$(TEST),tests/api -n $(TEST_JOBS) --dist worksteal) $(PYTEST)
@@ -99,5 +104,5 @@ format: lint-setup
 	@clang-format -i $(C_FILES)
 	@$(RUFF) format -q $(PYTHON_FILES)
 
-.PHONY: test-setup extra-test-setup sanitized-test test self-test fleet-test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
+.PHONY: test-setup extra-test-setup sanitized-programs sanitized-test test self-test fleet-test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
 	lint tidy format pictures

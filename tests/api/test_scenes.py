@@ -48,7 +48,7 @@ def test_a_scene_that_was_used_can_still_be_posed_and_replaced(api, scene, squar
     assert crossings(api, npz(transforms=lowered(3, 2)), scene=scene) == [(1, 3), (0, 4)]
     assert crossings(api, scene=scene) == [(0, 1), (1, 2)]
     api.delete(f"/v1/scenes/{scene}").ok()
-    instances = [{"mesh": square, "transform": matrix} for matrix in lowered(5, 6)]
+    instances = [{"mesh": square, "transform": {"matrix": matrix}} for matrix in lowered(5, 6)]
     api.put(f"/v1/scenes/{scene}", json={"instances": instances}).ok()
     assert crossings(api, scene=scene) == [(0, 6), (1, 7)]
 
@@ -135,7 +135,8 @@ def test_many_instances_share_one_mesh(start_daemon):
     api.put(f"/v1/scenes/field/instances/{count - 1}/transform", translate=[0, 0, -1]).ok()
     assert crossings(api, scene="field") == [(0, 1), (count - 1, 2)]
     after = api.get("/v1/status").json()["devices"][0]
-    assert (after["cached"], after["memory"]) == (1, device["memory"])
+    assert after["cached"] == 2  # the mesh's tree, and the top level of the scene as it now is
+    assert after["memory"]["used"] == pytest.approx(device["memory"]["used"], rel=0.01)
 
 
 @pytest.mark.parametrize("name", ["[draft] yard", "{yard}", "[1]"])

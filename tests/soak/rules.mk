@@ -14,15 +14,20 @@ $(SOAKS:%=soak-%): soak-%: soak-setup all
 client-trial: deb
 	tests/soak/client.sh $(DEB)
 
+RACING = BUILD=$(BUILD)/thread SANITIZE=thread CUDA=0 CFLAGS='-O1 -g1'
+
 # A daemon that has had a report exits with an error, which fails whatever started it. One that has lost
 # its device leaves its threads behind on purpose.
 soak-races:
-	@$(MAKE) $(IN_PARALLEL) BUILD=$(BUILD)/thread SANITIZE=thread CUDA=0 races
+	@$(MAKE) $(IN_PARALLEL) $(RACING) races
+
+racing-programs:
+	@$(MAKE) $(RACING) all $(BUILD)/thread/facetd-faulty
 
 races: all $(BUILD)/facetd-faulty
 	TSAN_OPTIONS=halt_on_error=1:report_thread_leaks=0 $(WITH_BUILD) sh -ec ' \
-		$(PYTHON) -m pytest -q $(patsubst %,tests/api/test_%.py,access async connections faults full_disk http rollback scenes service stalls store systemd watching); \
+		$(PYTHON) -m pytest -q -n 2 --dist worksteal $(patsubst %,tests/api/test_%.py,access async connections faults full_disk http rollback scenes service stalls store systemd watching); \
 		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
 		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
 
-.PHONY: soak soak-setup $(SOAKS:%=soak-%) soak-races races client-trial
+.PHONY: soak soak-setup $(SOAKS:%=soak-%) soak-races racing-programs races client-trial
