@@ -183,7 +183,7 @@ static bool look(Bench *bench, void *context) {
     bool ok = true;
     while (ok && visibility->points_done < trial->points.shape[0]) {
         ok = visibility_advance(visibility, bench->stream, stream_work_meter(bench->stream, UINT64_MAX),
-                                &bench->pool, &bench->error);
+                                &bench->error);
         DOWNLOAD(bench->stream, trial->answers + visibility->points_done - visibility->visible_count,
                  visibility->visible, visibility->visible_count);
         ok = ok && stream_check_work(bench->stream, &bench->error) &&
@@ -222,7 +222,10 @@ static bool run_visibility(Bench *bench, Trial *trial) {
         directions[aim] = vec3_widen(random_direction(7, aim));
     }
     trial->visibility =
-        (Visibility){.points = trial->points, .aims = directions, .aim_count = count, .offset = NAN};
+        (Visibility){.points = trial->points,
+                     .aims = device_array_of((Array){DTYPE_FLOAT64, 2, {count, 3}, .data = directions}),
+                     .aim_count = count,
+                     .offset = NAN};
     if (!time_visibility(bench, trial, "no normals")) {
         return false;
     }
