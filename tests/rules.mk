@@ -48,6 +48,10 @@ pictures: test-setup
 	@$(MAKE) $(IN_PARALLEL) all
 	$(WITH_BUILD) $(PYTHON) docs/images/make.py $(ONLY)
 
+console-picture: test-setup
+	@$(MAKE) $(IN_PARALLEL) all
+	$(WITH_BUILD) $(PYTHON) docs/images/console.py
+
 bench-setup: test-setup
 	$(call install_packages,$(BENCH_PACKAGES))
 	$(call install_python,tests/bench/requirements.txt)
@@ -105,4 +109,4 @@ format: lint-setup
 	@$(RUFF) format -q $(PYTHON_FILES)
 
 .PHONY: test-setup extra-test-setup sanitized-programs sanitized-test test self-test fleet-test test-programs api-test bench-setup bench bench-programs bundle bundle-folder lint-setup \
-	lint tidy format pictures
+	lint tidy format pictures console-picture
