@@ -93,6 +93,35 @@ def animation(api: Client) -> Image.Image:
     return side_by_side(frame.copy() for frame in ImageSequence.Iterator(film))
 
 
+def film(api: Client, kind: str, **parameters: Any) -> list[Image.Image]:
+    return [frame.copy() for frame in ImageSequence.Iterator(draw(api, f"simulate/{kind}", **parameters))]
+
+
+@picture
+def nbody(api: Client) -> Image.Image:
+    return side_by_side(film(api, "nbody", preset="galaxies", steps=70, frames=3, width=320, timeout=600))
+
+
+@picture
+def water(api: Client) -> Image.Image:
+    starts = {"rain": 330, "slits": 270}
+    return side_by_side(
+        draw(api, "simulate/water", preset=preset, steps=steps, width=440) for preset, steps in starts.items()
+    )
+
+
+@picture
+def particles(api: Client) -> Image.Image:
+    globe = {"job": "tessellate/isosurface", "formula": "x^2 + y^2 + z^2 - 1", "domain": [-2] * 3 + [2] * 3}
+    spray = [{"position": [0, 0, 2.5], "spread": 0.6, "rate": 2500, "lifetime": 1.2}]
+    starts: list[dict[str, Any]] = [
+        {"preset": "fountain"},
+        {"mesh": globe, "color": bytes(ORANGE).hex(), "emitters": spray, "dt": 0.02, "steps": 70},
+        {"preset": "smoke"},
+    ]
+    return side_by_side(draw(api, "simulate/particles", **start, height=300) for start in starts)
+
+
 @picture
 def point_clouds(api: Client) -> Image.Image:
     x, y = np.random.default_rng(0).uniform(-1, 1, (2, 6000))

@@ -14,6 +14,7 @@ static const SelftestRequest REQUESTS[] = {
      .write_body = selftest_write_ring},
     {.target = "/v1/simulate/particles?dt=0.5&steps=3&drag=4&positions=[[0,0,0],[1,2,3]]&lifetimes=[1,9]"},
     {.target = "/v1/simulate/particles?format=png&preset=fountain&steps=4&frames=2&width=32&height=40"},
+    {.target = "/v1/simulate/particles?format=png&preset=smoke&steps=3&width=32&height=40&radius=0.03"},
     {0},
 };
 static const SelftestCase PARTICLES = {"particles", REQUESTS};

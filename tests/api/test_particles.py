@@ -213,6 +213,41 @@ def test_a_film_draws_them_with_the_geometry_from_one_place(api):
     assert blue[0][0] > blue[1][0] > blue[2][0] > 0
 
 
+def test_smoke_blocks_the_light_by_its_cross_section_and_fades(api):
+    camera = {"projection": "orthographic", "height": 4, "eye": [0, -9, 0], "target": [0, 0, 0]}
+    puff = {"positions": np.random.default_rng(0).uniform(-1, 1, (2000, 3)), "lifetimes": np.full(2000, 4)}
+    look = {
+        "look": "smoke",
+        "radius": 0.4,
+        "cross_section": 0.002,
+        "camera": camera,
+        "width": 32,
+        "height": 32,
+    }
+    for age, area in ((0, 4), (2, 1)):
+        state = npz(**puff, ages=np.full(2000, age))
+        alpha = api.post(ROUTE, state, steps=0, format="png", passes="alpha", **look).image() / 65535
+        assert -np.log(1 - alpha).sum() / 8**2 == pytest.approx(area, rel=0.03)
+
+
+def test_smoke_shadows_itself(api):
+    cloud = npz(positions=np.random.default_rng(0).uniform(-1, 1, (3000, 3)))
+    look = {
+        "look": "smoke",
+        "radius": 0.4,
+        "cross_section": 0.02,
+        "camera": {"elevation": -20},
+        "background": "transparent",
+    }
+    contrasts = []
+    for shading in ("studio", "flat"):
+        pixels = api.post(
+            ROUTE, cloud, steps=0, format="png", width=32, height=32, shading=shading, **look
+        ).image()
+        contrasts.append(np.ptp(pixels[pixels[..., 3] > 250][:, 1]))
+    assert contrasts[0] > 25 > 3 > contrasts[1]
+
+
 def test_no_particles_make_an_empty_picture(api):
     state = run(api, preset="fountain", steps=0)
     assert state["positions"].shape == (0, 3)

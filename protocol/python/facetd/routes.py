@@ -457,15 +457,15 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('simulate/nbody', 'json', locals())
 
-    def simulate_particles(self, *, preset: Literal['fountain'] | None = None, emitters: Sequence[Object] | None = None,
+    def simulate_particles(self, *, preset: Literal['fountain', 'smoke'] | None = None, emitters: Sequence[Object] | None = None,
             positions: Array = None, velocities: Array = None, ages: Array = None, lifetimes: Array = None,
             time: float | None = None, gravity: Array = None, drag: float | None = None, turbulence: float | None = None,
             turbulence_scale: float | None = None, restitution: float | None = None, seed: int | None = None,
-            dt: float | None = None, steps: int | None = None, frames: int | None = None, mesh: Mesh = None,
-            scene: str | None = None, instances: Sequence[Object] | None = None, transform: Object | None = None,
-            color: str | None = None, split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None,
-            plate: str | int | None = None, animation: str | int | None = None,
-            format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
+            look: Literal['spheres', 'smoke'] | None = None, cross_section: float | None = None, dt: float | None = None,
+            steps: int | None = None, frames: int | None = None, mesh: Mesh = None, scene: str | None = None,
+            instances: Sequence[Object] | None = None, transform: Object | None = None, color: str | None = None,
+            split: Literal['parts'] | None = None, transforms: Array = None, parts: Array = None, plate: str | int | None = None,
+            animation: str | int | None = None, format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['positions', 'velocities', 'ages', 'lifetimes', 'time']] | None = None,
             store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
             camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
@@ -501,6 +501,9 @@ class Jobs(Generic[Outcome]):
         turbulence_scale: The wavelength of its largest swirls. The smallest have an eighth of it. Default 1.
         restitution: The share of its speed into the geometry with which a particle comes back. There is no friction. Default 0.5.
         seed: Picks the emitters' scatter and the turbulence. Default 0.
+        look: How a picture shows them. Smoke is soft, shadows itself, and fades with age. `radius` sizes either. Default
+                'spheres'.
+        cross_section: The area that a new particle of smoke blocks. By default it makes the plume thick.
         dt: The time of one step. Needed unless a preset gives it.
         steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
         frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to

@@ -69,6 +69,10 @@ bool camerawork_plan(Camerawork *camerawork, Job *job, const RenderParams *param
 
 bool camerawork_check_painted(const Camerawork *camerawork, const char *what, Error *error) {
     const Surround *background = &camerawork->params->background;
+    if (camerawork->params->points.given || camerawork->params->volume.given) {
+        return FAIL(error, ERROR_INVALID, "%s: %s are drawn alone",
+                    camerawork->params->points.given ? "points" : "volume", what);
+    }
     if (camerawork->pass != PASS_COLOR) {
         return FAIL(error, ERROR_INVALID, "passes: %s have only color", what);
     }

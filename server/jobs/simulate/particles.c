@@ -1,11 +1,14 @@
 // POST /v1/simulate/particles: particles from emitters, under gravity, drag and turbulence, among any
 // geometry.
 #include "kernels/simulate/particles/particles.h"
+#include "kernels/simulate/smoke.h"
 #include "kernels/simulate/spread.h"
 #include "server/jobs/simulate/simulation.h"
 #include "server/jobs/top_level.h"
 
 enum { MOST_PARTICLES = 1 << 26, MOST_EMITTERS = 1024, WALKS_PER_SLICE_ITEM = 4 };
+
+enum { LOOK_SPHERES, LOOK_SMOKE };
 
 static const Color SPHERE_COLOR = {90, 160, 230, 255};
 
@@ -16,17 +19,24 @@ typedef struct ParticlesJob {
     DVec3 gravity;
     double time, drag, turbulence, turbulence_scale, restitution;
     int64_t seed;
+    int look;
+    double cross_section;
 
     Particles particles;
     uint32_t most_alive;
     bool has_walls;
+    Smoke smoke; // of the frame that is being drawn
 } ParticlesJob;
 
-static const char *const START_NAMES[] = {"fountain", NULL};
+static const char *const START_NAMES[] = {"fountain", "smoke", NULL};
 static const char *const PRESETS[] = {
     "{\"emitters\": [{\"velocity\": [0, 0, 6], \"spread\": 1.1, \"size\": 0.03, \"rate\": 4000, "
     "\"lifetime\": 1.15}],"
     " \"drag\": 0.1, \"dt\": 0.02}",
+    "{\"emitters\": [{\"velocity\": [0, 0, 0.9], \"spread\": 0.8, \"size\": 0.16, \"rate\": 15000, "
+    "\"lifetime\": 4}],"
+    " \"gravity\": [0, 0, 1.7], \"drag\": 3, \"turbulence\": 1.5, \"turbulence_scale\": 1.0, \"dt\": 0.02,"
+    " \"look\": \"smoke\", \"background\": \"1c2028\", \"camera\": {\"elevation\": 8}}",
 };
 
 #define LENGTHS .range = {-1e24, 1e24}
@@ -85,6 +95,12 @@ static const Param PARAMS[] = {
          "The share of its speed into the geometry with which a particle comes back. There is no friction."},
     {PARAM(ParticlesJob, seed, INTEGER), .range = {0, 0x1p53}, .fallback = "0",
      .help = "Picks the emitters' scatter and the turbulence."},
+    {PARAM(ParticlesJob, look, CHOICE), .choices = (const char *const[]){"spheres", "smoke", NULL},
+     .fallback = "\"spheres\"",
+     .help = "How a picture shows them. Smoke is soft, shadows itself, and fades with age. `radius` sizes "
+             "either."},
+    {PARAM(ParticlesJob, cross_section, NUMBER), .range = {0, 1e30},
+     .help = "The area that a new particle of smoke blocks. By default it makes the plume thick."},
     STEPPING_PARAMS("The time of one step. Needed unless a preset gives it."),
     {0},
 };
@@ -209,14 +225,38 @@ static DBox bounds(Job *job, Stream *stream) {
     return (DBox){dvec3_min(spread.min, walls.min), dvec3_max(spread.max, walls.max)};
 }
 
-static bool draw(Job *job, Stream *stream, Frame *frame, Error *error) {
-    const ParticlesJob *self = job->state;
-    const double size = dvec3_largest(dvec3_sub(frame->bounds.max, frame->bounds.min));
-    const double suited = (size > 0 ? size : 1) * 0.04 / sqrt(sqrt(max_u32(self->most_alive, 16)));
+static void draw_spheres(const ParticlesJob *self, Frame *frame, double size) {
+    const double suited = size * 0.04 / sqrt(sqrt(max_u32(self->most_alive, 16)));
     frame->params.points = state_column(&self->particles.set, 0, self->particles.count);
     frame->params.radius =
         isnan(frame->params.radius) ? max_f64(suited, SMALLEST_RADIUS) : frame->params.radius;
     frame->point_color = SPHERE_COLOR;
+}
+
+static void draw_smoke(ParticlesJob *self, Stream *stream, Frame *frame, double size) {
+    Pace *pace = &self->simulation.pace;
+    RenderParams *params = &frame->params;
+    if (pace_once(pace)) {
+        self->smoke = smoke_allocate(stream, &frame->arena, frame->bounds, params->radius);
+    }
+    const double suited = 4 * size * size / max_u32(self->most_alive, 1);
+    smoke_fill(&self->smoke, stream, pace, self->particles.set, self->particles.count,
+               isnan(self->cross_section) ? suited : self->cross_section);
+    params->volume = self->smoke.volume;
+    if (!params->transfer.given) {
+        params->transfer = (TransferChoice){.given = true, .preset = TRANSFER_SMOKE};
+    }
+}
+
+static bool draw(Job *job, Stream *stream, Frame *frame, Error *error) {
+    ParticlesJob *self = job->state;
+    const double longest = dvec3_largest(dvec3_sub(frame->bounds.max, frame->bounds.min));
+    const double size = longest > 0 ? longest : 1;
+    if (self->look == LOOK_SMOKE) {
+        draw_smoke(self, stream, frame, size);
+    } else {
+        draw_spheres(self, frame, size);
+    }
     return stream_ok(stream, error);
 }
 
@@ -238,6 +278,9 @@ static bool check_state(const ParticlesJob *self, Error *error) {
         return FAIL(error, ERROR_INVALID,
                     "%s: the particles are the picture's points; colour them with material.color",
                     picture->points.given ? "points" : "colors");
+    }
+    if (picture->volume.given && self->look == LOOK_SMOKE) {
+        return FAIL(error, ERROR_INVALID, "volume: the smoke is the picture's volume");
     }
     return self->positions.given || self->emitters.count > 0 ||
            FAIL(error, ERROR_INVALID, "give emitters, positions or a preset");
@@ -267,9 +310,11 @@ static bool plan_room(Job *job, ParticlesJob *self, Error *error) {
         (uint32_t)(most + emitted / 4 +
                    particles_emitted_within(particles, min_f64(self->simulation.dt, duration))) +
         1;
-    job->device_estimate +=
-        (size_t)particles->capacity * BYTES_PER_PARTICLE + top_level_estimate(&job->geometry) +
-        (self->simulation.drawn ? self->most_alive * (sizeof(Vec3) + POINT_TREE_BYTES) : 0);
+    const size_t side = isnan(self->simulation.picture.radius) ? USUAL_SMOKE_SIDE : MOST_SMOKE_SIDE / 2;
+    const size_t drawing = self->look == LOOK_SMOKE ? side * side * side * SMOKE_BYTES_PER_SAMPLE
+                                                    : self->most_alive * (sizeof(Vec3) + POINT_TREE_BYTES);
+    job->device_estimate += (size_t)particles->capacity * BYTES_PER_PARTICLE +
+                            top_level_estimate(&job->geometry) + (self->simulation.drawn ? drawing : 0);
     return simulation_check_clock(job, self->time, fastest, error);
 }
 
