@@ -336,6 +336,32 @@ def scans(api: Client) -> Image.Image:
 
 
 @picture
+def volumes(api: Client) -> Image.Image:
+    """A ring of knobs in a cloud."""
+    x, y, z = np.indices((72, 72, 72)) / 28 - 1.27
+    random = np.random.default_rng(2)
+    swirl = sum(
+        np.sin(np.tensordot(random.normal(0, 2 + size / 4, 3), [x, y, z], 1) + size) for size in range(24)
+    )
+    around = np.arctan2(y, x)
+    ring = np.exp(-((np.hypot(np.hypot(x, y) - 0.62, z - 0.2 * np.sin(3 * around)) / 0.2) ** 2))
+    cloud = np.clip(3 * (0.95 - np.sqrt(x**2 + y**2 + z**2)) + swirl / 9, 0, 1)
+    array = (0.2 * cloud + ring * (0.9 + 0.3 * np.sin(9 * around))).astype(np.float32)
+    view: dict[str, Any] = {"volume": api.post("/v1/arrays", npy(array)).json()["id"], "spacing": 0.25}
+    rows = [[0.05, 0.2, 0.4, 0.7, 0], [0.2, 0.5, 0.7, 0.9, 3], [0.5, 0.9, 0.3, 0.1, 6], [1, 1, 0.8, 0.3, 9]]
+    core = {"mesh": upload_shape(api, ball(2.2)), "transform": {"translate": [8.9, 6.7, 9.5]}}
+    cut = {"instances": [core], "transfer": rows, "clip": [0, 0, 1, 9.5], "camera": {"up": [0, 0, 1]}}
+    highest = {
+        "volume_mode": "max",
+        "background": "000000",
+        "camera": {"elevation": 60, "distance": 30},
+        "window": [0, 1.3],
+    }
+    kinds: list[dict[str, Any]] = [{}, cut, highest, {"transfer": "smoke", "spacing": 0.6}]
+    return side_by_side(draw(api, **(view | kind), width=210, height=210) for kind in kinds)
+
+
+@picture
 def training_data(api: Client) -> Image.Image:
     shapes = [upload_shape(api, rings) for rings in (knot(), ball(0.7), vase())]
     places = [(-1.2, 0, 1), (0.9, 0, 1.6), (1.4, 0, -0.6), (-0.2, 0, -2.2), (-2.2, 0, -1.2)]

@@ -408,6 +408,40 @@ def test_volumes_with_little_in_them(api):
     assert draw(api, speck, "alpha")["alpha"].max() > 0.3
 
 
+def test_any_shape_placement_and_camera_gives_finite_light(api):
+    random = np.random.default_rng(10)
+    kinds = [
+        {},
+        {"volume_mode": "max"},
+        {"volume_mode": "slice"},
+        {"transfer": "labels"},
+        {"transfer": "smoke"},
+    ]
+    for trial in range(40):
+        volume = random.integers(0, 4, random.choice([1, 2, 3, 4, 8, 9, 17], 3)).astype(
+            ["u1", "i2", "f4"][trial % 3]
+        )
+        scale = 10.0 ** random.integers(-6, 7)
+        affine = np.eye(4)
+        affine[:3, :3] = random.normal(size=(3, 3)) * 10.0 ** random.integers(-2, 3, 3) * scale
+        camera = {
+            "eye": random.normal(size=3) * scale * 10.0 ** random.integers(-1, 7),
+            "fov": random.choice([0.01, 40, 179]),
+        }
+        query = {"affine": affine, "camera": camera, "width": 9, "height": 7, **kinds[trial % 5]}
+        drawn = draw(api, volume, "radiance,alpha,depth,normal", **query)
+        assert np.isfinite(drawn["radiance"]).all() and np.isfinite(drawn["normal"]).all(), trial
+        assert (drawn["depth"] >= 0).all(), trial
+
+
+def test_a_camera_inside_sees_only_what_is_ahead(api):
+    camera = {"eye": [4, 4, 6], "target": [4, 4, 0], "up": [0, 1, 0]}
+    drawn = draw(
+        api, np.zeros((9, 9, 9)), "alpha", transfer=[[0, 1, 1, 1, 0.1]], camera=camera, width=5, height=5
+    )
+    assert drawn["alpha"][2, 2] == pytest.approx(1 - np.exp(-0.6), abs=1e-5)
+
+
 def test_a_scan_is_seen_from_the_front_and_a_slice_from_the_feet(api):
     scan = api.post("/v1/arrays", npy(ball(8)), affine=np.diag([-1, -1, 1, 1])).json()["id"]
     pose = draw(api, scan)["pose"]
@@ -473,7 +507,9 @@ def test_a_real_file_as_the_body_gives_a_picture(api, name):
 def test_the_tilted_ct_lines_up_with_its_isosurface(api):
     scan = api.post("/v1/arrays", (DATA / "volumes" / "tilted_ct.zip").read_bytes()).json()["id"]
     query = {"camera": {"eye": [250, 250, 950], "target": [0, -100, 770]}, "width": 64, "height": 48}
-    solid = draw(api, scan, "depth", transfer=[[200, 1, 1, 1, 0], [200, 1, 1, 1, 1e4]], **query)["depth"]
+    solid = draw(
+        api, scan, "depth", transfer=[[200, 1, 1, 1, 0], [200, 1, 1, 1, 1e4]], volume_step=0.1, **query
+    )["depth"]
     mesh = {"job": "tessellate/isosurface", "volume": scan, "level": 200, "inside": "above"}
     meshed = api.post("/v1/render", json={"mesh": mesh}, format="npz", passes="depth", **query).npz()["depth"]
     both = np.isfinite(solid) & np.isfinite(meshed)

@@ -122,6 +122,14 @@ OTHERS: dict[str, Callable[[Inputs], Ask]] = {
         "/v1/render",
         query={"mesh": given.ball, "width": 16384, "height": 16384, "samples": 256, "compression": "best"},
     ),
+    "render, volume": lambda _: Ask(
+        "/v1/render",
+        npz(
+            volume=np.random.default_rng(0).random((96, 96, 96)),
+            transfer=np.column_stack([np.linspace(0, 1, 1024), np.full((1024, 4), 1e-6)]),
+        ),
+        {"width": 16384, "height": 16384, "volume_step": 0.05, "volume_light": "soft"},
+    ),
     "intersect as JSON": lambda given: Ask(
         "/v1/intersect", query={"mesh": given.ball, "width": 1000, "height": 800, "camera": {}}
     ),

@@ -49,9 +49,9 @@ static const PresetTransfer ANY_CT = {6,
 // ---- From the background at 0, over the threshold at 1, to the far end of the histogram at 2.
 
 static const PresetTransfer MR = {4,
-                                  {{0.7, 0.62, 0.40, 0.30, 0},
-                                   {1, 0.76, 0.56, 0.45, 0.4},
-                                   {1.4, 0.86, 0.74, 0.64, 1},
+                                  {{0.7, 0.42, 0.20, 0.14, 0},
+                                   {1, 0.58, 0.34, 0.25, 0.4},
+                                   {1.5, 0.72, 0.52, 0.42, 1},
                                    {2, 0.95, 0.92, 0.86, 2}},
                                   .of_labels = false};
 
@@ -137,7 +137,7 @@ static PresetTransfer by_name(TransferPreset preset, const VolumeSummary *summar
         return of_labels(cell);
     case TRANSFER_SMOKE:
         return (PresetTransfer){
-            2, {{0, 0.72, 0.73, 0.76, 0}, {1e15, 0.72, 0.73, 0.76, 1e15}}, .of_labels = false};
+            2, {{0, 0.60, 0.61, 0.64, 0}, {1e15, 0.60, 0.61, 0.64, 1e15}}, .of_labels = false};
     default:
         return by_content(summary, diagonal, cell);
     }
