@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import facetd
 from support.client import npz
+from support.daemon import BUILD
 from support.jobs import finish, submit
 from support.simulations import frames_of
 from support.watching import eventually
@@ -214,3 +216,21 @@ def test_a_star_is_where_the_camera_projects_it(api):
         35,
     ]
     api.post(ROUTE, json=path).problem(400, "2 cameras")
+
+
+def test_a_film_may_be_a_webp_that_turns(api):
+    still = {"positions": [[1, 0, 0], [0, 0, 0.5]], "masses": [0, 0], "dt": 1, "width": 48, "height": 36}
+    frames = frames_of(api.post(ROUTE, json=still, format="webp", quality=100, frames=3, turn=True))
+    assert len({frame.tobytes() for frame in frames}) == 3
+    assert api.post(ROUTE, json=still, format="jpeg").image().max() > 200
+
+
+@pytest.mark.one_node
+def test_numbers_and_series_come_through_shared_memory(api, monkeypatch):
+    monkeypatch.setenv("FACETD_BINARY", str(BUILD / "facetd"))
+    with facetd.local() as client:
+        for frames in (None, 2):
+            parameters = {"preset": "plummer", "count": 700, "steps": 1, "frames": frames}
+            result = client.simulate_nbody(**parameters)
+            expected = api.post(ROUTE, json=parameters, format="npz").npz()
+            assert all(np.array_equal(getattr(result, name), expected[name]) for name in expected)
