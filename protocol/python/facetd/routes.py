@@ -402,6 +402,67 @@ class Jobs(Generic[Outcome]):
         """
         return self._job('sample', 'json', locals())
 
+    def simulate_condensate(self, *, preset: Literal['solitons', 'vortices', 'ring'] | None = None, psi: Array = None,
+            domain: Array = None, resolution: Array = None, potential: Array = None, interaction: float | None = None,
+            ground: bool | None = None, time: float | None = None, dt: float | None = None, steps: int | None = None,
+            frames: int | None = None, density: Any = None, energy: Any = None, chemical_potential: Any = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'jpeg', 'webp'] | None = None,
+            fields: Sequence[Literal['psi', 'density', 'energy', 'chemical_potential', 'time']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
+            camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, seed: int | None = None, denoise: bool | None = None, material: Object | None = None,
+            variant: str | None = None, backfaces: Literal['file', 'show'] | None = None, environment: Any = None,
+            environment_strength: float | None = None, environment_rotation: float | None = None,
+            lights: Literal['file'] | Sequence[Object] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, volume: Array = None,
+            spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None,
+            transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+        """Move a Bose-Einstein condensate, or find its ground state. Solves i dpsi/dt = (-laplacian / 2 + potential + interaction x
+        |psi|^2) psi on a periodic grid of one to three dimensions, to second order in time.
+
+        preset: A ready start, with defaults for the other parameters. A state that is given replaces its own.
+        psi: I x 2 or I x J x 2 or I x J x K x 2. Real and imaginary parts, indexed by x, y and z. It is scaled to norm 1.
+        domain: The low corner and then the high one, or [low, high] for every axis. It is periodic, so the high end has no
+                sample.
+        resolution: Samples along each axis, or one number for all, if no array gives them. Each is a product of 2s, 3s and 5s. By
+                default 256, 128 or 64 in one, two or three dimensions.
+        potential: I or I x J or I x J x K. A formula in x, y, z, the distance r from the origin and the time t; or an array of
+                the grid's shape. Default 0.
+        interaction: Above 0 the atoms repel each other. Default 0.
+        ground: First finds the ground state, starting from `psi` if it is given. `steps` is then 0 by default. Default False.
+        time: Of the state that is given. Default 0.
+        dt: The time of one step. By default 0.8 of the limit of stability, pi / (k^2 / 2) for the grid's shortest wave, and at
+                most 0.01.
+        steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
+        frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
+                max-frames.
+        density: Ignored, so that a reply can be sent back whole.
+        energy: Ignored, so that a reply can be sent back whole.
+        chemical_potential: Ignored, so that a reply can be sent back whole.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        As for `render`: store, ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, seed, denoise,
+                material, variant, backfaces, environment, environment_strength, environment_rotation, lights, background,
+                exposure, tone, edges, passes, depth_scale, turn, fps, volume, spacing, origin, axes, affine, transfer,
+                volume_mode, window, volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range,
+                compression, quality.
+        Returns:
+            psi (float32): ... x 2. Real and imaginary parts, with norm 1.
+            density (float32): .... |psi|^2.
+            energy (float64): A number or F. Kinetic, potential and that of the interaction.
+            chemical_potential (float64): A number or F. The same, with the interaction's counted twice.
+            time (float64): A number or F. Only a potential with t depends on it.
+        """
+        return self._job('simulate/condensate', 'json', locals())
+
     def simulate_nbody(self, *, preset: Literal['plummer', 'galaxies', 'figure_eight'] | None = None, positions: Array = None,
             velocities: Array = None, masses: Array = None, gravity: float | None = None, softening: float | None = None,
             dt: float | None = None, steps: int | None = None, frames: int | None = None,
@@ -456,6 +517,73 @@ class Jobs(Generic[Outcome]):
             energy (float64): A number or F. Kinetic and potential, with the softening. Finding it costs as much as a step.
         """
         return self._job('simulate/nbody', 'json', locals())
+
+    def simulate_ocean(self, *, preset: Literal['breeze', 'storm'] | None = None, size: Array = None, resolution: Array = None,
+            wind: Array = None, spectrum: Literal['phillips', 'jonswap'] | None = None, fetch: float | None = None,
+            significant_height: float | None = None, depth: float | None = None, choppiness: float | None = None,
+            foam_threshold: float | None = None, period: float | None = None, seed: int | None = None, time: float | None = None,
+            dt: float | None = None, steps: int | None = None, frames: int | None = None, heights: Any = None,
+            displacement: Any = None, normal: Any = None, foam: Any = None,
+            format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'jpeg', 'webp'] | None = None,
+            fields: Sequence[Literal['heights', 'displacement', 'normal', 'foam', 'time', 'vertices', 'faces']] | None = None,
+            store: bool | None = None, ttl: float | None = None, priority: int | None = None, timeout: float | None = None,
+            camera: Object | None = None, cameras: Sequence[Object] | None = None, width: int | None = None,
+            height: int | None = None, shading: Literal['studio', 'flat', 'path'] | None = None, samples: int | None = None,
+            bounces: int | None = None, denoise: bool | None = None, material: Object | None = None, variant: str | None = None,
+            backfaces: Literal['file', 'show'] | None = None, environment: Any = None, environment_strength: float | None = None,
+            environment_rotation: float | None = None, lights: Literal['file'] | Sequence[Object] | None = None,
+            ground: Literal['none', 'shadow'] | None = None, background: Any = None, exposure: float | None = None,
+            tone: Literal['neutral', 'none'] | None = None,
+            edges: Literal['none', 'outline', 'wireframe', True, False] | None = None,
+            passes: Sequence[Literal['color', 'depth', 'normal', 'instance', 'label', 'triangle', 'radiance', 'alpha', 'albedo', 'shading_normal', 'uv', 'value', 'flow', 'boxes', 'visible_fraction']] | None = None,
+            depth_scale: float | None = None, turn: bool | None = None, fps: float | None = None, volume: Array = None,
+            spacing: Array = None, origin: Array = None, axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None,
+            transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
+            volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
+            points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
+        """Make a tile of wind-driven sea. Sums waves that are drawn from a spectrum, at any time. Gives grids, a mesh that tiles, or
+        a picture.
+
+        preset: A ready start, with defaults for the other parameters. A state that is given replaces its own.
+        size: Of the tile in metres, along x and y; or one for both. Default 200.
+        resolution: Rows and columns, or one for both. Each is a product of 2s, 3s and 5s. Default 256.
+        wind: Its velocity [x, y] in metres a second, 10 m above the sea. A z is ignored. Default [10, 0].
+        spectrum: A fully developed sea, or one that has grown over `fetch`. Default 'phillips'.
+        fetch: For jonswap: how many metres the wind has blown over the water. Default 100000.
+        significant_height: Scales the waves so that this is 4 standard deviations of the heights. By default the wind decides.
+        depth: Of the water. By default it is deep.
+        choppiness: Scales the displacement towards the crests, which sharpens them. Default 1.
+        foam_threshold: Foam begins where the displacement squeezes the surface to this share of its area. Default 0.7.
+        period: Rounds the waves' frequencies so that the sea repeats after this many seconds.
+        seed: Picks the waves. Default 0.
+        time: In seconds. Without `steps` and `frames` it is the time of the answer. Default 0.
+        dt: The time of one step, in seconds. By default 1 / 24.
+        steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
+        frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
+                max-frames.
+        heights: Ignored, so that a reply can be sent back whole.
+        displacement: Ignored, so that a reply can be sent back whole.
+        normal: Ignored, so that a reply can be sent back whole.
+        foam: Ignored, so that a reply can be sent back whole.
+        format: Of the reply. By default, columns come as arrays.
+        fields: The columns to give, in place of the usual ones. Scalars always come.
+        store: Keep the mesh, and answer with its record.
+        As for `render`: ttl, priority, timeout, camera, cameras, width, height, shading, samples, bounces, denoise, material,
+                variant, backfaces, environment, environment_strength, environment_rotation, lights, ground, background, exposure,
+                tone, edges, passes, depth_scale, turn, fps, volume, spacing, origin, axes, affine, transfer, volume_mode, window,
+                volume_light, volume_step, points, colors, radius, clip, scalars, colormap, range, compression, quality.
+        Returns:
+            heights (float32): ... x H x W. Cell [row, col] rests at (col / cols, 1 - row / rows) x size.
+            displacement (float32): ... x H x W x 2. How far each has moved along x and y.
+            normal (float32): ... x H x W x 3. Of the displaced surface.
+            foam (float32): ... x H x W. From 0 to 1.
+            time (float64): A number or F. In seconds.
+            vertices (float64): V x 3. The positions.
+            faces (int32): F x 3. The triangles' vertices, anticlockwise seen from outside.
+        """
+        return self._job('simulate/ocean', 'json', locals())
 
     def simulate_particles(self, *, preset: Literal['fountain', 'smoke'] | None = None, emitters: Sequence[Object] | None = None,
             positions: Array = None, velocities: Array = None, ages: Array = None, lifetimes: Array = None,
