@@ -98,8 +98,9 @@ void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *
     studio_start(&renderer->studio, camera, render_spec_is_lit(&renderer->spec) ? &renderer->lighting : NULL);
     path_tracer_start(&renderer->tracer);
     if (scene->volume) {
-        const Vec3 *key = renderer->spec.passes & LIT_PASSES ? &renderer->studio.drawing.lights.key : NULL;
-        volume_painter_start(&renderer->painter, scene->volume, camera, key, renderer->spec.style.samples);
+        const Vec3 *key = vec3_largest(scene->sun) > 0 ? &scene->sun : &renderer->studio.drawing.lights.key;
+        volume_painter_start(&renderer->painter, scene->volume, camera,
+                             renderer->spec.passes & LIT_PASSES ? key : NULL, renderer->spec.style.samples);
     }
 }
 

@@ -30,6 +30,7 @@ typedef struct RenderScene {
     Lighting lighting;
     DeviceMipmaps backdrop; // an image as the background, or NULL
     const Volume *volume;   // if the spec has one
+    Vec3 sun;               // towards the one that lights the volume; or zero for the studio's key light
 } RenderScene;
 
 typedef struct Renderer {

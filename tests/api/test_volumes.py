@@ -289,6 +289,16 @@ def test_the_light_comes_from_the_upper_left(api):
         assert light[6:10, 6:10].mean() > 1.25 * light[14:18, 14:18].mean() > 0
 
 
+def test_a_sun_lights_smoke_as_deep_as_it_reaches(api):
+    """Seen from above, with the light going along x."""
+    query = {"lights": [{"type": "sun", "direction": [1, 0, 0]}], "environment": "none", "samples": 1}
+    drawn = draw(
+        api, np.full((21, 5, 5), 0.2), "radiance,alpha", transfer="smoke", **query, **from_above((21, 5))
+    )
+    light, share = (drawn["radiance"][..., 0] / drawn["alpha"])[2, ::2], np.exp(-0.2 * np.arange(0, 21, 2))
+    np.testing.assert_allclose(light, 0.6 * (0.1 + 0.75 * share + 0.38 * share**0.25), rtol=1e-3)
+
+
 def test_a_volume_shadows_itself(api):
     """A ball above a floor darkens a part of it."""
     volume = (ball(32) < 6) | (np.arange(32) < 3)

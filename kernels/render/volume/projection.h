@@ -124,8 +124,9 @@ PORTABLE void project_volume(const VolumeDrawing *args, uint32_t index) {
     const float whole = end < INFINITY ? projected_sample(args, pixel, INFINITY) : near;
     if (args->values.at) {
         const float sample = surface_t(args, pixel, true) < INFINITY ? near : whole;
+        // By its bits, for the same NaN on every device.
         args->values.at[band_offset(&args->band, pixel)] =
-            isnan(sample) ? NAN : sample + args->medium.bricks.bias;
+            f32_of_bits(isnan(sample) ? 0x7FC00000 : bits_of_f32(sample + args->medium.bricks.bias));
     }
     if (!args->negative.pixels.at) {
         return;

@@ -101,6 +101,7 @@ static bool light_scene(Job *job, Stream *stream, Render *render, Error *error) 
     const LitGeometry lit = {&job->geometry, &render->views.top_level, &scene->looks,
                              override_traits(&render->params.material), shot_up(&render->views.framing.shot)};
     lights_follow_pose(job, &render->params, &render->lighting);
+    scene->sun = volume_sun(&render->lighting);
     if (!lighting_build(stream, &job->pose_arena, job_pose_pool(job), &render->lighting, &lit,
                         render->spec.style.shading == SHADING_PATH, &scene->lighting, error)) {
         return false;

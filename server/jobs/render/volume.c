@@ -192,3 +192,13 @@ Step volume_take(JobVolume *self, Job *job, Stream *stream, const DeviceArray *a
                                       &self->spec, error)
                         : taken;
 }
+
+Vec3 volume_sun(const LightingSpec *lighting) {
+    for (uint32_t number = 0; number < lighting->lamp_count; number++) {
+        const Lamp *lamp = &lighting->lamps[number].lamp;
+        if (lamp->kind == LAMP_SUN) {
+            return vec3_unit(vec3_scale(lamp->direction, -1));
+        }
+    }
+    return vec3(0, 0, 0);
+}

@@ -31,3 +31,6 @@ bool volume_plan(JobVolume *self, Job *job, struct RenderParams *params, RenderS
 // has no volume.
 Step volume_take(JobVolume *self, Job *job, Stream *stream, const DeviceArray *array, const Volume **volume,
                  Error *error);
+
+// Towards the first sun among the lamps, or zero.
+Vec3 volume_sun(const LightingSpec *lighting);
