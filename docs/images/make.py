@@ -103,6 +103,21 @@ def nbody(api: Client) -> Image.Image:
 
 
 @picture
+def ocean(api: Client) -> Image.Image:
+    return side_by_side(
+        draw(api, "simulate/ocean", preset=preset, width=440, height=240) for preset in ("breeze", "storm")
+    )
+
+
+@picture
+def condensate(api: Client) -> Image.Image:
+    return side_by_side(
+        draw(api, "simulate/condensate", preset=preset, steps=60, width=280, height=280, timeout=600)
+        for preset in ("solitons", "vortices", "ring")
+    )
+
+
+@picture
 def water(api: Client) -> Image.Image:
     starts = {"rain": 330, "slits": 270}
     return side_by_side(

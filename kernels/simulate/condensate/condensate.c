@@ -183,6 +183,18 @@ DeviceF32 condensate_take_density(const Condensate *self, Stream *stream, Pace *
     return args.density;
 }
 
+// A core's curl is about the density over the square of the core's radius. That is the healing length, unless
+// the grid is coarser or the cloud smaller.
+DeviceF32 condensate_mark_vortices(const Condensate *self, Stream *stream, Pace *pace, double low,
+                                   double high) {
+    const double top = condensate_top_energy(self), side = self->field.grid.shape[0];
+    const double energy =
+        clamp_f64(fabs(self->field.interaction) * (high - low), 16 * top / (side * side), top / 30);
+    VortexMarking args = {self->field, low, high, 0.07 * (high - low) * energy, {(float *)self->work.at}};
+    condensate_each_cell(stream, pace, &kernel_condensate_mark, &args.field);
+    return args.values;
+}
+
 void condensate_draw(const Condensate *self, Stream *stream, Pace *pace, WavePainting painting) {
     painting.field = self->field;
     run_pass(stream, pace, &kernel_condensate_paint, &painting.field,

@@ -52,6 +52,11 @@ void condensate_advance(const Condensate *self, Stream *stream, Pace *pace, doub
 // It takes the place of `work`.
 DeviceF32 condensate_take_density(const Condensate *self, Stream *stream, Pace *pace);
 
+// Likewise, in three dimensions: from 0 to 1 for the densities from `low` to `high`, and above 1 along
+// vortices.
+DeviceF32 condensate_mark_vortices(const Condensate *self, Stream *stream, Pace *pace, double low,
+                                   double high);
+
 // The painting's `field` is filled in here.
 void condensate_draw(const Condensate *self, Stream *stream, Pace *pace, WavePainting painting);
 

@@ -1,4 +1,4 @@
-// Pictures of a condensate in one and in two dimensions.
+// Pictures of a condensate: pixels in one and two dimensions, and a volume in three.
 #pragma once
 
 #include "kernels/render/scalars/scalars.h"
@@ -93,4 +93,31 @@ PORTABLE void condensate_paint(const WavePainting *args, uint32_t index) {
     const uint32_t pixel = args->field.first + index, column = pixel % args->width, row = pixel / args->width;
     args->pixels.at[pixel] =
         args->field.grid.rank == 1 ? plot_pixel(args, column, row) : map_pixel(args, column, row);
+}
+
+typedef struct VortexMarking {
+    WaveField field;
+    double low, high;
+    double curl; // at which a vortex line begins
+    DeviceF32 values;
+} VortexMarking;
+
+// The density's share of the scale, up to 1; or more where the current curls, as it does in a vortex's core.
+PORTABLE void condensate_mark(const VortexMarking *args, uint32_t index) {
+    const WaveGrid *grid = &args->field.grid;
+    const Complex *psi = args->field.psi.at;
+    const uint32_t cell = args->field.first + index;
+    const WaveIndex place = wave_index(grid, cell);
+    double re[3], im[3];
+    uint32_t stride = 1;
+    for (int axis = 2; axis >= 0; stride *= grid->shape[axis--]) {
+        const uint32_t at = place.along[axis], last = grid->shape[axis] - 1;
+        const Complex rise = complex_sub(psi[at == last ? cell - last * stride : cell + stride],
+                                         psi[at == 0 ? cell + last * stride : cell - stride]);
+        re[axis] = rise.re / (2 * grid->spacing[axis]);
+        im[axis] = rise.im / (2 * grid->spacing[axis]);
+    }
+    const double curl = dvec3_length(dvec3_cross(dvec3(re[0], re[1], re[2]), dvec3(im[0], im[1], im[2])));
+    const double share = (complex_dot(psi[cell], psi[cell]) - args->low) / (args->high - args->low);
+    args->values.at[cell] = (float)max_f64(clamp_f64(share, 0, 1), min_f64(curl / args->curl, 4));
 }

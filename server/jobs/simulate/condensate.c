@@ -283,10 +283,14 @@ static bool give(Job *job, Stream *stream, Error *error) {
     return stream_ok(stream, error);
 }
 
+// A preset's cloud is round, and far from the domain's corners.
 static DBox bounds(Job *job, Stream *stream) {
     (void)stream;
-    const WaveGrid *grid = &((const CondensateJob *)job->state)->condensate.field.grid;
-    return (DBox){wave_position(grid, 0), wave_position(grid, grid->cell_count - 1)};
+    const CondensateJob *self = job->state;
+    const WaveGrid *grid = &self->condensate.field.grid;
+    const DVec3 low = wave_position(grid, 0), high = wave_position(grid, grid->cell_count - 1);
+    const DVec3 margin = dvec3_scale(dvec3_sub(high, low), self->simulation.preset < 0 ? 0 : 0.14);
+    return (DBox){dvec3_add(low, margin), dvec3_sub(high, margin)};
 }
 
 static void paint(CondensateJob *self, Stream *stream, Frame *frame, const double *scale) {
@@ -309,27 +313,29 @@ static void paint(CondensateJob *self, Stream *stream, Frame *frame, const doubl
                                    .pixels = frame->pixels});
 }
 
-// By default only low densities show, as a veil. So the cloud's surface is seen, and the vortices within it.
+// Unless the request says how to draw the density, it is a faint cloud around its vortex lines.
 static void show_volume(CondensateJob *self, Stream *stream, Frame *frame, const double *scale) {
-    const WaveGrid *grid = &self->condensate.field.grid;
+    const Condensate *condensate = &self->condensate;
+    const WaveGrid *grid = &condensate->field.grid;
+    Pace *pace = &self->simulation.pace;
+    const RenderParams *asked = &self->simulation.picture;
     RenderParams *params = &frame->params;
-    params->volume =
-        on_grid(self, condensate_take_density(&self->condensate, stream, &self->simulation.pace).at, false);
     params->placement.origin = wave_position(grid, 0);
     params->placement.spacing = dvec3(grid->spacing[0], grid->spacing[1], grid->spacing[2]);
-    if (params->transfer.given || (int)params->volume_mode > VOLUME_COMPOSITE) {
+    if (asked->transfer.given || (int)asked->volume_mode >= 0) {
+        params->volume = on_grid(self, condensate_take_density(condensate, stream, pace).at, false);
         return;
     }
-    const double dense = 24 / dvec3_largest(dvec3_sub(frame->bounds.max, frame->bounds.min));
-    const TransferRow rows[TRANSFER_ROWS] = {{0.02, 0.1, 0.3, 0.9, 0},
-                                             {0.1, 0.1, 0.3, 0.9, 0.3 * dense},
-                                             {0.2, 0.1, 0.6, 0.9, 0.3 * dense},
-                                             {0.3, 0.1, 0.6, 0.9, 0},
-                                             {1, 1, 0.5, 0.1, 0}};
-    for (int row = 0; row < TRANSFER_ROWS; row++) {
-        self->transfer[row] = rows[row];
-        self->transfer[row].value = scale[0] + rows[row].value * (scale[1] - scale[0]);
-    }
+    params->volume =
+        on_grid(self, condensate_mark_vortices(condensate, stream, pace, scale[0], scale[1]).at, false);
+    const double faint = 0.7 / dvec3_largest(dvec3_sub(frame->bounds.max, frame->bounds.min));
+    const double solid = 3 / dvec3_largest(params->placement.spacing);
+    const TransferRow rows[TRANSFER_ROWS] = {{0.01, 0.05, 0.25, 0.9, 0},
+                                             {0.15, 0.05, 0.25, 0.9, faint},
+                                             {1, 0.05, 0.4, 0.9, faint},
+                                             {1.02, 1, 0.25, 0.02, faint},
+                                             {1.5, 1, 0.25, 0.02, solid}};
+    memcpy(self->transfer, rows, sizeof rows);
     params->transfer = (TransferChoice){.given = true, .rows = ARRAY_LAYOUT(DTYPE_FLOAT64, TRANSFER_ROWS, 5)};
     params->transfer.rows.data = self->transfer;
 }

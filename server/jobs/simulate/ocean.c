@@ -208,7 +208,7 @@ static const JobKind OCEAN = {
     .fields = FIELDS,
     .makes_mesh = true,
     .presets = PRESETS,
-    .defaults = "{\"material\": {\"roughness\": 0.15, \"ior\": 1.33}, \"camera\": {\"elevation\": 22}}",
+    .defaults = "{\"material\": {\"roughness\": 0.15, \"ior\": 1.33}, \"camera\": {\"elevation\": 28}}",
     .decode = decode,
     SIMULATION_JOB,
 };
