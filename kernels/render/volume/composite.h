@@ -11,10 +11,12 @@ enum { EDGE_RAYS = 4 };
 // A run that has absorbed less than this in 8 steps goes on for 8 more.
 #define FAINT_RUN 0.04F
 
-PORTABLE void march_run(March *march, const Medium *medium, uint32_t reading, const Steps *steps) {
+PORTABLE void march_run(March *march, const Medium *medium, uint32_t reading, const Steps *steps,
+                        int most_fours) {
     march->weight = march->moment = 0;
     march->color = grey(0);
-    for (int four = 0; four < 4 && march->at < steps->count && march->transmittance >= LEAST_TRANSMITTANCE;
+    for (int four = 0;
+         four < most_fours && march->at < steps->count && march->transmittance >= LEAST_TRANSMITTANCE;
          four++) {
         if (four == 2 && !(march->weight > 0 && march->weight < FAINT_RUN)) {
             break;
@@ -39,7 +41,8 @@ PORTABLE VolumeLayer composite_passage(const VolumeDrawing *args, uint32_t readi
     const float face_matte = shade_of_normal(lighting, unit_towards(passage->face, lighting->eye), 1).matte;
     Vec3 light = grey(0);
     while (march_goes_on(&march, medium, reading, &steps, rates, &args->band.meter)) {
-        march_run(&march, medium, reading, &steps);
+        // Soft light changes quickly with depth, and needs no gradient.
+        march_run(&march, medium, reading, &steps, lighting->kind == VOLUME_SOFT ? 1 : 4);
         if (march.weight > 1e-30F) {
             const float inverse = 1 / march.weight;
             const Vec3 point = steps_point(&steps, clamp_f32(march.moment * inverse, 0, steps.count));

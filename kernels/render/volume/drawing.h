@@ -6,12 +6,13 @@
 
 typedef enum VolumeLight { VOLUME_SURFACE, VOLUME_SHADOWED, VOLUME_SOFT, VOLUME_UNLIT } VolumeLight;
 
-// The share of the key light that reaches each point of a grid over the volume.
+// How much of the key light reaches each point of a grid over the volume. It holds the fourth root of that
+// share, which falls gently enough to be blended.
 typedef struct ShadowGrid {
-    DeviceF32 shares; // or NULL
-    Index3 shape;     // at least 2 along each axis
-    Vec3 scale;       // from index space to its own
-    float spacing;    // its widest, in index space
+    DeviceF32 roots; // or NULL
+    Index3 shape;    // at least 2 along each axis
+    Vec3 scale;      // from index space to its own
+    float spacing;   // its widest, in index space
 } ShadowGrid;
 
 typedef struct VolumeLighting {

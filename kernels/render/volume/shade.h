@@ -25,15 +25,19 @@ PORTABLE void cast_volume_shadows(const ShadowCasting *args, uint32_t index) {
         const Steps steps = steps_of_passage(medium, &passage, 0.75F * grid->spacing, 1);
         share = march_until(medium, &steps, LEAST_TRANSMITTANCE, &args->meter).transmittance;
     }
-    grid->shares.at[args->first + index] = share;
+    grid->roots.at[args->first + index] = sqrtf(sqrtf(max_f32(share, LEAST_TRANSMITTANCE)));
 }
 
-PORTABLE float key_share_at(const ShadowGrid *grid, Vec3 point) {
+PORTABLE float fourth_power(float root) {
+    return root * root * (root * root);
+}
+
+PORTABLE float key_root_at(const ShadowGrid *grid, Vec3 point) {
     const Vec3 place = light_filtered(point, grid->scale);
     const Index3 shape = grid->shape, below = index3_below(place);
     const Index3 node = {min_u32(below.i, shape.i - 2), min_u32(below.j, shape.j - 2),
                          min_u32(below.k, shape.k - 2)};
-    const float *near = &grid->shares.at[index3_number(shape, node)], *far = near + (size_t)shape.j * shape.k;
+    const float *near = &grid->roots.at[index3_number(shape, node)], *far = near + (size_t)shape.j * shape.k;
     const CellCorners cell = {{near[0], near[1]},
                               {near[shape.k], near[shape.k + 1]},
                               {far[0], far[1]},
@@ -125,8 +129,8 @@ PORTABLE Shade shade_of_normal(const VolumeLighting *lighting, Vec3 normal, floa
 }
 
 // Light that has been scattered several times goes deeper, as if the medium were thinner.
-PORTABLE float soft_light(float key_share) {
-    return fmaf(0.75F, key_share, fmaf(0.38F, sqrtf(sqrtf(key_share)), 0.1F));
+PORTABLE float soft_light(float key_root) {
+    return fmaf(0.75F, fourth_power(key_root), fmaf(0.38F, key_root, 0.1F));
 }
 
 PORTABLE Shade shade_mixed(Shade from, Shade to, float share) {
@@ -137,7 +141,7 @@ PORTABLE Shade shade_mixed(Shade from, Shade to, float share) {
 PORTABLE Shade shade_at(const Medium *medium, uint32_t reading, const VolumeLighting *lighting, Vec3 point) {
     const ShadowGrid *shadows = &lighting->shadows;
     if (lighting->kind >= VOLUME_SOFT) {
-        const Shade even = {lighting->kind == VOLUME_SOFT ? soft_light(key_share_at(shadows, point)) : 1, 0};
+        const Shade even = {lighting->kind == VOLUME_SOFT ? soft_light(key_root_at(shadows, point)) : 1, 0};
         return even;
     }
     const LevelSet level = level_set_at(medium, reading, point, lighting->eye);
@@ -145,8 +149,9 @@ PORTABLE Shade shade_at(const Medium *medium, uint32_t reading, const VolumeLigh
     const float key_share =
         lighting->kind == VOLUME_SURFACE
             ? 1
-            : key_share_at(shadows, bricks_clamp(&medium->bricks, vec3_add_scaled(point, level.outward,
-                                                                                  1.5F * shadows->spacing)));
+            : fourth_power(key_root_at(
+                  shadows, bricks_clamp(&medium->bricks,
+                                        vec3_add_scaled(point, level.outward, 1.5F * shadows->spacing))));
     const Shade shapeless = {fmaf(0.4F, key_share, 0.3F), 0};
     return shade_mixed(shapeless, shade_of_normal(lighting, level.normal, key_share), level.certainty);
 }

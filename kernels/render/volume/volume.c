@@ -182,7 +182,7 @@ bool volume_open(Volume *volume, Stream *stream, Arena *arena, Pool *pool, const
     if (casts_shadows(spec)) {
         ShadowGrid *shadows = &drawing->lighting.shadows;
         *shadows = lay_out_shadows(last);
-        ARENA_NEW(stream, arena, shadows->shares, index3_count(shadows->shape));
+        ARENA_NEW(stream, arena, shadows->roots, index3_count(shadows->shape));
     }
     return set_transfer(drawing, stream, arena, pool, spec->rows ? spec->rows : preset.rows,
                         spec->rows ? spec->row_count : preset.row_count, error);
