@@ -86,7 +86,7 @@ bundle-folder: test-programs bench-programs $$(BUNDLE_PROGRAMS)
 C_FILES = $(shell find kernels protocol server tests -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON_FILES = $(shell find docs protocol tests -name '*.py')
 RUFF = $(VENV)/bin/ruff --config tests/pyproject.toml
-TIDY = clang-tidy --quiet $(1) -- $(DEFINES) $(WARNINGS) $(2)
+TIDY = clang-tidy --quiet $(TIDY_CHECKS) $(1) -- $(DEFINES) $(WARNINGS) $(2)
 
 lint-setup: test-setup
 	$(call install_packages,$(LINT_PACKAGES))
@@ -100,6 +100,8 @@ lint: lint-setup
 
 # Other rules.mk files add to NOT_TIDIED the sources whose library is not installed, and set TIDY_INCLUDES.
 tidy: $$(addprefix tidy/,$$(filter-out $$(NOT_TIDIED),$$(filter %.c %.cpp,$$(C_FILES))) $$(KERNEL_LISTS))
+# The mock defines the driver's functions, with parameter names of its own.
+tidy/tests/support/mock_cuda.c: TIDY_CHECKS = --checks=-readability-inconsistent-declaration-parameter-name
 tidy/%.c: ; @$(call TIDY,$*.c,-std=gnu17) 2>/dev/null
 tidy/%.cpp: ; @$(call TIDY,$*.cpp,-std=gnu++17 $(shell pkg-config --cflags bullet) $(TIDY_INCLUDES)) 2>/dev/null
 tidy/%.h: ; @$(call TIDY,$*.h,-x c -std=gnu17 -DEXPAND_CPU -Wno-unused-function -Wno-pragma-once-outside-header) 2>/dev/null

@@ -60,7 +60,7 @@ static bool handle(Request *request, Error *error) {
         .main_array = route->main_array,
         .takes_mesh = route->takes_mesh,
         .limits = &request->service->settings->limits,
-        .reader = {&request->pool, find_array, request},
+        .reader = {&request->pool, find_array, .context = request},
     };
     return request->params && input_read(&spec, &request->input, error) && route->handle(request, error);
 }

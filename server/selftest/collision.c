@@ -27,10 +27,10 @@ static void write_boxes(Output *body, DType dtype, uint32_t time) {
         }
     }
     Column columns[] = {
-        {.name = "boxes", .array = {DTYPE_FLOAT64, 2, {BOX_COUNT, 6}, sides}},
-        {.name = "ids", .array = {DTYPE_INT32, 1, {BOX_COUNT}, numbers}},
-        {.name = "groups", .array = {DTYPE_UINT32, 1, {BOX_COUNT}, numbers}},
-        {.name = "masks", .array = {DTYPE_UINT32, 1, {BOX_COUNT}, numbers}},
+        {.name = "boxes", .array = {DTYPE_FLOAT64, 2, {BOX_COUNT, 6}, .data = sides}},
+        {.name = "ids", .array = {DTYPE_INT32, 1, {BOX_COUNT}, .data = numbers}},
+        {.name = "groups", .array = {DTYPE_UINT32, 1, {BOX_COUNT}, .data = numbers}},
+        {.name = "masks", .array = {DTYPE_UINT32, 1, {BOX_COUNT}, .data = numbers}},
     };
     if (array_convert(&columns[0].array, dtype, body->pool, &body->error)) {
         npz_write(columns, COUNT_OF(columns), body, &body->error);

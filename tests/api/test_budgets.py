@@ -12,6 +12,7 @@ from support.jobs import finish, submit
 from support.watching import eventually, metrics
 
 MB = 1 << 20
+SANITIZED = b"san_init" in (BUILD / "facetd").read_bytes()  # a sanitizer has memory of its own
 
 
 @pytest.mark.parametrize("item", [b"{}", b"[]", b'{"":{}}'])
@@ -21,7 +22,7 @@ def test_json_that_swells_when_parsed_stays_within_host_memory(start_daemon, ite
     before = daemon.memory("VmHWM")
     for _ in range(3):
         daemon.api.put("/v1/scenes/swollen", body).problem(422, "JSON", "host-memory")
-    if b"san_init" not in (BUILD / "facetd").read_bytes():  # a sanitizer has memory of its own
+    if not SANITIZED:
         assert daemon.memory("VmHWM") - before < 36 * MB
     eventually(lambda: metrics(daemon.api)["host_memory_used_bytes"] < MB)
 
@@ -95,12 +96,11 @@ def test_a_spool_is_seen_and_counted_until_it_is_sent(start_daemon):
 
 
 @pytest.mark.parametrize("container", ["png", "zip"])
-def test_memory_does_not_grow_with_the_frames(start_daemon, monkeypatch, container):
-    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")
+def test_memory_does_not_grow_with_the_frames(start_daemon, container):
     daemon = start_daemon(workers=1, host_threads=1, spare_threads=0, **SOON_SPOOLED)
     job = noisy_animation(daemon.api, 10) | {"format": container}
     short = len(daemon.api.post("/v1/render", **job).ok().body)
     peak = daemon.memory("VmHWM")
     long = len(daemon.api.post("/v1/render", **job | {"frames": 100}).ok().body)
     assert long - short > 1.5e6
-    assert daemon.memory("VmHWM") - peak < 0.6e6
+    assert SANITIZED or daemon.memory("VmHWM") - peak < 0.6e6

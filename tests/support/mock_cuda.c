@@ -30,7 +30,7 @@ static _Thread_local int depth;
 int mock_mappings, mock_handles, mock_downloads, mock_can_import = 1;
 
 static void *on_host(CUdeviceptr address) {
-    return (void *)(uintptr_t)(address ^ DEVICE_BIT);
+    return (void *)(uintptr_t)(address ^ DEVICE_BIT); // NOLINT(performance-no-int-to-ptr)
 }
 
 static CUresult reserve(CUdeviceptr *address, size_t size, int protection) {

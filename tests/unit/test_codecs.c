@@ -41,7 +41,7 @@ static Bytes make_npy(Fixture *fixture) {
 }
 
 static Bytes make_npz(Fixture *fixture) {
-    const Column columns[] = {{"rays", .array = {DTYPE_FLOAT64, 2, {1, 6}, noise(fixture, 48)}},
+    const Column columns[] = {{"rays", .array = {DTYPE_FLOAT64, 2, {1, 6}, .data = noise(fixture, 48)}},
                               {"mode", .text = "größte"}};
     Output output = {.pool = &fixture->pool};
     ASSERT_OK(fixture, npz_write(columns, COUNT_OF(columns), &output, &fixture->error));

@@ -72,7 +72,7 @@ static HeightfieldSpec raster_spec(Fixture *fixture, uint32_t columns, uint32_t 
     return (HeightfieldSpec){
         .x = {.count = columns, .last = columns - 1, .step = 1},
         .y = {.count = rows, .last = rows - 1, .step = 1},
-        .raster.host = {DTYPE_FLOAT64, 2, {rows, columns}, heights},
+        .raster.host = {DTYPE_FLOAT64, 2, {rows, columns}, .data = heights},
         .encoding = HEIGHTS_PLAIN,
         .nodata = NAN,
         .z_scale = 1,

@@ -15,7 +15,8 @@ static Found find(Fixture *fixture, TopLevel top_level, const DVec3 *points, uin
     Seeking seeking = {
         .top_level = top_level,
         .meter = stream_work_meter(stream, UINT64_MAX),
-        .points = rows_of(stream, &(DeviceArray){.host = {DTYPE_FLOAT64, 2, {count, 3}, points}}, 0, count)};
+        .points = rows_of(stream, &(DeviceArray){.host = {DTYPE_FLOAT64, 2, {count, 3}, .data = points}}, 0,
+                          count)};
     SCRATCH_NEW(stream, seeking.distance, count);
     SCRATCH_NEW(stream, seeking.point, count);
     SCRATCH_NEW(stream, seeking.triangle, count);
