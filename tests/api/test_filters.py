@@ -230,6 +230,9 @@ def test_a_volume_keeps_its_affine_through_a_chain_and_the_store(api):
     assert (
         chained.body == api.post("/v1/tessellate/isosurface", npy(smooth), affine=AFFINE, format="npz").body
     )
+    small = {"width": 32, "height": 24}
+    drawn = api.post("/v1/render", volume={"job": "filter", "array": stored}, **small).ok()
+    assert drawn.body == api.post("/v1/render", volume=record["id"], **small).ok().body
     flat = api.post("/v1/filter", array=stored, volume=False, format="npz").npz()["array"]
     assert_close(flat, gaussian(volume, 2, 1))
 
