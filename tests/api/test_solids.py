@@ -333,7 +333,8 @@ def test_an_asynchronous_job_gives_the_same_answer(api, route, params):
 
 def test_many_planes_are_cut_in_batches(api):
     heights = np.random.default_rng(0).uniform(-1, 1, 3000)
-    found = ask(api, "slice", sphere(24), heights=heights, fields="area,loop_starts,loop_plane")
+    query = {"mesh": api.upload_mesh(*sphere(24)), "format": "npz", "fields": "area,loop_starts,loop_plane"}
+    found = api.post("/v1/slice", json={"heights": heights}, **query).npz()
     assert found["area"] == pytest.approx(np.pi * (1 - heights**2), abs=0.03)
     assert found["loop_plane"].tolist() == list(range(3000))
     assert set(np.diff(found["loop_starts"])) == {48, 96}
