@@ -143,16 +143,16 @@ PORTABLE void slice_cut(const Slicing *args, uint32_t segment) {
     args->marks.at[segment] = marks | (dvec3_largest(along) > 0 ? SEGMENT_HAS_LENGTH : 0);
 }
 
-// What one plane has come to.
-typedef struct Section {
+// The loops that have been found in one plane so far.
+typedef struct LoopWalk {
     uint32_t *path, *loops;
     uint32_t point_count, loop_count, open_count, steps;
     double area;
-} Section;
+} LoopWalk;
 
 // Adds the loop that starts at this end. Where the faces disagree, it runs the way that most of them say.
-PORTABLE void walk_loop(const Slicing *args, Section *section, uint32_t first_end) {
-    uint32_t *path = section->path + section->point_count, count = 0, end = first_end, last, all_marks = 0;
+PORTABLE void walk_loop(const Slicing *args, LoopWalk *walk, uint32_t first_end) {
+    uint32_t *path = walk->path + walk->point_count, count = 0, end = first_end, last, all_marks = 0;
     int32_t votes = 0;
     double area = 0, bulk = 0;
     do {
@@ -168,7 +168,7 @@ PORTABLE void walk_loop(const Slicing *args, Section *section, uint32_t first_en
         bulk += fabs(segment.sweep);
         last = end ^ 1;
         end = end % 2 ? segment.links[0] : segment.links[1];
-    } while (end != NO_END && end != first_end && work_step(&args->meter, &section->steps));
+    } while (end != NO_END && end != first_end && work_step(&args->meter, &walk->steps));
 
     const bool closed = end == first_end;
     // A plane that only touches a tip or a ridge cuts nothing.
@@ -183,10 +183,10 @@ PORTABLE void walk_loop(const Slicing *args, Section *section, uint32_t first_en
         path[at] = path[count - 1 - at];
         path[count - 1 - at] = kept;
     }
-    section->loops[section->loop_count++] = 2 * section->point_count + closed;
-    section->point_count += count;
-    section->open_count += !closed;
-    section->area += !closed ? 0 : votes < 0 ? -area : area;
+    walk->loops[walk->loop_count++] = 2 * walk->point_count + closed;
+    walk->point_count += count;
+    walk->open_count += !closed;
+    walk->area += !closed ? 0 : votes < 0 ? -area : area;
 }
 
 PORTABLE void slice_walk(const Slicing *args, uint32_t item) {
@@ -195,22 +195,22 @@ PORTABLE void slice_walk(const Slicing *args, uint32_t item) {
     }
     const uint32_t plane = item / ITEMS_PER_PLANE;
     const uint32_t first = args->segment_starts.at[plane], end = args->segment_starts.at[plane + 1];
-    Section section = {args->path.at + 2 * (size_t)first, args->loops.at + first, 0, 0, 0, 0, 0};
+    LoopWalk walk = {args->path.at + 2 * (size_t)first, args->loops.at + first, 0, 0, 0, 0, 0};
     // Open lines come first, from their loose ends. What is left is closed.
     for (int closed = 0; closed < 2; closed++) {
-        for (uint32_t at = first; at < end && work_step(&args->meter, &section.steps); at++) {
+        for (uint32_t at = first; at < end && work_step(&args->meter, &walk.steps); at++) {
             const uint32_t *links = args->segments.at[at].links;
             if ((closed || links[0] == NO_END || links[1] == NO_END) &&
                 args->marks.at[at] != SEGMENT_WALKED) {
-                walk_loop(args, &section, 2 * at + (!closed && links[0] != NO_END));
+                walk_loop(args, &walk, 2 * at + (!closed && links[0] != NO_END));
             }
         }
     }
-    args->point_counts.at[plane] = section.point_count;
-    args->loop_counts.at[plane] = section.loop_count;
-    args->areas.at[plane] = section.area;
-    atomic_add_u32(&args->flaws.at[FLAW_OPEN_LOOPS], section.open_count);
-    atomic_add_u32(&args->flaws.at[FLAW_NEGATIVE_AREAS], section.area < 0);
+    args->point_counts.at[plane] = walk.point_count;
+    args->loop_counts.at[plane] = walk.loop_count;
+    args->areas.at[plane] = walk.area;
+    atomic_add_u32(&args->flaws.at[FLAW_OPEN_LOOPS], walk.open_count);
+    atomic_add_u32(&args->flaws.at[FLAW_NEGATIVE_AREAS], walk.area < 0);
 }
 
 // Finds the winding number of a point just inside an outline. It is more than 1 only where bodies overlap.

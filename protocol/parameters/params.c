@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/maths/maths.h"
 #include "protocol/arrays/json_array.h"
 #include "protocol/text/json.h"
 #include "protocol/text/words.h"
@@ -367,17 +368,47 @@ const Param *params_find_within(const ParamScope *scope, const json_t *given, co
     return params_find(groups, count, start);
 }
 
+// Levenshtein's distance between the words' first letters.
+static uint32_t edit_distance(const char *a, const char *b) {
+    enum { MOST_LETTERS = 32 };
+    const size_t length = strnlen(b, MOST_LETTERS);
+    uint32_t row[MOST_LETTERS + 1];
+    for (uint32_t column = 0; column <= MOST_LETTERS; column++) {
+        row[column] = column;
+    }
+    for (size_t letter = 0; letter < MOST_LETTERS && a[letter]; letter++) {
+        uint32_t diagonal = row[0]++;
+        for (size_t column = 1; column <= length; column++) {
+            const uint32_t replaced = diagonal + (a[letter] != b[column - 1]);
+            diagonal = row[column];
+            row[column] = min_u32(replaced, min_u32(row[column], row[column - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+// An error has no room for all of a long table, so it then gives only the nearest name.
 static bool refuse_unknown(const ParamGroup *groups, size_t count, const char *parent, const char *name,
                            Error *error) {
     Words known = {0};
+    const char *nearest = "";
+    uint32_t least = UINT32_MAX;
     for (size_t group = 0; group < count; group++) {
         for (const Param *param = groups[group].table; param && param->name; param++) {
             words_add(&known, param->name);
+            const uint32_t distance = edit_distance(name, param->name);
+            nearest = distance < least ? param->name : nearest;
+            least = min_u32(distance, least);
         }
     }
-    return FAIL(error, ERROR_UNKNOWN, "there is no parameter \"%s%s%.60s\"; %s takes %s", parent,
-                *parent ? "." : "", name, *parent ? parent : "this route",
-                known.length ? known.text : "none");
+    const char *dot = *parent ? "." : "";
+    return known.length + 1 == sizeof known.text
+               ? FAIL(error, ERROR_UNKNOWN,
+                      "there is no parameter \"%s%s%.60s\"; the nearest is %s, and /v1/openapi.json lists "
+                      "them all",
+                      parent, dot, name, nearest)
+               : FAIL(error, ERROR_UNKNOWN, "there is no parameter \"%s%s%.60s\"; %s takes %s", parent, dot,
+                      name, *parent ? parent : "this route", known.length ? known.text : "none");
 }
 
 bool params_read_groups(const ParamReader *reader, const ParamGroup *groups, size_t count, json_t *object,

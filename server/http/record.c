@@ -50,5 +50,5 @@ void exchange_record(const Exchange *exchange, bool completed) {
              exchange->grant.name[0] ? " token=" : "", exchange->grant.name, exchange->status,
              trouble ? " error=" : "", trouble ? trouble : "", microseconds / 1000, microseconds % 1000,
              exchange->bytes_in, exchange->bytes_out, exchange->method ? exchange->method : "-",
-             (int)min_u64(link_public_length(exchange->target), 400), exchange->target);
+             (int)min_u64(signed_link_public_length(exchange->target), 400), exchange->target);
 }

@@ -112,7 +112,7 @@ static bool sign(Signer *signer, Bytes text, Digest *signature, Error *error) {
     return true;
 }
 
-const char *link_spelling(const char *target, Pool *pool, Error *error) {
+const char *signed_link_spelling(const char *target, Pool *pool, Error *error) {
     char *spelt = pool_alloc(pool, strlen(target) + 1, sizeof "%00", error), *end = spelt;
     for (const unsigned char *at = (const unsigned char *)target; spelt && *at; at++) {
         const bool escaped = at[0] == '%' && isxdigit(at[1]) && isxdigit(at[2]);
@@ -169,7 +169,7 @@ bool signer_redeem(Signer *signer, char *link, LinkTerms *terms, Error *error) {
     return clock_calendar() < terms->expires || FAIL(error, ERROR_FORBIDDEN, "the link has expired");
 }
 
-size_t link_public_length(const char *target) {
+size_t signed_link_public_length(const char *target) {
     static const char *const MARKS[] = {"max-priority=", "signature=", "signature%"};
     size_t length = strlen(target);
     for (size_t mark = 0; mark < COUNT_OF(MARKS); mark++) {

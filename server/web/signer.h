@@ -30,7 +30,7 @@ bool signer_load(Signer *signer, Error *error);
 bool signer_has_key(Signer *signer);
 
 // The same target, escaped so that browsers and HTTP libraries send it as it is.
-const char *link_spelling(const char *target, Pool *pool, Error *error);
+const char *signed_link_spelling(const char *target, Pool *pool, Error *error);
 
 // The target must have a query.
 const char *signer_sign(Signer *signer, const char *target, LinkTerms terms, Pool *pool, Error *error);
@@ -42,4 +42,4 @@ bool is_signed_link(const char *target);
 bool signer_redeem(Signer *signer, char *link, LinkTerms *terms, Error *error);
 
 // How much of any target may be logged: it stops short of a signature, also in a link that was mangled.
-size_t link_public_length(const char *target);
+size_t signed_link_public_length(const char *target);

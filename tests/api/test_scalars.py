@@ -20,6 +20,7 @@ COLORMAPS = {
     "coolwarm": [[59, 76, 192], [104, 138, 239], [221, 220, 220], [240, 138, 108], [180, 4, 38]],
     "jet": [[0, 0, 128], [0, 20, 255], [125, 255, 122], [255, 115, 0], [128, 0, 0]],
     "grey": [[step] * 3 for step in STEPS],
+    "gray": [[step] * 3 for step in STEPS],
 }
 
 
@@ -151,6 +152,7 @@ def test_bad_values_are_refused(api, square):
 
     refused(["3 values", "4 vertices", "2 triangles"], mesh=square, scalars=[1, 2, 3])
     refused(["0 values", "1 points"], points=[[0, 0, 0]], scalars=[])
+    refused(["8 values", "no mesh", "transfer"], volume=np.ones((2, 2, 2)), scalars=np.arange(8))
     refused(["scalars", "shape"], mesh=square, scalars=[[1, 2]] * 4)
     refused(["range", "different"], mesh=square, scalars=[1, 2], range=[1, 1])
     refused(["colormap", "viridis"], mesh=square, scalars=[1, 2], colormap="rainbow")

@@ -76,6 +76,15 @@ def test_unknown_routes_methods_and_parameters(api):
     wrong.problem(405, "POST")
     assert wrong.headers["Allow"] == "POST"
     assert api.post("/v1/render", widht=5).problem(400, "widht", "width")["code"] == "unknown_parameter"
+    for wrong, right in (
+        ("colourmap", "colormap"),
+        ("scalar", "scalars"),
+        ("fromat", "format"),
+        ("qualty", "quality"),
+    ):
+        api.post("/v1/render", **{wrong: 1}).problem(400, wrong, f"the nearest is {right},")
+    api.post("/v1/render", **{"x" * 300: 1}).problem(400, "openapi.json")
+    api.post("/v1/render", **{"camera.zoom": 1}).problem(400, "camera.zoom", "camera takes eye,", "focus")
     api.post("/v1/render?width=5", json={"width": 6}).problem(400, "width", "twice")
     api.post("/v1/render", b'{"width": 5,}').problem(400, "line 1")
     api.post("/v1/render").problem(400, "no geometry")

@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 from test_animation import FACES, bent, figure
 
 import facetd
@@ -68,6 +68,30 @@ def test_each_view_is_its_cameras_own_picture(api, mesh, shading):
         assert list(alone) == list(views)
         for name, column in alone.items():
             assert np.array_equal(views[name][view], column), (view, name)
+
+
+def test_views_are_lit_alike_if_only_one_has_an_aperture(api, mesh):
+    sharp = {"eye": [4, -5, 2]}
+    views = columns(api, mesh, cameras=[sharp, sharp | {"aperture": 1e-9}])["color"].astype(int)
+    assert np.abs(views[0] - views[1]).mean() < 0.5
+
+
+def test_animated_cut_and_coloured_views_are_the_same_by_every_way(api):
+    """As columns, as a lossless WebP by a link and from the cache, and as an asynchronous job."""
+    cameras = [{"eye": [x, 2, 9], "target": [1, 0, 0], "distortion": BARREL} for x in (3, -3)]
+    request = {"mesh": api.upload(figure()), "animation": "bend", "shading": "path", "samples": 2, **SIZE}
+    request |= {"clip": [0, 0, 1, 0.1], "scalars": np.arange(len(FACES)), "background": "transparent"}
+    views = columns(api, **request, cameras=cameras, frames=2)["color"]
+    assert np.array_equal(views[1], columns(api, **request, camera=cameras[1], time=1)["color"])
+    request |= {"cameras": cameras, "frames": 2, "format": "webp", "quality": 100}
+    with facetd.Client(api.url) as client:
+        link = client.link(**request)
+    files = {api.get(link).ok().body for _ in range(4)}
+    job = submit(api, "/v1/render", json=request)
+    finish(api, job)
+    assert files == {api.get(f"{job}/result").ok().body}
+    film = Image.open(io.BytesIO(files.pop()))
+    assert np.array_equal([np.asarray(frame) for frame in ImageSequence.Iterator(film)], views)
 
 
 def test_a_volume_has_its_views_too(api):

@@ -1,13 +1,14 @@
 // The colour maps, each as evenly spaced samples of Matplotlib's, which are interpolated in sRGB.
 //
-// viridis, plasma, inferno and magma are by Nathaniel Smith, Stefan van der Walt and Eric Firing (CC0). turbo
-// is by Anton Mikhailov (Google, Apache 2.0), and coolwarm by Kenneth Moreland.
+// viridis, plasma, inferno and magma are by Nathaniel J. Smith and Stefan van der Walt, with Eric Firing for
+// viridis (CC0). turbo is by Anton Mikhailov (Copyright 2019 Google LLC, Apache-2.0). coolwarm is from
+// Kenneth Moreland's "Diverging Color Maps for Scientific Visualization".
 #include "kernels/render/scalars/colormaps.h"
 
 #include <string.h>
 
 const char *const COLORMAP_NAMES[] = {"viridis",  "plasma", "inferno", "magma", "turbo",
-                                      "coolwarm", "jet",    "grey",    NULL};
+                                      "coolwarm", "jet",    "grey",    "gray",  NULL};
 
 // In the order of the names. Each sample is "rrggbb".
 static const char *const SAMPLES[] = {
@@ -49,6 +50,8 @@ static const char *const SAMPLES[] = {
     "ff6800ff5d00ff5200ff4700ff3b00ff3000ff2500ff1a00fa0f00ed0400df0000d10000c40000b60000a800009b00008d0000"
     "800000",
     // grey
+    "000000ffffff",
+    // gray
     "000000ffffff",
 };
 

@@ -260,7 +260,7 @@ class Jobs(Generic[Outcome]):
             window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
             volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
             clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None,
             mesh: Mesh = None, scene: str | None = None, instances: Sequence[Object] | None = None,
             transform: Object | None = None, color: str | None = None, split: Literal['parts'] | None = None,
@@ -423,7 +423,7 @@ class Jobs(Generic[Outcome]):
             transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move a Bose-Einstein condensate, or find its ground state. Solves i dpsi/dt = (-laplacian / 2 + potential + interaction x
         |psi|^2) psi on a periodic grid of one to three dimensions, to second order in time.
@@ -484,7 +484,7 @@ class Jobs(Generic[Outcome]):
             transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move bodies that all attract each other. Sums all pairs, and takes leapfrog steps, which are symplectic and of second
         order. Gives the new state, or draws the bodies as glowing points.
@@ -541,7 +541,7 @@ class Jobs(Generic[Outcome]):
             transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Make a tile of wind-driven sea. Sums waves that are drawn from a spectrum, at any time. Gives grids, a mesh that tiles, or
         a picture.
@@ -610,7 +610,7 @@ class Jobs(Generic[Outcome]):
             transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Emit particles, and move them among the geometry. They fall, slow down, swirl and bounce, and pass through no wall at any
         speed. Gives the new state, or draws them with the geometry.
@@ -675,7 +675,7 @@ class Jobs(Generic[Outcome]):
             volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Move waves on a grid of water. Solves the wave equation to second order. Edges and obstacles reflect. Gives the new state,
         or its surface as a mesh or a picture.
@@ -762,7 +762,7 @@ class Jobs(Generic[Outcome]):
             volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh a raster or a formula with as few triangles as a tolerance allows. Refines a Delaunay triangulation of the samples
         until none is further from it than the tolerance, or until max_triangles.
@@ -817,7 +817,7 @@ class Jobs(Generic[Outcome]):
             transfer: Array = None, volume_mode: Literal['composite', 'max', 'slice'] | None = None, window: Array = None,
             volume_light: Literal['surface', 'shadowed', 'soft'] | None = None, volume_step: float | None = None,
             points: Array = None, colors: Array = None, radius: float | None = None, clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
         The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
@@ -862,7 +862,7 @@ class Jobs(Generic[Outcome]):
             window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
             volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
             clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Reduce a mesh's triangles, smooth it, or drop its small shells. A closed mesh stays closed. Open borders, parts, colours,
         materials and UVs are kept, and the error is measured both ways.
@@ -911,7 +911,7 @@ class Jobs(Generic[Outcome]):
             window: Array = None, volume_light: Literal['surface', 'shadowed', 'soft'] | None = None,
             volume_step: float | None = None, points: Array = None, colors: Array = None, radius: float | None = None,
             clip: Array = None, scalars: Array = None,
-            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey'] | None = None,
+            colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Subdivide a mesh by Catmull-Clark, Loop or bilinear rules. Follows OpenSubdiv, with its edge-only boundaries. Edges of
         more than two faces stay sharp. Parts, colours, materials and UVs carry over.

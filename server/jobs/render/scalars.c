@@ -36,10 +36,15 @@ bool scalars_plan(Job *job, const RenderParams *params, Error *error) {
         return FAIL(error, ERROR_INVALID, "range must have two different numbers, not %.15g twice",
                     params->range[0]);
     }
-    if (!params->scalars.given || job->geometry.mesh_count == 0) {
+    if (!params->scalars.given) {
         return true;
     }
     const size_t count = params->scalars.shape[0];
+    if (job->geometry.mesh_count == 0) {
+        return count == 0 || FAIL(error, ERROR_INVALID,
+                                  "scalars has %zu values, but there is no mesh and no point to colour%s",
+                                  count, params->volume.given ? "; a volume is coloured by transfer" : "");
+    }
     job->device_estimate += count * sizeof(float);
     bool fits = false;
     for (uint32_t mesh = 0; mesh < job->geometry.mesh_count; mesh++) {

@@ -37,7 +37,7 @@ static bool check_target(const Request *request, const char *target, Error *erro
 static bool post(Request *request, Error *error) {
     const LinkWish *wish = request->params;
     const LinkTerms terms = {clock_calendar() + wish->ttl, request->max_priority};
-    const char *target = link_spelling(wish->url, &request->pool, error);
+    const char *target = signed_link_spelling(wish->url, &request->pool, error);
     const char *link = target && check_target(request, target, error)
                            ? signer_sign(&request->service->signer, target, terms, &request->pool, error)
                            : NULL;
