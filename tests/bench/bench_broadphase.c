@@ -63,16 +63,26 @@ static bool check_first_rows(Bench *bench, const Trial *trial, const Pair *pairs
     return true;
 }
 
-static bool race_bullet(Bench *bench, const Trial *trial, const Pair *pairs, BenchRow *row) {
+typedef struct Race {
+    const Trial *trial;
+    const Pair *ours;
+} Race;
+
+static double run_bullet(Bench *bench, void *context) {
+    const Race *race = context;
     size_t count;
     double seconds;
-    Pair *theirs = bullet_find_pairs(trial->boxes, trial->count, &count, &seconds);
-    const bool same =
-        theirs && count == trial->found.count && memcmp(theirs, pairs, count * sizeof *pairs) == 0;
+    Pair *theirs = bullet_find_pairs(race->trial->boxes, race->trial->count, &count, &seconds);
+    const bool same = theirs && count == race->trial->found.count &&
+                      memcmp(theirs, race->ours, count * sizeof *theirs) == 0;
     free(theirs);
+    return same || FAIL(&bench->error, ERROR_INTERNAL, "Bullet finds other pairs") ? seconds : -1;
+}
+
+static bool race_bullet(Bench *bench, const Trial *trial, const Pair *pairs, BenchRow *row) {
     row->peer = "Bullet";
-    row->peer_value = seconds * 1e3;
-    return same || FAIL(&bench->error, ERROR_INTERNAL, "%s: Bullet finds other pairs", row->work);
+    row->peer_value = bench_time_peer(bench, run_bullet, &(Race){trial, pairs}) * 1e3;
+    return row->peer_value >= 0;
 }
 
 static bool run_trial(Bench *bench, Trial trial) {

@@ -86,6 +86,18 @@ static bool check_file(Subject *subject, const Color *pixels, Error *error) {
     return true;
 }
 
+typedef struct Race {
+    Subject *subject;
+    Color *pixels;
+} Race;
+
+static double run_libpng(Bench *bench, void *context) {
+    const Race *race = context;
+    const double start = clock_now();
+    PngWriter png = start_file(race->subject);
+    return png_writer_compress(&png, race->pixels, &bench->error) ? clock_now() - start : -1;
+}
+
 static bool measure(Bench *bench, Subject *subject, BenchRow time) {
     const size_t count = (size_t)subject->shape.width * subject->shape.height;
     Color *pixels = pool_alloc(&bench->pool, count, sizeof *pixels, &bench->error);
@@ -101,13 +113,11 @@ static bool measure(Bench *bench, Subject *subject, BenchRow time) {
         return false;
     }
     if (bench->peers) {
-        const double start = clock_now();
-        PngWriter png = start_file(subject);
-        if (!png_writer_compress(&png, pixels, &bench->error)) {
+        time.peer = size.peer = "libpng";
+        time.peer_value = bench_time_peer(bench, run_libpng, &(Race){subject, pixels}) * 1e3;
+        if (time.peer_value < 0) {
             return false;
         }
-        time.peer = size.peer = "libpng";
-        time.peer_value = (clock_now() - start) * 1e3;
         size.peer_value = (double)subject->file.size / 1e3;
         size.target = time.target ? 1.25 * size.peer_value : 0;
     }

@@ -62,6 +62,21 @@ static bool find_nearest(Bench *bench, void *context) {
     return true;
 }
 
+typedef struct Race {
+    const Embree *embree;
+    const Vec3 *points;
+    uint32_t count;
+    float *distances;
+} Race;
+
+static double run_embree(Bench *bench, void *context) {
+    (void)bench;
+    const Race *race = context;
+    const double start = clock_now();
+    embree_nearest(race->embree, race->points, race->count, race->distances);
+    return clock_now() - start;
+}
+
 static bool race_embree(Bench *bench, const Trial *trial, const Embree *embree, BenchRow *row) {
     const uint32_t count = min_u32((uint32_t)trial->points.shape[0], PEER_POINTS);
     float *distances = pool_alloc(&bench->pool, count, sizeof *distances, &bench->error);
@@ -69,11 +84,9 @@ static bool race_embree(Bench *bench, const Trial *trial, const Embree *embree, 
         return false;
     }
     row->peer = "Embree";
-    for (int run = 0; run < (bench->quick ? 1 : 3); run++) {
-        const double start = clock_now();
-        embree_nearest(embree, trial->points.host.data, count, distances);
-        row->peer_value = max_f64(count / (clock_now() - start) / 1e6, row->peer_value);
-    }
+    row->peer_value =
+        count /
+        bench_time_peer(bench, run_embree, &(Race){embree, trial->points.host.data, count, distances}) / 1e6;
     for (uint32_t point = 0; point < count; point++) {
         if (!(fabsf(distances[point] - trial->answers[point]) <=
               1e-4F * top_level_reach(&trial->subject.top_level))) {

@@ -44,6 +44,14 @@ static bool build(Bench *bench, void *context) {
     return ok;
 }
 
+static double build_with_embree(Bench *bench, void *mesh) {
+    Pool pool = {0};
+    const Embree *embree = embree_build(mesh, 0, false, &pool, &bench->error);
+    const double seconds = embree ? embree_build_seconds(embree) : -1;
+    pool_clear(&pool);
+    return seconds;
+}
+
 static bool time_build(Bench *bench, Trial *trial) {
     const Mesh *mesh = &trial->subject.mesh;
     trial->source =
@@ -53,12 +61,12 @@ static bool time_build(Bench *bench, Trial *trial) {
     snprintf(note, sizeof note, "%u triangles; %.1f bytes each stay on the device", mesh->triangle_count,
              (double)trial->subject.arena.bytes / mesh->triangle_count);
     const double seconds = bench_time(bench, build, trial);
-    if (seconds < 0) {
+    const double peer = trial->embree ? bench_time_peer(bench, build_with_embree, &trial->subject.mesh) : 0;
+    if (seconds < 0 || peer < 0) {
         return false;
     }
-    bench_report(bench,
-                 (BenchRow){work, seconds * 1e3, "ms", trial->build_target, trial->embree ? "Embree" : NULL,
-                            trial->embree ? embree_build_seconds(trial->embree) * 1e3 : 0, note});
+    bench_report(bench, (BenchRow){work, seconds * 1e3, "ms", trial->build_target,
+                                   trial->embree ? "Embree" : NULL, peer * 1e3, note});
     return stream_finish(bench->stream, &bench->error);
 }
 
@@ -68,7 +76,23 @@ static bool cast(Bench *bench, void *context) {
     return true;
 }
 
-// Embree's best of three on the first rays, whose hits must be ours.
+typedef struct Race {
+    const Embree *embree;
+    const float *rays;
+    uint32_t count;
+    float *t;
+    uint32_t *triangles;
+} Race;
+
+static double cast_with_embree(Bench *bench, void *context) {
+    (void)bench;
+    const Race *race = context;
+    const double start = clock_now();
+    embree_cast(race->embree, race->rays, race->count, race->t, race->triangles);
+    return clock_now() - start;
+}
+
+// Embree casts the first rays, and its hits must be ours.
 static bool race_embree(Bench *bench, const Trial *trial, const float *rays, const float *our_t,
                         BenchRow *row) {
     const uint32_t count = trial->batch.source.kind == SOURCE_CAMERA
@@ -80,11 +104,9 @@ static bool race_embree(Bench *bench, const Trial *trial, const float *rays, con
         return false;
     }
     row->peer = "Embree";
-    for (int run = 0; run < (bench->quick ? 1 : 3); run++) {
-        const double start = clock_now();
-        embree_cast(trial->embree, rays, count, t, triangles);
-        row->peer_value = max_f64(count / (clock_now() - start) / 1e6, row->peer_value);
-    }
+    row->peer_value =
+        count / bench_time_peer(bench, cast_with_embree, &(Race){trial->embree, rays, count, t, triangles}) /
+        1e6;
     const float tolerance = 1e-4F * top_level_reach(&trial->batch.top_level);
     uint32_t disagreeing = 0;
     for (uint32_t ray = 0; ray < count; ray++) {

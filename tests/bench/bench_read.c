@@ -150,13 +150,21 @@ static bool measure_peak(Bench *bench, Reading *reading) {
     return heap_charge(reading->heap, BUDGET, &bench->error) && read_once(bench, reading);
 }
 
-// With no post-processing. 0 if it fails.
-static double assimp_speed(Bytes file, const char *hint) {
+typedef struct Race {
+    Bytes file;
+    const char *hint;
+} Race;
+
+// With no post-processing. A file that Assimp cannot read has no peer.
+static double read_with_assimp(Bench *bench, void *context) {
+    (void)bench;
+    const Race *race = context;
     const double start = clock_now();
-    const struct aiScene *scene = aiImportFileFromMemory((const char *)file.data, file.size, 0, hint);
-    const double speed = scene ? (double)file.size / (clock_now() - start) / 1e6 : 0;
+    const struct aiScene *scene =
+        aiImportFileFromMemory((const char *)race->file.data, race->file.size, 0, race->hint);
+    const double seconds = scene ? clock_now() - start : -1;
     aiReleaseImport(scene);
-    return speed;
+    return seconds;
 }
 
 static bool measure(Bench *bench, const Workload *workload, const char *model_name, Reading *reading) {
@@ -165,7 +173,10 @@ static bool measure(Bench *bench, const Workload *workload, const char *model_na
         return false;
     }
     const double peer =
-        bench->peers && workload->assimp_hint ? assimp_speed(reading->file, workload->assimp_hint) : 0;
+        bench->peers && workload->assimp_hint
+            ? size / bench_time_peer(bench, read_with_assimp, &(Race){reading->file, workload->assimp_hint}) /
+                  1e6
+            : 0;
     char work[200], note[100];
     snprintf(work, sizeof work, "Read %s, %s", workload->name, model_name);
     snprintf(note, sizeof note, "%u triangles, %.1f MB, %.1f ms", reading->model->triangle_count, size / 1e6,

@@ -115,26 +115,38 @@ static bool simplify(Bench *bench, void *context) {
     return ok;
 }
 
+typedef struct Race {
+    const Mesh *given;
+    Mesh *made;
+} Race;
+
+static double run_library(Bench *bench, void *context) {
+    (void)bench;
+    const Mesh *given = ((Race *)context)->given;
+    Mesh *made = ((Race *)context)->made;
+    const size_t count = 3 * (size_t)given->triangle_count;
+    const double start = clock_now();
+    const size_t left = meshopt_simplify((uint32_t *)made->triangles, (const uint32_t *)given->triangles,
+                                         count, &given->positions->x, given->vertex_count, sizeof(Vec3),
+                                         count / 3 / SIMPLIFIED_BY * 3, 1, 0, NULL);
+    made->vertex_count =
+        (uint32_t)meshopt_optimizeVertexFetch(made->positions, (uint32_t *)made->triangles, left,
+                                              given->positions, given->vertex_count, sizeof(Vec3));
+    made->triangle_count = (uint32_t)(left / 3);
+    return clock_now() - start;
+}
+
 // The library alone, on the mesh as the file has it. Its result is measured as ours is, but not in its time.
 static bool race_library(Bench *bench, Trial *trial, BenchRow *row) {
     const Mesh *given = &trial->mesh;
-    const size_t count = 3 * (size_t)given->triangle_count;
     Mesh made = {.positions = pool_alloc(&bench->pool, given->vertex_count, sizeof(Vec3), &bench->error),
                  .triangles =
                      pool_alloc(&bench->pool, given->triangle_count, sizeof(Triangle), &bench->error)};
     if (!made.positions || !made.triangles) {
         return false;
     }
-    const double start = clock_now();
-    const size_t left = meshopt_simplify((uint32_t *)made.triangles, (const uint32_t *)given->triangles,
-                                         count, &given->positions->x, given->vertex_count, sizeof(Vec3),
-                                         count / 3 / SIMPLIFIED_BY * 3, 1, 0, NULL);
-    made.vertex_count =
-        (uint32_t)meshopt_optimizeVertexFetch(made.positions, (uint32_t *)made.triangles, left,
-                                              given->positions, given->vertex_count, sizeof(Vec3));
-    made.triangle_count = (uint32_t)(left / 3);
     row->peer = "meshoptimizer";
-    row->target = row->peer_value = (clock_now() - start) * 1e3;
+    row->target = row->peer_value = bench_time_peer(bench, run_library, &(Race){given, &made}) * 1e3;
 
     Deviation deviation = {
         .original = trial->placed, .area = trial->topology.moments.area, .tolerance = INFINITY};

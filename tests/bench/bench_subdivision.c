@@ -60,7 +60,15 @@ static bool subdivide_and_drop(Bench *bench, void *workload) {
     return ok;
 }
 
-static bool check_against_peer(Bench *bench, Workload *workload, double *peer_seconds) {
+static double run_opensubdiv(Bench *bench, void *spec) {
+    Pool pool = {0};
+    PeerSurface theirs;
+    const double seconds = opensubdiv_refine(spec, &pool, &theirs, &bench->error) ? theirs.seconds : -1;
+    pool_clear(&pool);
+    return seconds;
+}
+
+static bool check_against_peer(Bench *bench, Workload *workload) {
     const Subdivision *ours = &workload->subdivision;
     Pool pool = {0};
     Arena arena = {0};
@@ -77,7 +85,6 @@ static bool check_against_peer(Bench *bench, Workload *workload, double *peer_se
         ok = distance < 1e-5 ||
              FAIL(&bench->error, ERROR_INTERNAL, "%s: %g from OpenSubdiv", workload->name, distance);
     }
-    *peer_seconds = theirs.seconds;
     arena_clear(&arena);
     pool_clear(&pool);
     return ok;
@@ -90,8 +97,8 @@ static bool time_workload(Bench *bench, Workload *workload, uint32_t side) {
     }
     const bool with_peer = bench->peers && !spec->displacement.formula;
     const double seconds = bench_time(bench, subdivide_and_drop, workload);
-    double peer_seconds = 0;
-    if (seconds < 0 || (with_peer && !check_against_peer(bench, workload, &peer_seconds))) {
+    const double peer_seconds = with_peer ? bench_time_peer(bench, run_opensubdiv, spec) : 0;
+    if (seconds < 0 || peer_seconds < 0 || (with_peer && !check_against_peer(bench, workload))) {
         return false;
     }
     char note[128];

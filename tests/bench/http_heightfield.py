@@ -1,6 +1,5 @@
 """Height fields through HTTP, beside Delatin at the same tolerance. The bound is checked at every sample."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -24,14 +23,18 @@ def mountains(side: int) -> Any:
     return heights
 
 
-def run_delatin(heights: Any, tolerance: float) -> tuple[float, int]:
+def run_delatin(bench: Bench, heights: Any, tolerance: float) -> tuple[float, int]:
     """Its milliseconds and triangles."""
     from pydelatin import Delatin
 
     samples = heights.astype(np.float32)
-    start = time.perf_counter()
-    mesh = Delatin(samples, width=heights.shape[1], height=heights.shape[0], max_error=tolerance)
-    return (time.perf_counter() - start) * 1e3, len(mesh.triangles)
+    counts = []
+
+    def refine() -> None:
+        mesh = Delatin(samples, width=heights.shape[1], height=heights.shape[0], max_error=tolerance)
+        counts.append(len(mesh.triangles))
+
+    return median_ms(bench, refine), counts[0]
 
 
 def compare(bench: Bench, work: str, body: bytes, heights: Any, tolerance: float, **params: Any) -> None:
@@ -47,7 +50,7 @@ def compare(bench: Bench, work: str, body: bytes, heights: Any, tolerance: float
     times: dict[str, Any] = {"note": f"{reply.timing()['compute']:.1f} ms of it on the device"}
     counts: dict[str, Any] = {"note": f"true error {error:.3f}"}
     if bench.peers:
-        peer_ms, peer_count = run_delatin(heights, tolerance)
+        peer_ms, peer_count = run_delatin(bench, heights, tolerance)
         times |= {"peer": "pydelatin", "peer_value": peer_ms}
         counts |= {"peer": "pydelatin", "peer_value": peer_count}
         counts["target"] = int(MOST_TRIANGLES_PER_DELATIN * peer_count)

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -23,15 +22,12 @@ def measure(bench: Bench, work: str, request: Callable[[], Reply], **peer: Any) 
     report(bench, work, milliseconds, "ms", **peer, note=note)
 
 
-def scikit_image(volume: Any, ours: Reply) -> dict[str, Any]:
+def scikit_image(bench: Bench, volume: Any, ours: Reply) -> dict[str, Any]:
     marching_cubes = importlib.import_module("skimage.measure").marching_cubes
-    marching_cubes(volume[:16, :16, :16], 0)
-    start = time.perf_counter()
     vertices, faces, _, _ = marching_cubes(volume, 0)
-    seconds = time.perf_counter() - start
     area = area_and_volume({"vertices": vertices, "faces": faces})[0]
     assert abs(area_and_volume(ours.npz())[0] / area - 1) < 1e-3
-    return {"peer": "scikit-image", "peer_value": seconds * 1e3}
+    return {"peer": "scikit-image", "peer_value": median_ms(bench, lambda: marching_cubes(volume, 0))}
 
 
 def gyroid_volume(bench: Bench) -> Any:
@@ -48,7 +44,7 @@ def gyroid(bench: Bench, work: str) -> None:
         return bench.api.post("/v1/tessellate/isosurface", body, format="npz").ok()
 
     with_peer = bench.peers and importlib.util.find_spec("skimage")
-    measure(bench, work, request, **(scikit_image(volume, request()) if with_peer else {}))
+    measure(bench, work, request, **(scikit_image(bench, volume, request()) if with_peer else {}))
 
 
 def meshed_and_drawn(bench: Bench, work: str) -> None:

@@ -4,7 +4,6 @@ import io
 import json
 import math
 import sys
-import time
 import zipfile
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from http_render import model
 
 import facetd
-from support.bench import Bench, main, report
+from support.bench import Bench, main, median_ms, report
 
 PASSES = ["color", "depth", "label"]
 
@@ -59,25 +58,20 @@ def run(bench: Bench) -> None:
     request |= {"width": width, "height": height}
     check(bench, request)
 
-    def row(
-        way: str, call: Callable[[], tuple[int, object]], runs: int = 1, target: int | None = 1000
-    ) -> None:
-        work = f"1,000 views of 640 x 480, {way}"
+    def row(way: str, call: Callable[[], tuple[int, object]], target: int | None = 1000) -> None:
+        work, answers = f"1,000 views of 640 x 480, {way}", []
         if not bench.wants(work):
             return
-        for _ in range(runs):
-            start = time.perf_counter()
-            size, timing = call()
-            seconds = time.perf_counter() - start
-            if bench.profile:
-                print(f"    {way}: {seconds * 1e3:.0f} ms, {timing}", file=sys.stderr)
-        report(bench, work, count / seconds, "views/s", target=target, note=f"{name}, {size / 1e6:,.0f} MB")
+        ms = median_ms(bench, lambda: answers.append(call()))
+        size, timing = answers[-1]
+        if bench.profile:
+            print(f"    {way}: {timing}", file=sys.stderr)
+        report(bench, work, count / ms * 1e3, "views/s", target=target, note=f"{name}, {size / 1e6:,.0f} MB")
 
-    # The first run of an npz touches its gigabytes of memory for the first time.
     flat = {"shading": "flat", "samples": 1}
     row("zip", lambda: drained(bench, request | {"format": "zip"}))
     row("zip, flat", lambda: drained(bench, request | flat | {"format": "zip"}), target=None)
-    row("npz by TCP", lambda: drained(bench, request | {"format": "npz"}), runs=2)
+    row("npz by TCP", lambda: drained(bench, request | {"format": "npz"}))
     with facetd.Client(bench.daemon.unix_address) as client:
 
         def shared() -> tuple[int, object]:
@@ -85,7 +79,7 @@ def run(bench: Bench) -> None:
             assert views.label[-1].max() == 0
             return sum(views[each].nbytes for each in PASSES), views.timing
 
-        row("npz by shared memory", shared, runs=2)
+        row("npz by shared memory", shared)
 
 
 if __name__ == "__main__":

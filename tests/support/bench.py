@@ -18,7 +18,7 @@ from support.client import Client
 from support.daemon import BUILD, DATA, Daemon
 
 ENOUGH_SECONDS = 0.5
-FEWEST_RUNS = 5
+FEWEST_RUNS = 3
 
 
 @dataclass
@@ -75,7 +75,7 @@ def report(bench: Bench, work: str, value: float, unit: str, **more: Any) -> Non
 
 
 def median_ms(bench: Bench, work: Callable[[], object]) -> float:
-    """Of half a second's runs, after a warm-up."""
+    """Of half a second's runs, and at least three, after a warm-up. Peers are timed by it too."""
     times: list[float] = []
     while len(times) <= (1 if bench.quick else FEWEST_RUNS) or (
         not bench.quick and sum(times[1:]) < ENOUGH_SECONDS

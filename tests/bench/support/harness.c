@@ -42,19 +42,25 @@ static void record(void *context, Stream *stream, const char *name) {
     profile->last = clock_now();
 }
 
-static double time_once(Bench *bench, bool (*work)(Bench *, void *), void *context) {
+typedef struct Work {
+    bool (*run)(Bench *, void *);
+    void *context;
+} Work;
+
+static double time_once(Bench *bench, void *context) {
+    const Work *work = context;
     const ScratchMark mark = stream_mark(bench->stream);
     const double start = clock_now();
-    const bool ok = work(bench, context) && stream_wait(bench->stream, &bench->error);
+    const bool ok = work->run(bench, work->context) && stream_wait(bench->stream, &bench->error);
     const double seconds = clock_now() - start;
     stream_release(bench->stream, mark);
     return ok ? seconds : -1;
 }
 
-static void profile_once(Bench *bench, bool (*work)(Bench *, void *), void *context) {
+static void profile_once(Bench *bench, Work *work) {
     Profile *profile = bench->times;
     *profile = (Profile){.recording = true, .last = clock_now()};
-    time_once(bench, work, context);
+    time_once(bench, work);
     profile->recording = false;
     for (size_t at = 0; at < profile->count; at++) {
         fprintf(stderr, "    %-32s %5u x %10.3f ms\n", profile->operations[at].name,
@@ -66,25 +72,31 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-double bench_time(Bench *bench, bool (*work)(Bench *, void *), void *context) {
-    const double warm_up = time_once(bench, work, context);
+double bench_time_peer(Bench *bench, double (*once)(Bench *, void *), void *context) {
+    const double warm_up = once(bench, context);
     if (warm_up < 0 || bench->quick) {
         return warm_up;
     }
     double runs[MOST_RUNS], total = 0;
     size_t count = 0;
     for (; count < FEWEST_RUNS || (count < MOST_RUNS && total < ENOUGH_SECONDS); count++) {
-        runs[count] = time_once(bench, work, context);
+        runs[count] = once(bench, context);
         if (runs[count] < 0) {
             return -1;
         }
         total += runs[count];
     }
-    if (bench->profile) {
-        profile_once(bench, work, context);
-    }
     qsort(runs, count, sizeof *runs, ascending);
     return runs[count / 2];
+}
+
+double bench_time(Bench *bench, bool (*work)(Bench *, void *), void *context) {
+    Work ours = {work, context};
+    const double seconds = bench_time_peer(bench, time_once, &ours);
+    if (seconds >= 0 && bench->profile && !bench->quick) {
+        profile_once(bench, &ours);
+    }
+    return seconds;
 }
 
 bool bench_wants(const Bench *bench, const char *workload) {

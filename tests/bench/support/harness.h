@@ -40,6 +40,9 @@ bool bench_wants(const Bench *bench, const char *workload);
 // released between runs. Negative on failure, with bench->error.
 double bench_time(Bench *bench, bool (*work)(Bench *bench, void *context), void *context);
 
+// The same for a peer. `once` runs it and returns its seconds, so that it can leave out the adapter's own.
+double bench_time_peer(Bench *bench, double (*once)(Bench *bench, void *context), void *context);
+
 void bench_report(const Bench *bench, BenchRow row);
 
 // A file's bytes, in the bench's pool.
