@@ -101,6 +101,7 @@ static bool redeem_link(Exchange *exchange, Error *error) {
     }
     exchange->grant = (Grant){ROLE_RUN, terms.max_priority, "(link)"};
     exchange->request.link_expires = terms.expires;
+    exchange->request.link_scene = terms.scene;
     return true;
 }
 

@@ -32,6 +32,7 @@ struct Request {
     bool respond_async;
     bool skips_cache;          // its picture is drawn, even if the cache has it
     double link_expires;       // if it came by a signed link, by clock_calendar; or 0
+    Digest link_scene;         // the version of the scene that such a link was made for
     int max_priority;          // a job that asks for a higher one gets this
     bool replayed;             // it comes from the journal, which has its priority and deadline
     const Scene *frozen_scene; // in place of the scene that it names

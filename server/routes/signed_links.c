@@ -19,7 +19,7 @@ static const Param WISH[] = {
 };
 
 // A link that could never work is refused now, with the error that its picture would have had.
-static bool check_target(const Request *request, const char *target, Error *error) {
+static bool check_target(const Request *request, const char *target, Digest *scene, Error *error) {
     if (strlen(target) > LONGEST_TARGET) {
         return FAIL(error, ERROR_INVALID, "url has %zu bytes; a link takes %d. Store a scene, and name that",
                     strlen(target), LONGEST_TARGET);
@@ -27,7 +27,7 @@ static bool check_target(const Request *request, const char *target, Error *erro
     Request trial;
     request_init(&trial, request->service);
     const bool ok = request_route(&trial, "HEAD", target, error) && trial.route->form
-                        ? run_check(&trial, error) || FAIL_WITHIN(error, "url")
+                        ? run_check(&trial, scene, error) || FAIL_WITHIN(error, "url")
                         : FAIL(error, ERROR_INVALID,
                                "url must be a picture's path and query, such as /v1/render?mesh=ID");
     request_clear(&trial);
@@ -36,9 +36,9 @@ static bool check_target(const Request *request, const char *target, Error *erro
 
 static bool post(Request *request, Error *error) {
     const LinkWish *wish = request->params;
-    const LinkTerms terms = {clock_calendar() + wish->ttl, request->max_priority};
+    LinkTerms terms = {.expires = clock_calendar() + wish->ttl, .max_priority = request->max_priority};
     const char *target = signed_link_spelling(wish->url, &request->pool, error);
-    const char *link = target && check_target(request, target, error)
+    const char *link = target && check_target(request, target, &terms.scene, error)
                            ? signer_sign(&request->service->signer, target, terms, &request->pool, error)
                            : NULL;
     return link && reply_header(&request->reply, "Cache-Control", "no-store") &&
@@ -48,7 +48,7 @@ static bool post(Request *request, Error *error) {
 
 static const Route ROUTES[] = {
     {"POST", "/v1/links", ROLE_RUN, "sign_link", "Sign a link to one picture",
-     "Anyone who has the link can GET that picture with no token, until it expires or the key is changed.",
+     "Anyone who has the link can GET that picture with no token, until it expires, or the key or its scene is changed.",
      EXECUTOR_BULK, .handle = post, ROUTE_PARAMS(WISH, LinkWish), .statuses = {200}, .schema = "Link"},
     {0},
 };

@@ -23,12 +23,13 @@ const char *attempt_etag(const Attempt *attempt, Error *error) {
                        digest_shortened(digest_of_fields(fields, COUNT_OF(fields))).text);
 }
 
-// A scene may change under its name. What a link gives may lie in shared caches, but not past its expiry.
+// A scene may change under its name, though not under a link. What a link gives may lie in shared caches, but
+// not past its expiry.
 const char *attempt_cache_control(const Attempt *attempt) {
     Request *request = attempt->request;
     const bool by_link = request->link_expires > 0;
-    if (attempt->scene) {
-        return by_link ? "public, no-cache" : "no-cache";
+    if (attempt->scene && !by_link) {
+        return "no-cache";
     }
     const double seconds = by_link
                                ? clamp_f64(floor(request->link_expires - clock_calendar()), 0, FRESH_SECONDS)

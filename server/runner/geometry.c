@@ -3,6 +3,7 @@
 #include "protocol/mesh/read.h"
 #include "server/jobs/variants.h"
 #include "server/runner/run.h"
+#include "server/store/scenes.h"
 
 // ---- Meshes.
 
@@ -186,6 +187,13 @@ static bool place_layout(Link *link, const Layout *layout, Error *error) {
                                FAIL(error, ERROR_INVALID, "time needs an instance that has an animation");
 }
 
+// A signed link gives one picture, and not whatever is later stored under its scene's name.
+static bool check_scene_version(const Request *request, const Item *item, Error *error) {
+    return request->link_expires == 0 ||
+           strcmp(scene_version(&item->record).text, request->link_scene.text) == 0 ||
+           FAIL(error, ERROR_FORBIDDEN, "the scene has changed since the link was made");
+}
+
 // The chain has its own view of the scene, so it does not stand in the way of a change or a deletion. The
 // journal keeps a copy of one scene with a job.
 static bool find_scene(Attempt *attempt, const char *name, Error *error) {
@@ -200,7 +208,9 @@ static bool find_scene(Attempt *attempt, const char *name, Error *error) {
     if (!attempt->scene) {
         attempt->scene_item = store_hold(&attempt->request->service->store, (Key){SCENES, name},
                                          attempt->request->received, &attempt->pool, error);
-        attempt->scene = attempt->scene_item ? &attempt->scene_item->scene : NULL;
+        if (attempt->scene_item && check_scene_version(attempt->request, attempt->scene_item, error)) {
+            attempt->scene = &attempt->scene_item->scene;
+        }
     }
     return attempt->scene != NULL;
 }

@@ -5,6 +5,7 @@
 #include "server/metrics/metrics.h"
 #include "server/router/dispatch.h"
 #include "server/runner/run.h"
+#include "server/store/scenes.h"
 
 typedef enum Phase { PHASE_DECODE, PHASE_COMPUTE, PHASE_ENCODE } Phase;
 
@@ -362,7 +363,12 @@ bool run_prepare(Request *request, Error *error) {
            (!session || request_enter_session(request, session, error));
 }
 
-bool run_check(Request *request, Error *error) {
+bool run_check(Request *request, Digest *scene, Error *error) {
     request->skips_cache = true;
-    return run_prepare(request, error) && decode(request->state, error) != STEP_FAILED;
+    if (!run_prepare(request, error) || decode(request->state, error) == STEP_FAILED) {
+        return false;
+    }
+    const Item *item = ((const Run *)request->state)->attempt.scene_item;
+    *scene = item ? scene_version(&item->record) : (Digest){0};
+    return true;
 }

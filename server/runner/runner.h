@@ -23,5 +23,6 @@ typedef struct Deferral {
 // For the `prepare` of a route that has a `form`: makes the request's task a job.
 bool run_prepare(Request *request, Error *error);
 
-// Reads and checks a routed HEAD request on this thread, without the queue.
-bool run_check(Request *request, Error *error);
+// Reads and checks a routed HEAD request on this thread, without the queue. Gives the version of the
+// stored scene that it names, if it names one.
+bool run_check(Request *request, Digest *scene, Error *error);

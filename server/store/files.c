@@ -103,6 +103,11 @@ uint64_t file_size(const FileName *name) {
     return strtoull(name->text, NULL, 16);
 }
 
+Bytes file_fingerprint(const FileName *name) {
+    const char *random = strrchr(name->text, '-');
+    return bytes_of(name->text, random ? (size_t)(random - name->text) : 0);
+}
+
 static const char *next_file(DIR *listing) {
     const struct dirent *entry;
     while ((entry = readdir(listing)) && entry->d_name[0] == '.') {

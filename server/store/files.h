@@ -54,6 +54,9 @@ void files_touch(Files *files, const FileName *name);
 FileName file_named(const char *text); // NULL for none
 uint64_t file_size(const FileName *name);
 
+// The part of the name that files with equal content share: the size and the checksum.
+Bytes file_fingerprint(const FileName *name);
+
 uint64_t files_used(const Files *files);
 void files_count(Files *files, int64_t more_bytes);
 

@@ -106,6 +106,11 @@ bool scene_put_transform(Store *store, const char *name, Precondition preconditi
                       error);
 }
 
+Digest scene_version(const Record *record) {
+    const Bytes fields[] = {file_fingerprint(&record->file), bytes_of_text(record->document)};
+    return digest_shortened(digest_of_fields(fields, COUNT_OF(fields)));
+}
+
 bool scene_write_summary(const Record *record, Output *output, Error *error) {
     Pool pool = {.heap = output->pool->heap};
     const json_t *document = json_read(bytes_of_text(record->document), &pool, error);

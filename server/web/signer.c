@@ -16,7 +16,7 @@
 
 enum { SHORTEST_KEY = 32, SIGNATURE_BYTES = 16, SIGNATURE_LENGTH = 2 * SIGNATURE_BYTES };
 
-static const char EXPIRES[] = "&expires=", MAX_PRIORITY[] = "&max-priority=", SIGNATURE[] = "&signature=";
+static const char EXPIRES[] = "&expires=", SCENE_VERSION[] = "&scene-version=", MAX_PRIORITY[] = "&max-priority=", SIGNATURE[] = "&signature=";
 
 // ---- The key.
 
@@ -129,7 +129,8 @@ const char *signed_link_spelling(const char *target, Pool *pool, Error *error) {
 }
 
 const char *signer_sign(Signer *signer, const char *target, LinkTerms terms, Pool *pool, Error *error) {
-    const char *text = pool_format(pool, error, "%s%s%.0f%s%d", target, EXPIRES, terms.expires * 1000,
+    const char *text = pool_format(pool, error, "%s%s%.0f%s%s%s%d", target, EXPIRES, terms.expires * 1000,
+terms.scene.text[0] ? SCENE_VERSION : "", terms.scene.text,
                                    MAX_PRIORITY, terms.max_priority);
     Digest signature;
     return text && sign(signer, bytes_of_text(text), &signature, error)
@@ -141,14 +142,14 @@ bool is_signed_link(const char *target) {
     return strstr(strchrnul(target, '?'), SIGNATURE) != NULL;
 }
 
-// Cuts a term off the end of a text that signer_sign wrote.
-static double take_term(char *text, const char *name) {
+// Cuts a term off the end of a text that signer_sign wrote, and gives its value: "" if it is not there.
+static const char *take_term(char *text, const char *name) {
     char *term = strrchr(text, '&');
     if (!term || strncmp(term, name, strlen(name)) != 0) {
-        return 0;
+        return "";
     }
     *term = '\0';
-    return strtod(term + strlen(name), NULL);
+    return term + strlen(name);
 }
 
 bool signer_redeem(Signer *signer, char *link, LinkTerms *terms, Error *error) {
@@ -164,8 +165,9 @@ bool signer_redeem(Signer *signer, char *link, LinkTerms *terms, Error *error) {
             "the link's signature does not match: the link was changed, or the key was (link-key-file)");
     }
     *end = '\0';
-    terms->max_priority = (int)take_term(link, MAX_PRIORITY);
-    terms->expires = take_term(link, EXPIRES) / 1000;
+    terms->max_priority = (int)strtol(take_term(link, MAX_PRIORITY), NULL, 10);
+    snprintf(terms->scene.text, sizeof terms->scene.text, "%s", take_term(link, SCENE_VERSION));
+    terms->expires = strtod(take_term(link, EXPIRES), NULL) / 1000;
     return clock_calendar() < terms->expires || FAIL(error, ERROR_FORBIDDEN, "the link has expired");
 }
 

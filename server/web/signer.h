@@ -1,6 +1,6 @@
 // Signed links, which stand in for a token. A link is a target with its terms and a signature at the end:
 //
-//     /v1/render?mesh=ID&width=256 &expires=MILLISECONDS &max-priority=N &signature=HEX
+//     /v1/render?mesh=ID&width=256 &expires=MILLISECONDS [&scene-version=HEX] &max-priority=N &signature=HEX
 //
 // The signature is an HMAC-SHA-256 of every byte before it, as it is sent. Nothing is decoded or sorted
 // first, so no two readings of a query can disagree about what was signed.
@@ -22,6 +22,7 @@ typedef struct Signer {
 typedef struct LinkTerms {
     double expires;   // by clock_calendar
     int max_priority; // that of the token that made it
+    Digest scene;     // the version of the scene that it shows; empty if it names none
 } LinkTerms;
 
 // Reads link-key-file, or without that setting a file of the state or the shared directory, which is made if

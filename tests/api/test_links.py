@@ -138,9 +138,32 @@ def test_odd_text_is_spelt_so_that_clients_leave_it_alone(api):
     assert (
         reply.body == api.post("/v1/render", scene=name, width=9, height=8, camera={"eye": [0, -1, 5]}).body
     )
-    assert reply.headers["Cache-Control"] == "public, no-cache"
     api.delete(path).ok()
     api.get(link).problem(404)
+
+
+@pytest.mark.any_keeper
+def test_a_link_never_shows_a_later_state_of_its_scene(api):
+    path, scene = "/v1/scenes/shelf", {"instances": [{"mesh": upload_square(api), "color": "ff0000"}]}
+    url = f"/v1/render?scene=shelf&{SMALL}"
+    api.put(path, json=scene).ok()
+    link = signed(api, url)
+    first = api.get(link).ok()
+    assert first.headers["Cache-Control"].startswith("public, max-age=")
+    api.get(re.sub(r"&scene-version=\w+", "", link)).problem(403, "signature")
+    for part, edit in [
+        ("", {"instances": [{**scene["instances"][0], "color": "0000ff"}]}),
+        ("/camera", {"azimuth": 10}),
+        ("/instances/0/transform", {"scale": [1, 2, 1]}),
+    ]:
+        api.put(path + part, json=edit).ok()
+        edited = api.get(signed(api, url)).ok()
+        assert edited.body != first.body
+        for headers in {}, {"If-None-Match": edited.headers["ETag"]}:
+            api.get(link, headers=headers).problem(403, "scene has changed")
+        api.put(path, json=scene).ok()
+        assert api.get(link).ok().body == first.body
+    api.delete(path).ok()
 
 
 @pytest.mark.parametrize(

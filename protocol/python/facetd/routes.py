@@ -1115,8 +1115,8 @@ class Routes:
         return self._route('GET', '/v1/jobs/{id}/result', None, locals())
 
     def sign_link(self, *, url: str, ttl: float | None = None) -> Result:
-        """Sign a link to one picture. Anyone who has the link can GET that picture with no token, until it expires or the key is
-        changed.
+        """Sign a link to one picture. Anyone who has the link can GET that picture with no token, until it expires, or the key or
+        its scene is changed.
 
         url: Required. The path and query of the picture: /v1/render?mesh=ID&width=256.
         ttl: Seconds until the link expires. Default 3600.
