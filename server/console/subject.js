@@ -2,6 +2,7 @@
 
 const MOST_PARTS = 200;
 const MOST_TRIANGLES_CHECKED_UNASKED = 2e6;
+const MOST_INSTANCES_SEARCHED_FOR_CLIPS = 10000;
 const SAMPLE = {
   formula: "(sin(x)*cos(y) + sin(y)*cos(z) + sin(z)*cos(x))^2 + ((x*x + y*y + z*z) / 36)^12 / 8 - 0.125",
   domain: [-6.2, -6.2, -6.2, 6.2, 6.2, 6.2],
@@ -55,6 +56,34 @@ function showDependentControls() {
   $("play").hidden = controls.time.hidden = !controls.animation.value;
 }
 
+// A scene has no pose without its clips, so it has no "none".
+function offerClips(offered) {
+  clips = offered;
+  const options = clips.map((clip, number) => new Option(clip.name || `Clip ${number}`, number));
+  controls.animation.replaceChildren(...(subject.mesh ? [new Option("none", "")] : []), ...options);
+  controls.time.value = 0;
+  $("clips").hidden = clips.length === 0;
+  showDependentControls();
+}
+
+// The instances' clips play together, for as long as the longest.
+async function offerSceneClip() {
+  const asked = subject;
+  const { instances } = await callForJson(`v1/scenes/${encodeURIComponent(asked.name)}`);
+  const records = new Map();
+  let duration = 0;
+  for (const { mesh, animation } of instances.filter((instance) => "animation" in instance)) {
+    if (!records.has(mesh)) records.set(mesh, await callForJson(`v1/meshes/${mesh}`));
+    if (subject !== asked) return;
+    const { animations } = records.get(mesh);
+    const clip = animations.find(({ name }) => name === animation) ?? animations[animation];
+    duration = Math.max(duration, clip.duration);
+  }
+  if (duration === 0) return;
+  offerClips([{ name: "the scene's", duration }]);
+  reframe();
+}
+
 function choose(chosen) {
   ++newestLoad;
   checking?.abort();
@@ -67,13 +96,11 @@ function choose(chosen) {
   $("welcome").hidden = true;
   notify("");
 
-  const clips = (mesh?.animations ?? []).map((clip, number) => new Option(clip.name || `Clip ${number}`, number));
-  controls.animation.replaceChildren(new Option("none", ""), ...clips);
-  $("clips").hidden = clips.length === 0;
-  showDependentControls();
+  offerClips(mesh?.animations ?? []);
   markChosen();
   goHome();
   reframe();
+  if (scene?.instance_count <= MOST_INSTANCES_SEARCHED_FOR_CLIPS) offerSceneClip().catch(complain);
 }
 
 // `fetched` gives what `use` takes. Only the newest load is used.

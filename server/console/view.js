@@ -14,19 +14,22 @@ const radians = (degrees) => (degrees * Math.PI) / 180;
 const dot = (a, b) => a.reduce((sum, value, axis) => sum + value * b[axis], 0);
 
 let subject = null;
+let clips = []; // of the subject, each with a `name` and a `duration`
 let framing = null; // of the subject; see measure
 let orbit = null; // or null for a scene's own camera
 let samples = PATH_SAMPLES[0]; // of the path-traced picture that is shown, or is the first to come
 
-const chosenClip = () => subject.mesh?.animations?.[controls.animation.value];
+const chosenClip = () => clips[controls.animation.value];
+// A scene's instances name their own animations.
+const chosenAnimation = () => (subject.mesh ? controls.animation.value : undefined);
 
 // The server fits each picture anew, which would make the model swell as it turns or moves. So it is asked
 // once where it would stand at several elevations, and the camera stays at the furthest of those distances.
-async function measure(geometry, animation) {
+async function measure() {
   const stand = async (azimuth, elevation) => {
     const camera = { "camera.azimuth": azimuth, "camera.elevation": elevation, "camera.up": controls.up.value };
-    const film = animation ? { animation, frames: Math.min(16, limits.max_frames) } : {};
-    const query = { ...geometry, ...camera, ...film, width: 16, height: 16, format: "json", fields: "pose" };
+    const film = chosenClip() ? { animation: chosenAnimation(), frames: Math.min(16, limits.max_frames) } : {};
+    const query = { ...subject.geometry, ...camera, ...film, width: 16, height: 16, format: "json", fields: "pose" };
     const rows = (await callForJson(pathOf("render", query))).pose.flat(2);
     return { eye: [rows[3], rows[7], rows[11]], forward: [rows[2], rows[6], rows[10]] };
   };
@@ -92,7 +95,7 @@ function viewParameters(scale = devicePixelRatio) {
     edges: controls.edges.value,
     ground: controls.ground.checked ? "shadow" : undefined,
     clip: cutPlane(),
-    animation: controls.animation.value,
+    animation: chosenAnimation(),
     time: chosenClip() && Number((controls.time.value * chosenClip().duration).toFixed(3)),
   };
 }
@@ -197,7 +200,7 @@ async function reframe() {
   framing = null;
   finishing?.abort();
   try {
-    const measured = await measure(subject.geometry, controls.animation.value);
+    const measured = await measure();
     if (thisFraming !== newestFraming) return;
     framing = measured;
     $("command").hidden = false;

@@ -48,7 +48,8 @@ static bool post(Request *request, Error *error) {
 
 static const Route ROUTES[] = {
     {"POST", "/v1/links", ROLE_RUN, "sign_link", "Sign a link to one picture",
-     "Anyone who has the link can GET that picture with no token, until it expires, or the key or its scene is changed.",
+     "Anyone who has the link can GET that picture with no token, until it expires, or the key or its scene "
+     "is changed.",
      EXECUTOR_BULK, .handle = post, ROUTE_PARAMS(WISH, LinkWish), .statuses = {200}, .schema = "Link"},
     {0},
 };

@@ -16,7 +16,8 @@
 
 enum { SHORTEST_KEY = 32, SIGNATURE_BYTES = 16, SIGNATURE_LENGTH = 2 * SIGNATURE_BYTES };
 
-static const char EXPIRES[] = "&expires=", SCENE_VERSION[] = "&scene-version=", MAX_PRIORITY[] = "&max-priority=", SIGNATURE[] = "&signature=";
+static const char EXPIRES[] = "&expires=", SCENE_VERSION[] = "&scene-version=",
+                  MAX_PRIORITY[] = "&max-priority=", SIGNATURE[] = "&signature=";
 
 // ---- The key.
 
@@ -130,8 +131,8 @@ const char *signed_link_spelling(const char *target, Pool *pool, Error *error) {
 
 const char *signer_sign(Signer *signer, const char *target, LinkTerms terms, Pool *pool, Error *error) {
     const char *text = pool_format(pool, error, "%s%s%.0f%s%s%s%d", target, EXPIRES, terms.expires * 1000,
-terms.scene.text[0] ? SCENE_VERSION : "", terms.scene.text,
-                                   MAX_PRIORITY, terms.max_priority);
+                                   terms.scene.text[0] ? SCENE_VERSION : "", terms.scene.text, MAX_PRIORITY,
+                                   terms.max_priority);
     Digest signature;
     return text && sign(signer, bytes_of_text(text), &signature, error)
                ? pool_format(pool, error, "%s%s%s", text, SIGNATURE, signature.text)

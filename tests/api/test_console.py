@@ -241,6 +241,32 @@ def test_a_clip_plays_within_the_picture_and_downloads_as_a_film(browser, own, t
     assert browser.get_log("browser") == []
 
 
+def test_a_scene_plays_for_as_long_as_its_longest_clip(browser, own):
+    meshes = []
+    for duration in 0.25, 0.5:
+        document = Document()
+        document.animate(0, "translation", [0, duration], [[0, 0, 0], [0, 4, 0]])
+        meshes.append(own.upload(document.glb()))
+    own.put("/v1/scenes/still", json={"instances": [{"mesh": meshes[0]}]}).ok()
+    own.put("/v1/scenes/lift", json={"instances": [{"mesh": mesh, "animation": 0} for mesh in meshes]}).ok()
+    page = Page(browser, f"{own.url}/#scene=lift")
+    eventually(page["play"].is_displayed)
+    page["play"].click()
+    seen = set()
+    eventually(lambda: seen.add(page["picture"].get_attribute("data-path")) or len(seen) > 4)
+    heights = []
+    for share in (0, 1):
+        page.set("time", share)
+        assert float(page.view()["time"]) == share / 2 and is_whole(page.pixels())
+        heights.append(np.nonzero(page.pixels()[..., 3])[0].mean() / len(page.pixels()))
+    assert heights[0] > 0.6 and heights[1] < 0.4
+
+    eventually(lambda: page.cards("scenes"))["still"].click()
+    eventually(lambda: page.view()["scene"] == "still")
+    assert "time" not in page.view() and not page["play"].is_displayed()
+    assert browser.get_log("browser") == []
+
+
 def test_skies_and_cuts(browser, own):
     red = own.post("/v1/arrays", npy(np.tile(np.float32([1, 0, 0]), (4, 8, 1)))).json()["id"]
     page = Page(browser, f"{own.url}/#{own.upload(MODEL.encode())}")
