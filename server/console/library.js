@@ -36,12 +36,18 @@ const sight = new IntersectionObserver((entries) => {
   fetchThumbnails();
 });
 
+// A scene may have been edited since its thumbnail was drawn. If it has not, that costs a 304.
+function chooseCard({ currentTarget: card }) {
+  choose(card.subject);
+  if (card.subject.scene) sight.observe(card);
+}
+
 function makeCard(shown) {
   const { mesh, scene, name } = shown;
   const size = scene ? plural(scene.instance_count, "instance") : plural(mesh.triangles || mesh.vertices, mesh.triangles ? "triangle" : "point");
   const card = element(
     "button",
-    { type: "button", className: "card", title: name, subject: shown, onclick: () => choose(shown) },
+    { type: "button", className: "card", title: name, subject: shown, onclick: chooseCard },
     element("img", { alt: "", draggable: false }),
     element("span", {}, name),
     element("small", { className: "faint" }, size),

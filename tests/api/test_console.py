@@ -267,6 +267,17 @@ def test_a_scene_plays_for_as_long_as_its_longest_clip(browser, own):
     assert browser.get_log("browser") == []
 
 
+def test_a_scenes_thumbnail_catches_up_when_it_is_chosen(browser, own):
+    own.put("/v1/scenes/shelf", json={"instances": [{"mesh": own.upload(MODEL.encode())}]}).ok()
+    page = Page(browser, own.url)
+    card = eventually(lambda: page.cards("scenes"))["shelf"]
+    thumbnail = PIXELS.replace('document.getElementById("picture")', "arguments[0].firstChild")
+    before = browser.execute_script(thumbnail, card)
+    own.put("/v1/scenes/shelf/instances/0/transform", json={"scale": [9, 1, 1]}).ok()
+    card.click()
+    eventually(lambda: browser.execute_script(thumbnail, card) not in (before, ""))
+
+
 def test_skies_and_cuts(browser, own):
     red = own.post("/v1/arrays", npy(np.tile(np.float32([1, 0, 0]), (4, 8, 1)))).json()["id"]
     page = Page(browser, f"{own.url}/#{own.upload(MODEL.encode())}")
