@@ -78,28 +78,37 @@ Pieces pieces_cut(Stream *stream, const LeafPacking *mesh, const HierarchySource
     return (Pieces){source, splitting.piece_triangles};
 }
 
-bool pieces_add_tree(Stream *stream, Arena *arena, Arena *passing, const LeafPacking *mesh,
+// Into new memory, with room for that many nodes and leaves.
+static void move_tree(Stream *stream, Arena *arena, Tree *tree, uint32_t nodes, uint32_t leaves) {
+    const Tree before = *tree;
+    ARENA_NEW(stream, arena, tree->nodes, nodes);
+    ARENA_NEW(stream, arena, tree->leaves, leaves);
+    ARENA_NEW(stream, arena, tree->root_bounds, before.root_count);
+    DEVICE_COPY(stream, tree->nodes, before.nodes, before.node_count);
+    DEVICE_COPY(stream, tree->leaves, before.leaves, before.leaf_count);
+    DEVICE_COPY(stream, tree->root_bounds, before.root_bounds, before.root_count);
+}
+
+bool pieces_add_tree(Stream *stream, Arena *arena, ScratchMark before_tree, const LeafPacking *mesh,
                      const Pieces *pieces, Tree *tree, Error *error) {
     Appending appending = {.mesh = *mesh,
                            .piece_triangles = pieces->triangles,
                            .nodes_before = tree->node_count,
                            .leaves_before = tree->leaf_count};
     SCRATCH_NEW(stream, appending.mesh.leaf_items, pieces->source.count);
+    Arena passing = {0};
     Hierarchy added;
-    hierarchy_build(stream, passing, &pieces->source, appending.mesh.leaf_items, &added, error);
+    hierarchy_build(stream, &passing, &pieces->source, appending.mesh.leaf_items, &added, error);
     appending.appended_nodes = added.nodes;
 
-    const Tree plain = *tree;
-    ARENA_NEW(stream, arena, tree->nodes, plain.node_count + added.node_count);
-    ARENA_NEW(stream, arena, tree->leaves, plain.leaf_count + pieces->source.count);
-    ARENA_NEW(stream, arena, tree->root_bounds, plain.root_count);
-    DEVICE_COPY(stream, tree->nodes, plain.nodes, plain.node_count);
-    DEVICE_COPY(stream, tree->leaves, plain.leaves, plain.leaf_count);
-    DEVICE_COPY(stream, tree->root_bounds, plain.root_bounds, plain.root_count);
+    move_tree(stream, &passing, tree, tree->node_count, tree->leaf_count);
+    arena_release(stream, arena, before_tree);
+    move_tree(stream, arena, tree, tree->node_count + added.node_count, tree->leaf_count + pieces->source.count);
     appending.nodes = tree->nodes;
     appending.mesh.leaves = tree->leaves;
     launch_tree_append_nodes(stream, added.node_count, &appending);
     launch_tree_append_leaves(stream, pieces->source.count, &appending);
-    tree->split_root = plain.node_count;
+    tree->split_root = tree->node_count;
+    arena_release(stream, &passing, (ScratchMark){0});
     return stream_ok(stream, error);
 }

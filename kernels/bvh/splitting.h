@@ -12,6 +12,6 @@ typedef struct Pieces {
 // `whole` has the mesh's bounds, triangle count and parts. The pieces are in scratch memory.
 Pieces pieces_cut(Stream *stream, const LeafPacking *mesh, const HierarchySource *whole);
 
-// Copies a tree from `passing` into `arena`, and adds the pieces' tree to it.
-bool pieces_add_tree(Stream *stream, Arena *arena, Arena *passing, const LeafPacking *mesh,
+// Replaces the tree, which is all that `arena` has taken since the mark, by one with the pieces' tree too.
+bool pieces_add_tree(Stream *stream, Arena *arena, ScratchMark before_tree, const LeafPacking *mesh,
                      const Pieces *pieces, Tree *tree, Error *error);

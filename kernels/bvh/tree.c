@@ -45,12 +45,11 @@ static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, Hierarch
     groups.count = count;
     groups.bounds = mesh->host->bounds;
     groups.slot_leaves = SLOT_LEAVES;
-    const Pieces pieces = groups.balanced ? (Pieces){0} : pieces_cut(stream, &packing, &groups);
-    Arena passing = {0}, *home = pieces.source.count ? &passing : arena;
+    const ScratchMark before_tree = arena_mark(arena);
     Hierarchy hierarchy;
-    hierarchy_build(stream, home, &groups, packing.leaf_items, &hierarchy, error);
+    hierarchy_build(stream, arena, &groups, packing.leaf_items, &hierarchy, error);
 
-    ARENA_NEW(stream, home, packing.leaves, count);
+    ARENA_NEW(stream, arena, packing.leaves, count);
     launch_tree_pack_leaves(stream, count, &packing);
     *tree = (Tree){
         .nodes = hierarchy.nodes,
@@ -60,10 +59,11 @@ static bool build(Stream *stream, Arena *arena, const DeviceMesh *mesh, Hierarch
         .leaf_count = count,
         .root_count = groups.group_count,
     };
+    // Deciding whether to cut waits for the device, which costs least at the end.
+    const Pieces pieces = groups.balanced ? (Pieces){0} : pieces_cut(stream, &packing, &groups);
     if (pieces.source.count) {
-        pieces_add_tree(stream, arena, &passing, &packing, &pieces, tree, error);
+        pieces_add_tree(stream, arena, before_tree, &packing, &pieces, tree, error);
     }
-    arena_release(stream, &passing, (ScratchMark){0});
     stream_release(stream, mark);
     return stream_ok(stream, error);
 }
