@@ -63,7 +63,11 @@ PORTABLE void lay_over(const VolumeDrawing *args, Pixel pixel, VolumeLayer front
     const size_t offset = band_offset(&args->band, pixel);
     FilmPixel film = {{0, 0, 0}, 0, {1, 1, 1}};
     if (args->ends.at) {
-        film = args->negative.pixels.at[offset];
+        // By members, since the padding has never been written.
+        const FilmPixel *drawn = &args->negative.pixels.at[offset];
+        film.light = drawn->light;
+        film.share = drawn->share;
+        film.clear = drawn->clear;
     }
     const float through = front.transmittance * back.transmittance;
     if (through < 1) {
