@@ -103,7 +103,8 @@ bool pieces_add_tree(Stream *stream, Arena *arena, ScratchMark before_tree, cons
 
     move_tree(stream, &passing, tree, tree->node_count, tree->leaf_count);
     arena_release(stream, arena, before_tree);
-    move_tree(stream, arena, tree, tree->node_count + added.node_count, tree->leaf_count + pieces->source.count);
+    move_tree(stream, arena, tree, tree->node_count + added.node_count,
+              tree->leaf_count + pieces->source.count);
     appending.nodes = tree->nodes;
     appending.mesh.leaves = tree->leaves;
     launch_tree_append_nodes(stream, added.node_count, &appending);

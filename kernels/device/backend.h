@@ -5,6 +5,7 @@
 
 #include "kernels/device/kernel.h"
 #include "kernels/device/shared.h"
+#include "kernels/device/sides.h"
 
 BEGIN_C
 
@@ -85,6 +86,8 @@ struct Stream {
     size_t inbox_used;
     Stop stop; // unless there is an inbox
     bool urgent;
+    Stream *sides[SIDE_STREAMS + 1]; // opened on first use. The last is the urgent one
+    Stream *owner;                   // of a side stream
 };
 
 // For back ends: a device with these parts, whose `state` is still to be set. Closes like any other.

@@ -49,17 +49,41 @@ Stream *stream_open_urgent(Device *device, Error *error) {
     return open_stream(device, true, error);
 }
 
+static Stream *side(Stream *stream, uint32_t index, Error *error) {
+    if (!stream->sides[index] &&
+        (stream->sides[index] = open_stream(stream->device, index == SIDE_STREAMS, error))) {
+        stream->sides[index]->owner = stream;
+    }
+    return stream->sides[index];
+}
+
+Stream *stream_side(Stream *stream, uint32_t index, Error *error) {
+    return side(stream, index % SIDE_STREAMS, error);
+}
+
+Stream *stream_urgent_side(Stream *stream, Error *error) {
+    return side(stream, SIDE_STREAMS, error);
+}
+
 Stop *stream_stop(Stream *stream) {
     return stream->inbox ? &stream->inbox->stop : &stream->stop;
 }
 
-void stream_close(Stream *stream) {
+static void close_one(Stream *stream) {
     if (stream) {
-        Error ignored;
-        stream_finish(stream, &ignored);
         arena_clear(&stream->lasting);
         backend(stream)->close_native(stream);
         free(stream);
+    }
+}
+
+void stream_close(Stream *stream) {
+    if (stream) {
+        stream_finish(stream, &(Error){0});
+        for (size_t index = 0; index < COUNT_OF(stream->sides); index++) {
+            close_one(stream->sides[index]);
+        }
+        close_one(stream);
     }
 }
 
@@ -87,13 +111,21 @@ bool stream_wait(Stream *stream, Error *error) {
     return stream_ok(stream, error);
 }
 
-bool stream_finish(Stream *stream, Error *error) {
+static bool finish_one(Stream *stream, Error *error) {
     stream_release(stream, (ScratchMark){0});
     const bool ok = stream_wait(stream, error);
     stream->error.code = ERROR_NONE;
     stream->meter.limit = 0;
     stream->inbox_used = 0;
     return ok;
+}
+
+bool stream_finish(Stream *stream, Error *error) {
+    bool ok = true;
+    for (size_t index = 0; index < COUNT_OF(stream->sides); index++) {
+        ok = (!stream->sides[index] || finish_one(stream->sides[index], error)) && ok;
+    }
+    return finish_one(stream, error) && ok;
 }
 
 void stream_upload(Stream *stream, void *target, const void *host, size_t bytes) {
@@ -152,7 +184,7 @@ uint64_t stream_read_u64(Stream *stream, DeviceU64 values, size_t index) {
 
 void stream_run(Stream *stream, const Kernel *kernel, uint32_t count, const void *args) {
     if (should_run(stream, count)) {
-        stream->spent_is_known = false;
+        (stream->owner ? stream->owner : stream)->spent_is_known = false;
         backend(stream)->run(stream, kernel, count, args);
         observe(stream, kernel->name);
     }

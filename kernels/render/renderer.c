@@ -57,6 +57,10 @@ static uint32_t slice_rows(const RenderSpec *spec, uint32_t slice) {
     return (uint32_t)min_u64(max_u64(rows, TILE_HEIGHT), spec->height);
 }
 
+bool renderer_draws_at_once(const RenderSpec *spec, uint32_t slice) {
+    return !traces_paths(spec) && !spec->volume_cost && slice_rows(spec, slice) == spec->height;
+}
+
 size_t renderer_estimate(const RenderSpec *spec) {
     const size_t pixel_size = passes_pixel_size(spec->passes) + sizeof(Color) + sizeof(FilmPixel) +
                               sizeof(Vec4) + (spec->volume_cost ? VOLUME_PIXEL_SIZE : 0);
@@ -113,7 +117,7 @@ uint64_t renderer_step_rays(const Renderer *renderer) {
     const uint64_t each =
         pixel_rays(spec) * (render_spec_is_lit(spec) ? 2 + renderer->lighting.lamp_count : 1) +
         divide_up(spec->volume_cost, VOLUME_STEPS_PER_WALK);
-    return spec->width * each * next_rows(renderer) +
+    return spec->width * each * renderer->band_rows +
            2ULL * renderer->tracer.wave_size * (spec->style.bounces + 1);
 }
 

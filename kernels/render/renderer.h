@@ -47,12 +47,15 @@ typedef struct Renderer {
 // The least device memory that a renderer needs. Its slices grow with what the device has.
 size_t renderer_estimate(const RenderSpec *spec);
 
+// Whether each picture takes one step, and shares nothing that it changes with other renderers' pictures.
+bool renderer_draws_at_once(const RenderSpec *spec, uint32_t slice);
+
 // `slice` is the size of a step, as stream_slice counts. What lasts goes in `arena`.
 void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const RenderSpec *spec, uint32_t slice);
 
 void renderer_start(Renderer *renderer, const RenderScene *scene, const Camera *camera);
 
-// About how many rays the next step casts, at most.
+// About how many rays a step casts, at most.
 uint64_t renderer_step_rays(const Renderer *renderer);
 
 // Does a slice of the work, and gives the rows that it finished, in scratch memory. There may

@@ -8,7 +8,7 @@
 static const SelftestRequest REQUESTS[] = {
     {.target = "/v1/render" SMALL CAMERAS "&samples=2&split=parts&passes=color,label,flow,boxes&format=npz",
      .write_body = selftest_write_ring},
-    {.target = "/v1/render" SMALL LENS "&samples=2&frames=2&passes=color,depth,flow,boxes&format=zip",
+    {.target = "/v1/render" SMALL LENS "&samples=2&frames=6&passes=color,depth,flow,boxes&format=zip",
      .write_body = selftest_write_ring},
     {.target = "/v1/render" SMALL LENS "&shading=path&samples=2", .write_body = selftest_write_ring},
     {.target = "/v1/render" SMALL "&clip=0,0,1,0.1,0,0,-1,0.1&passes=boxes&format=npz"

@@ -61,13 +61,13 @@ def mesh(api):
 @pytest.mark.parametrize("shading", SHADINGS)
 def test_each_view_is_its_cameras_own_picture(api, mesh, shading):
     request = {"shading": shading, "passes": ["color", "depth", "label", "boxes"], "ground": "shadow"}
-    views = columns(api, mesh, cameras=CAMERAS, **request)
-    assert views["color"].shape == (4, 36, 48, 4)
+    views = columns(api, mesh, cameras=CAMERAS * 3, **request)  # enough to be drawn several at a time
+    assert views["color"].shape == (12, 36, 48, 4)
     for view, camera in enumerate(CAMERAS):
         alone = columns(api, mesh, camera=camera, **request)
         assert list(alone) == list(views)
         for name, column in alone.items():
-            assert np.array_equal(views[name][view], column), (view, name)
+            assert np.array_equal(views[name][view::4], [column] * 3), (view, name)
 
 
 def test_views_are_lit_alike_if_only_one_has_an_aperture(api, mesh):

@@ -1,5 +1,7 @@
 // POST /v1/render: pictures, passes and turntables. The job takes each of its views (views.h) through the
 // renderer a slice at a time, and hands the films that come out to its answer (answer.h).
+#include "kernels/base/clock.h"
+#include "kernels/device/sides.h"
 #include "server/jobs/points.h"
 #include "server/jobs/render/annotations.h"
 #include "server/jobs/render/answer.h"
@@ -7,6 +9,10 @@
 #include "server/jobs/render/looks.h"
 #include "server/jobs/top_level.h"
 #include "server/jobs/variants.h"
+
+// For draw_in_lanes: how many views are under way at a time, and the most that one step starts.
+enum { LANES = SIDE_STREAMS, MOST_VIEWS_IN_STEP = 32 };
+static const double SECONDS_IN_STEP = 0.01;
 
 typedef struct Render {
     RenderParams params; // first, where RENDER_PARAMS puts them
@@ -18,9 +24,9 @@ typedef struct Render {
     const AnswerKind *answer_kind;
     Answer answer;
 
-    bool has_points, opened;
+    bool has_points, opened, has_lanes;
     RenderScene scene;
-    Renderer renderer;
+    Renderer renderers[LANES];
     uint32_t view; // the one that is being drawn,
     bool started;  // if the renderer has been told of it
 } Render;
@@ -136,7 +142,11 @@ static Step open_render(Job *job, Stream *stream, Render *render, Error *error) 
         render->scene.backdrop = mipmaps_of_array(stream, &job->arena, &params->background.image);
     }
     const RenderSpec drawn = annotations_spec(&render->annotations, &render->spec);
-    renderer_open(&render->renderer, stream, &job->arena, &drawn, stream_slice(stream));
+    render->has_lanes = render->views.count > LANES && render->views.duration == 0 &&
+                        renderer_draws_at_once(&drawn, stream_slice(stream));
+    for (uint32_t lane = 0; lane < (render->has_lanes ? LANES : 1); lane++) {
+        renderer_open(&render->renderers[lane], stream, &job->arena, &drawn, stream_slice(stream));
+    }
     render->opened = true;
     return STEP_DONE;
 }
@@ -156,9 +166,66 @@ static bool start_view(Job *job, Stream *stream, Render *render, Error *error) {
     }
     const Camera camera = views_camera(&render->views, render->view);
     render->scene.top_level = render->views.top_level;
-    renderer_start(&render->renderer, &render->scene, &camera);
+    renderer_start(&render->renderers[0], &render->scene, &camera);
     render->started = true;
     return true;
+}
+
+// Gives rows of the current view to the answer, and goes on to the next view after its last.
+static bool hand_over(Job *job, Stream *stream, const Renderer *renderer, Film film, Error *error) {
+    Render *render = job->state;
+    if (film.rows > 0) {
+        annotations_add(&render->annotations, stream, render->view, &renderer->band, &film);
+        job_renumber_triangles(job, stream, film.passes[PASS_TRIANGLE], (size_t)film.rows * film.width);
+        if (!render->answer_kind->take(&render->answer, stream, render->view, &film, error)) {
+            return false;
+        }
+    }
+    job->progress = (render->view + renderer_progress(renderer)) / render->views.count;
+    if (film.top + film.rows == render->spec.height) {
+        render->view++;
+        render->started = false;
+    }
+    return true;
+}
+
+static bool draw_slice(Job *job, Stream *stream, Render *render, Error *error) {
+    Renderer *renderer = &render->renderers[0];
+    if (!render->started && !start_view(job, stream, render, error)) {
+        return false;
+    }
+    const WorkMeter meter = job_walk_meter(job, stream, renderer_step_rays(renderer));
+    return hand_over(job, stream, renderer, renderer_step(renderer, stream, meter), error);
+}
+
+// One small view cannot fill a GPU, and nor can its compression. So each lane draws a view on a side stream,
+// while the oldest view is handed over on the urgent one.
+static bool draw_in_lanes(Job *job, Stream *stream, Render *render, Error *error) {
+    const uint64_t view_rays = renderer_step_rays(&render->renderers[0]);
+    const WorkMeter meter = job_walk_meter(job, stream, MOST_VIEWS_IN_STEP * view_rays);
+    Stream *taker = stream_urgent_side(stream, error), *sides[LANES];
+    bool ok = taker && stream_wait(stream, error);
+    for (uint32_t lane = 0; ok && lane < LANES; lane++) {
+        sides[lane] = stream_side(stream, lane, error);
+        ok = sides[lane] != NULL;
+    }
+    Film films[LANES];
+    const double deadline = clock_now() + SECONDS_IN_STEP;
+    uint32_t next = render->view, end = min_u32(next + MOST_VIEWS_IN_STEP, render->views.count);
+    while (ok && render->view < end) {
+        for (; next < min_u32(render->view + LANES, end); next++) {
+            const Camera camera = views_camera(&render->views, next);
+            renderer_start(&render->renderers[next % LANES], &render->scene, &camera);
+            films[next % LANES] = renderer_step(&render->renderers[next % LANES], sides[next % LANES], meter);
+            end = clock_now() < deadline ? end : next + 1;
+        }
+        const uint32_t lane = render->view % LANES;
+        ok = stream_wait(sides[lane], error) &&
+             annotations_start(&render->annotations, taker, render->view, error) &&
+             hand_over(job, taker, &render->renderers[lane], films[lane], error) &&
+             stream_finish(taker, error) && stream_finish(sides[lane], error);
+    }
+    return ok;
 }
 
 static Step step(Job *job, Stream *stream, Error *error) {
@@ -167,23 +234,11 @@ static Step step(Job *job, Stream *stream, Error *error) {
     if (opened != STEP_DONE) {
         return opened;
     }
-    if (!render->started && !start_view(job, stream, render, error)) {
-        return STEP_FAILED;
-    }
-    const WorkMeter meter = job_walk_meter(job, stream, renderer_step_rays(&render->renderer));
-    Film film = renderer_step(&render->renderer, stream, meter);
-    if (film.rows > 0) {
-        annotations_add(&render->annotations, stream, render->view, &render->renderer.band, &film);
-    }
-    job_renumber_triangles(job, stream, film.passes[PASS_TRIANGLE], (size_t)film.rows * film.width);
-    if ((film.rows > 0 && !render->answer_kind->take(&render->answer, stream, render->view, &film, error)) ||
+    // The first view makes the looks and the light, which the lanes share.
+    const bool in_lanes = render->has_lanes && render->view > 0;
+    if (!(in_lanes ? draw_in_lanes : draw_slice)(job, stream, render, error) ||
         !stream_check_work(stream, error)) {
         return STEP_FAILED;
-    }
-    job->progress = (render->view + renderer_progress(&render->renderer)) / render->views.count;
-    if (film.top + film.rows == render->spec.height) {
-        render->view++;
-        render->started = false;
     }
     return render->view < render->views.count ? STEP_AGAIN : STEP_DONE;
 }
