@@ -3,6 +3,9 @@
 #include "kernels/base/stop.h"
 #include "protocol/archives/inflate.h"
 #include "protocol/images/image_readers.h"
+#include "protocol/images/png_rows.h"
+
+enum { CHUNK_HEAD = 8 }; // png_read_info takes this much of the first chunk of pixels
 
 static void fail(png_structp png, const char *message) {
     error_set(png_get_error_ptr(png), ERROR_UNREADABLE, "the PNG cannot be read: %s", message);
@@ -34,9 +37,11 @@ static bool decode(png_structp png, png_infop info, Bytes rest, const Limits *li
         return FAIL(error, ERROR_UNREADABLE, "the PNG is truncated: %zu bytes cannot hold %zu x %zu pixels",
                     rest.size, width, height);
     }
-    if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
+    const bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
+    const bool is_packed = png_get_bit_depth(png, info) < 8;
+    if (has_palette) {
         png_set_palette_to_rgb(png);
-    } else if (png_get_bit_depth(png, info) < 8) {
+    } else if (is_packed) {
         png_set_expand_gray_1_2_4_to_8(png);
     }
     png_set_swap(png);
@@ -49,11 +54,17 @@ static bool decode(png_structp png, png_infop info, Bytes rest, const Limits *li
     if (!samples) {
         return false;
     }
+    const size_t row_size = png_get_rowbytes(png, info);
+    const Bytes chunks = bytes_of(rest.data - CHUNK_HEAD, rest.size + CHUNK_HEAD);
+    if (!has_palette && !is_packed && passes == 1 &&
+        png_rows_read(chunks, (PngRows){height, row_size, row_size / width, dtype_size(dtype)}, pool, samples)) {
+        return true;
+    }
     for (size_t row = 0; row < height * passes; row++) {
         if (!stop_check(error)) {
             return false;
         }
-        png_read_row(png, samples + row % height * png_get_rowbytes(png, info), NULL);
+        png_read_row(png, samples + row % height * row_size, NULL);
     }
     png_read_end(png, NULL);
     return true;

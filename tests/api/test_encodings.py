@@ -44,11 +44,11 @@ def png_chunk(kind, content):
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
-def raw_png(width, height, depth, color_type, rows, interlaced=False):
+def raw_png(width, height, depth, color_type, rows, interlaced=False, filters=(0,)):
     header = struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, interlaced)
     chunks = [
         (b"IHDR", header),
-        (b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows))),
+        (b"IDAT", zlib.compress(b"".join(bytes([filters[y % len(filters)]]) + row for y, row in enumerate(rows)))),
         (b"IEND", b""),
     ]
     return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks)
@@ -137,6 +137,15 @@ def test_png_modes(api, mode, expected):
     assert np.array_equal(stored(api, saved(image, "PNG")), image.convert(expected))
 
 
+@pytest.mark.parametrize("depth, color_type, size", [(8, 0, 1), (16, 0, 2), (8, 4, 2), (8, 2, 3), (8, 6, 4)])
+def test_png_filters_are_undone_as_pillow_undoes_them(api, depth, color_type, size):
+    random = np.random.default_rng(size)
+    for first in range(5):
+        rows = [random.bytes(23 * size) for _ in range(30)]
+        file = raw_png(23, 30, depth, color_type, rows, filters=[first, *random.integers(0, 5, 29)])
+        assert np.array_equal(stored(api, file), Image.open(io.BytesIO(file)))
+
+
 def test_a_png_of_16_bits_interlaced(api):
     samples = RANDOM.integers(0, 2**16, (11, 13, 3)).astype(">u2")
     passes = [
@@ -199,6 +208,7 @@ BAD_BODIES = {
     "truncated gzip": (gzip.compress(npy(BOXES))[:-3], "gzip"),
     "damaged gzip": (damaged(gzip.compress(npy(BOXES), mtime=0), -6), "gzip"),
     "damaged PNG": (damaged(saved(PICTURE, "PNG"), 200), "PNG"),
+    "PNG with an unknown filter": (raw_png(2, 2, 8, 0, [b"ab", b"cd"], filters=[0, 5]), "PNG", "filter"),
     "PNG of a huge size": (raw_png(90000, 90000, 8, 0, [b""]), "PNG", "90000 x 90000"),
     "truncated JPEG": (saved(PICTURE.convert("L"), "JPEG")[:-30], "JPEG", "truncated"),
 }
