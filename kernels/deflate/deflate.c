@@ -170,7 +170,7 @@ static bool compress_block(Deflater *deflater, Stream *stream, const uint8_t *pi
         return false;
     }
     end_block(&writer, codes[END_OF_BLOCK], last, deflater->adler);
-    deflater->sink(deflater->context, bytes_of(writer.bytes, writer.bit_count / 8));
+    deflater->sink(deflater->context, bytes_of(writer.bytes, writer.bit_count / 8), last);
     return true;
 }
 

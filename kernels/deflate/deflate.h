@@ -6,8 +6,8 @@
 #include "kernels/base/bytes.h"
 #include "kernels/device/stream.h"
 
-// Takes the next bytes of the stream, which last only for the call.
-typedef void DeflateSink(void *context, Bytes bytes);
+// Takes the next bytes of the stream. They lie in the deflater's pool, until its next block overwrites them.
+typedef void DeflateSink(void *context, Bytes bytes, bool last);
 
 // Fill in the first five members, and leave the rest zeros.
 typedef struct Deflater {

@@ -27,14 +27,14 @@ static void add_field(Head *head, uint32_t value, size_t size) {
     }
 }
 
-static void write_chunk(Output *output, const Head *head, Bytes data) {
+static void write_chunk(Output *output, const Head *head, Bytes data, bool lasting) {
     const uint32_t length = __builtin_bswap32(head->size - TYPE_SIZE + data.size);
     const uint32_t head_crc = libdeflate_crc32(0, head->bytes, head->size);
     const uint32_t crc =
         __builtin_bswap32(data.size ? libdeflate_crc32(head_crc, data.data, data.size) : head_crc);
     output_write(output, &length, sizeof length);
     output_write(output, head->bytes, head->size);
-    output_write(output, data.data, data.size);
+    (lasting ? output_lend : output_write)(output, data.data, data.size);
     output_write(output, &crc, sizeof crc);
 }
 
@@ -56,12 +56,12 @@ void png_writer_start(PngWriter *png) {
     add_field(&header, bit_depth(png->shape.type), 1);
     add_field(&header, color_type(png->shape.type), 1);
     add_field(&header, 0, 3); // deflate, the usual filters, no interlacing
-    write_chunk(png->output, &header, (Bytes){0});
+    write_chunk(png->output, &header, (Bytes){0}, false);
     if (png->frames > 1) {
         Head animation = head_of("acTL");
         add_field(&animation, png->frames, 4);
         add_field(&animation, 0, 4); // loop for ever
-        write_chunk(png->output, &animation, (Bytes){0});
+        write_chunk(png->output, &animation, (Bytes){0}, false);
     }
 }
 
@@ -79,21 +79,21 @@ void png_writer_start_frame(PngWriter *png) {
         add_field(&control, (uint32_t)seconds, 2);
         add_field(&control, (uint32_t)clamp_f64(rint(png->fps * seconds), 1, UINT16_MAX), 2);
         add_field(&control, 0, 2); // it replaces the frame before, alpha and all
-        write_chunk(png->output, &control, (Bytes){0});
+        write_chunk(png->output, &control, (Bytes){0}, false);
     }
 }
 
-void png_writer_data(PngWriter *png, Bytes bytes) {
+void png_writer_data(PngWriter *png, Bytes bytes, bool lasting) {
     Head head = head_of(png->frames_started == 1 ? "IDAT" : "fdAT");
     if (png->frames_started > 1) {
         add_field(&head, png->sequence++, 4);
     }
-    write_chunk(png->output, &head, bytes);
+    write_chunk(png->output, &head, bytes, lasting);
 }
 
 void png_writer_finish(PngWriter *png) {
     const Head end = head_of("IEND");
-    write_chunk(png->output, &end, (Bytes){0});
+    write_chunk(png->output, &end, (Bytes){0}, false);
 }
 
 // ---- libpng writes a file of its own, of which only the zlib stream is kept.
@@ -101,7 +101,7 @@ void png_writer_finish(PngWriter *png) {
 static void keep_stream(png_structp encoder, uint8_t *data, size_t size) {
     const uint32_t image_data = png_get_uint_32((const uint8_t *)"IDAT");
     if (png_get_io_state(encoder) & PNG_IO_CHUNK_DATA && png_get_io_chunk_type(encoder) == image_data) {
-        png_writer_data(png_get_io_ptr(encoder), bytes_of(data, size));
+        png_writer_data(png_get_io_ptr(encoder), bytes_of(data, size), false);
     }
 }
 

@@ -21,8 +21,8 @@ typedef struct PngWriter {
 void png_writer_start(PngWriter *png);
 void png_writer_start_frame(PngWriter *png);
 
-// The next bytes of the frame's zlib stream.
-void png_writer_data(PngWriter *png, Bytes bytes);
+// The next bytes of the frame's zlib stream. Those that last as long as the output need not be copied.
+void png_writer_data(PngWriter *png, Bytes bytes, bool lasting);
 
 // The frame's whole stream, made by libpng from pixels in host memory: slow, and small.
 bool png_writer_compress(PngWriter *png, const void *pixels, Error *error);

@@ -10,8 +10,10 @@ typedef struct PngEncoder {
     uint8_t *host_pixels; // the frame so far, for libpng
 } PngEncoder;
 
-static void take_stream(void *writer, Bytes bytes) {
-    png_writer_data(writer, bytes);
+// No block follows the end of a still picture.
+static void take_stream(void *state, Bytes bytes, bool last) {
+    PngEncoder *png = state;
+    png_writer_data(&png->writer, bytes, last && png->spec->frames == 1);
 }
 
 static bool open_png(void *state, Job *job, const PictureSpec *spec, Error *error) {
@@ -22,7 +24,7 @@ static bool open_png(void *state, Job *job, const PictureSpec *spec, Error *erro
         png->host_pixels = pool_alloc(job->pool, spec->shape.height, picture_row_size(spec->shape), error);
         return png->host_pixels != NULL;
     }
-    png->deflater = (Deflater){.shape = spec->shape, take_stream, &png->writer, &job->arena, job->pool};
+    png->deflater = (Deflater){.shape = spec->shape, take_stream, png, &job->arena, job->pool};
     job->device_estimate += deflate_device_bytes(spec->shape);
     return true;
 }

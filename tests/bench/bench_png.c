@@ -47,8 +47,8 @@ static void draw(Stream *stream, const Style *style, Subject *subject) {
     subject->pixels = bench_draw(stream, &subject->arena, &scene, *style, shot, &(Reach){0});
 }
 
-static void take_stream(void *png, Bytes bytes) {
-    png_writer_data(png, bytes);
+static void take_stream(void *png, Bytes bytes, bool last) {
+    png_writer_data(png, bytes, last);
 }
 
 static PngWriter start_file(Subject *subject) {

@@ -1,7 +1,8 @@
-// The PNG compressor against libpng and zlib, which check every CRC and the Adler sum as they read.
+// The PNG compressor against zlib and the PNG reader, and that reader against libpng's compressor.
 #include "kernels/deflate/deflate.h"
 #include "kernels/deflate/huffman.h"
 #include "protocol/images/image.h"
+#include "protocol/images/png_rows.h"
 #include "protocol/images/png_writer.h"
 #include "tests/unit/support/fixture.h"
 
@@ -37,8 +38,8 @@ static uint8_t *paint_picture(Fixture *fixture, PictureShape shape, Pattern patt
     return pixels;
 }
 
-static void take_stream(void *png, Bytes bytes) {
-    png_writer_data(png, bytes);
+static void take_stream(void *png, Bytes bytes, bool last) {
+    png_writer_data(png, bytes, last);
 }
 
 // In bands of `band` rows on the device, or by libpng if that is 0.
@@ -155,6 +156,21 @@ static void libpng_writes_the_same_pixels(void **state) {
     }
 }
 
+// Otherwise libpng would read them, with the same result.
+static void sound_files_are_read_the_quick_way(void **state) {
+    Fixture *fixture = *state;
+    const PictureShape shape = {411, 333, PIXEL_RGBA};
+    const PngRows rows = {shape.height, picture_row_size(shape), 4, 1};
+    const size_t first_data = 33; // after the signature and the header
+    const uint8_t *pixels = paint_picture(fixture, shape, NOISE);
+    const Bytes file = encode(fixture, shape, pixels, 0);
+    const Bytes chunks = bytes_of(file.data + first_data, file.size - first_data);
+    uint8_t *samples = fixture_alloc(fixture, rows.count, rows.size);
+    assert_true(png_rows_read(chunks, rows, &fixture->pool, samples));
+    assert_memory_equal(samples, pixels, rows.count * rows.size);
+    assert_false(png_rows_read(bytes_of(chunks.data, chunks.size - 1), rows, &fixture->pool, samples));
+}
+
 static void sizes_are_near_libpngs(void **state) {
     Fixture *fixture = *state;
     static const struct {
@@ -191,6 +207,7 @@ int main(void) {
         UNIT_TEST(runs_of_every_length_come_back),
         UNIT_TEST(bytes_do_not_depend_on_the_bands),
         UNIT_TEST(libpng_writes_the_same_pixels),
+        UNIT_TEST(sound_files_are_read_the_quick_way),
         UNIT_TEST(sizes_are_near_libpngs),
         cmocka_unit_test(codes_stay_complete_and_short_for_the_steepest_counts),
     };
