@@ -57,7 +57,8 @@ static bool decode(png_structp png, png_infop info, Bytes rest, const Limits *li
     const size_t row_size = png_get_rowbytes(png, info);
     const Bytes chunks = bytes_of(rest.data - CHUNK_HEAD, rest.size + CHUNK_HEAD);
     if (!has_palette && !is_packed && passes == 1 &&
-        png_rows_read(chunks, (PngRows){height, row_size, row_size / width, dtype_size(dtype)}, pool, samples)) {
+        png_rows_read(chunks, (PngRows){height, row_size, row_size / width, dtype_size(dtype)}, pool,
+                      samples)) {
         return true;
     }
     for (size_t row = 0; row < height * passes; row++) {

@@ -32,7 +32,8 @@ static size_t join_stream(Bytes rest, uint8_t *stream) {
 
 static bool unpack(const uint8_t *stream, size_t size, uint8_t *target, size_t target_size) {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    const bool ok = inflater && !libdeflate_zlib_decompress(inflater, stream, size, target, target_size, NULL);
+    const bool ok =
+        inflater && !libdeflate_zlib_decompress(inflater, stream, size, target, target_size, NULL);
     libdeflate_free_decompressor(inflater);
     return ok;
 }
@@ -69,7 +70,8 @@ static bool unfilter(const PngRows *rows, const uint8_t *restrict given, const u
         return true;
     case PNG_FILTER_VALUE_PAETH:
         for (size_t at = 0; at < size; at++) {
-            row[at] = given[at] + (at < back ? above[at] : paeth(row[at - back], above[at], above[at - back]));
+            row[at] =
+                given[at] + (at < back ? above[at] : paeth(row[at - back], above[at], above[at - back]));
         }
         return true;
     default:

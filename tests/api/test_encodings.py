@@ -48,7 +48,10 @@ def raw_png(width, height, depth, color_type, rows, interlaced=False, filters=(0
     header = struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, interlaced)
     chunks = [
         (b"IHDR", header),
-        (b"IDAT", zlib.compress(b"".join(bytes([filters[y % len(filters)]]) + row for y, row in enumerate(rows)))),
+        (
+            b"IDAT",
+            zlib.compress(b"".join(bytes([filters[y % len(filters)]]) + row for y, row in enumerate(rows))),
+        ),
         (b"IEND", b""),
     ]
     return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks)

@@ -12,8 +12,8 @@ enum { MILLION = 1000000, SPOT_CHECKS = 32 };
 typedef struct Trial {
     const BoxWorkload *workload;
     uint32_t count;
-    double target; // in milliseconds; these are the trials that Bullet runs too
-    bool wide;
+    double target; // in milliseconds
+    bool wide, with_bullet;
     Box *boxes;
     BoxSet set;
     PairList found;
@@ -106,7 +106,7 @@ static bool run_trial(Bench *bench, Trial trial) {
     BenchRow row = {.work = work, .unit = "ms", .target = trial.target, .note = note};
     row.value = bench_time(bench, find_pairs, &trial) * 1e3;
     if (row.value < 0 || !check_first_rows(bench, &trial, pairs) ||
-        (bench->peers && trial.target > 0 && !race_bullet(bench, &trial, pairs, &row))) {
+        (bench->peers && trial.with_bullet && !race_bullet(bench, &trial, pairs, &row))) {
         return false;
     }
     bench_report(bench, row);
@@ -117,8 +117,8 @@ static bool run_trial(Bench *bench, Trial trial) {
 static bool run(Bench *bench) {
     const BoxWorkload *uniform = &BOX_WORKLOADS[0], *mixed = &BOX_WORKLOADS[1];
     const Trial trials[] = {
-        {.workload = uniform, .count = MILLION, .target = 1.2},
-        {.workload = mixed, .count = MILLION, .target = 3},
+        {.workload = uniform, .count = MILLION, .target = 1.2, .with_bullet = true},
+        {.workload = mixed, .count = MILLION, .target = 3, .with_bullet = true},
         {.workload = uniform, .count = MILLION, .wide = true},
         {.workload = uniform, .count = MILLION / 10},
         {.workload = mixed, .count = MILLION / 10},
@@ -130,7 +130,8 @@ static bool run(Bench *bench) {
         ok = run_trial(bench, trials[at]);
     }
     for (size_t at = 2; ok && at < COUNT_OF(BOX_WORKLOADS); at++) {
-        ok = run_trial(bench, (Trial){.workload = &BOX_WORKLOADS[at], .count = MILLION});
+        const double target = BOX_WORKLOADS[at].box == outlying_box ? 1.6 : 0;
+        ok = run_trial(bench, (Trial){.workload = &BOX_WORKLOADS[at], .count = MILLION, .target = target});
     }
     return ok;
 }

@@ -10,6 +10,7 @@ from support.client import npy
 from support.terrain import TERRAINS, read_terrain, worst_error
 
 MOST_TRIANGLES_PER_DELATIN = 1.5
+TARGET_MS = {("Height field, fuji_terrain_rgb.png", 30): 8}
 
 
 def mountains(side: int) -> Any:
@@ -48,6 +49,7 @@ def compare(bench: Bench, work: str, body: bytes, heights: Any, tolerance: float
     assert error <= tolerance * (1 + 1e-12), (work, error)
 
     times: dict[str, Any] = {"note": f"{reply.timing()['compute']:.1f} ms of it on the device"}
+    times["target"] = TARGET_MS.get((work, tolerance))
     counts: dict[str, Any] = {"note": f"true error {error:.3f}"}
     if bench.peers:
         peer_ms, peer_count = run_delatin(bench, heights, tolerance)

@@ -36,7 +36,7 @@ def stored(bench: Bench, record: dict[str, Any], name: str) -> None:
     placed = f"{fitted}&camera.elevation=0&camera.distance={1.1 * math.dist(*record['bounds']):f}"
     flat = "&shading=flat&samples=1"
     for work, target, ms, per_second in [
-        ("1080p PNG, flat", placed + flat, 2, 2000),
+        ("1080p PNG, flat", placed + flat, 1.2, 2000),
         ("1080p PNG, flat, fitted camera", fitted + flat, 2, 2000),
         ("1080p PNG, studio", placed, 15, None),
         ("1080p PNG, studio, fitted camera", fitted, 15, None),
