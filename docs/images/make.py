@@ -112,7 +112,7 @@ def ocean(api: Client) -> Image.Image:
 @picture
 def condensate(api: Client) -> Image.Image:
     return side_by_side(
-        draw(api, "simulate/condensate", preset=preset, steps=60, width=280, height=280, timeout=600)
+        draw(api, "simulate/condensate", preset=preset, steps=96, width=280, height=280, timeout=600)
         for preset in ("solitons", "vortices", "ring")
     )
 

@@ -172,10 +172,29 @@ def test_a_potential_may_be_stored_or_made_by_a_job(api):
 
 def test_a_dt_past_the_limit_is_refused_if_the_run_is_long_enough_to_suffer(api):
     start = {"preset": "solitons", "resolution": 64, "dt": 0.06}
-    detail = api.post(ROUTE, **start, steps=100).problem(400, "stable limit")["detail"]
-    assert float(re.findall(r"limit of (\S+)", detail)[0]) == pytest.approx(2 * (18 / 64) ** 2 / np.pi)
+    api.post(ROUTE, **start, steps=100).problem(400, "stable limit")
     api.post(ROUTE, **start, steps=1).ok()
     api.post(ROUTE, **start, steps=100, interaction=0).ok()
+
+
+STRONG = {"ground": True, "domain": [-16, 16], "interaction": 1000, **TRAP}
+
+
+def test_the_limit_that_is_given_is_where_the_energy_starts_to_run_away(api):
+    ground = run(api, **STRONG)
+    detail = api.post(ROUTE, **STRONG, dt=0.008, steps=100).problem(400, "stable limit")["detail"]
+    limit = float(re.findall(r"limit of (\S+)", detail)[0])
+    assert run(api, **STRONG, dt=limit, steps=1000)["energy"] == pytest.approx(ground["energy"], rel=1e-4)
+
+    psi, x, dt = wave(ground), line(16, 256), 1.1 * limit
+    drift = np.exp(-0.5j * dt * (2 * np.pi * np.fft.fftfreq(256, 1 / 8)) ** 2)
+    for _ in range(1000):
+        psi = np.fft.ifft(drift * np.fft.fft(psi * np.exp(-1j * dt * (x**2 / 2 + 1000 * abs(psi) ** 2))))
+    assert np.abs(abs(psi) ** 2 - ground["density"]).max() > ground["density"].max() / 2
+
+
+def test_the_default_dt_keeps_a_strongly_repelling_ground_state_still(api):
+    assert run(api, **STRONG, steps=1000)["density"] == pytest.approx(run(api, **STRONG)["density"], abs=1e-4)
 
 
 def test_pictures_show_the_density_where_it_is(api):
@@ -218,6 +237,7 @@ GROUND = {"ground": True, "domain": [0, 4], "resolution": 8}
         ({}, "give psi"),
         ({"ground": True}, "domain must be [x0, x1]"),
         (GROUND | {"domain": [0, 1, 2]}, "domain must be"),
+        (GROUND | {"domain": [[0, 1], [0, 1]]}, "one flat list"),
         (GROUND | {"domain": [4, 0]}, "it must rise"),
         (GROUND | {"resolution": 14}, "12 or 15"),
         (GROUND | {"resolution": [2, 2, 2, 2]}, "3 dimensions at most"),

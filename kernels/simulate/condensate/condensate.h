@@ -27,6 +27,9 @@ size_t condensate_estimate(const Condensate *self);
 // k^2 / 2 of the shortest wave on the grid.
 double condensate_top_energy(const Condensate *self);
 
+// The longest step that is stable, after condensate_find_extremes.
+double condensate_step_limit(const Condensate *self);
+
 void condensate_allocate(Condensate *self, Stream *stream, Arena *arena);
 
 void condensate_set_potential(const Condensate *self, Stream *stream, Pace *pace, const Formula *formula,

@@ -39,7 +39,8 @@ typedef struct CondensateJob {
 static const char *const PRESET_NAMES[] = {"solitons", "vortices", "ring", NULL};
 static const char *const PRESETS[] = {
     "{\"domain\": [-9, 9], \"potential\": \"r^2 / 2\", \"interaction\": 150}",
-    "{\"domain\": [-7.5, 7.5], \"potential\": \"r^2 / 2\", \"interaction\": 700, \"colormap\": \"inferno\"}",
+    ("{\"domain\": [-7.5, 7.5], \"potential\": \"r^2 / 2\", \"interaction\": 700, \"colormap\": \"inferno\","
+    " \"background\": \"000004\"}"),
     "{\"domain\": [-5.5, 5.5], \"potential\": \"r^2 / 2\", \"interaction\": 1200}",
 };
 static const uint32_t DEFAULT_SIDES[] = {256, 128, 64};
@@ -107,8 +108,7 @@ static const Param PARAMS[] = {
     {PARAM(CondensateJob, time, NUMBER), .range = {0, 1e30}, .fallback = "0",
      .help = "Of the state that is given."},
     STEPPING_PARAMS(
-        "The time of one step. By default 0.8 of the limit of stability, pi / (k^2 / 2) for the grid's "
-        "shortest wave, and at most 0.01."),
+        "The time of one step. By default pi / k^2 for the grid's shortest wave, and at most 0.01."),
     IGNORED_PARAM("density"),
     IGNORED_PARAM("energy"),
     IGNORED_PARAM("chemical_potential"),
@@ -206,9 +206,17 @@ static void finish_state(CondensateJob *self, Stream *stream) {
         condensate_add_defects(&self->condensate, stream, pace);
         condensate_normalise(&self->condensate, stream, pace);
     }
-    if (self->simulation.drawn) {
-        condensate_find_extremes(&self->condensate, stream, pace);
-    }
+    condensate_find_extremes(&self->condensate, stream, pace);
+}
+
+// Past the limit, short waves grow at about the interaction times the mean density, so a run that is over
+// before they have grown is let through.
+static bool check_dt(const Job *job, const Condensate *condensate, Error *error) {
+    const WaveGrid *grid = &condensate->field.grid;
+    const double rate = fabs(condensate->field.interaction) / (grid->cell_volume * grid->cell_count);
+    return rate * simulation_duration(job) < 1 ||
+           simulation_check_dt(job, condensate_step_limit(condensate),
+                               "for this grid, interaction and greatest density", error);
 }
 
 static bool start(Job *job, Stream *stream, Error *error) {
@@ -239,7 +247,7 @@ static bool start(Job *job, Stream *stream, Error *error) {
         job->progress = max_f64(job->progress, rounds / (rounds + 30) * 100 / (100 + steps));
     }
     finish_state(self, stream);
-    return stream_ok(stream, error);
+    return stream_ok(stream, error) && (pace->paused || check_dt(job, &self->condensate, error));
 }
 
 // ---- The loop's other calls.
@@ -460,26 +468,18 @@ static bool plan_grid(CondensateJob *self, Error *error) {
     return true;
 }
 
-// Past the limit some short waves turn by half a turn in a step, and the interaction feeds them (Weideman and
-// Herbst, 1986). They grow at about the interaction times the mean density, so a run that is over before
-// they have grown is let through.
+// The default dt must not depend on the state, or going on from one would change it. This one is stable on any
+// grid that resolves the healing length.
 static bool plan_steps(Job *job, CondensateJob *self, Error *error) {
     Simulation *simulation = &self->simulation;
-    const WaveGrid *grid = &self->condensate.field.grid;
-    const double limit = PI / condensate_top_energy(&self->condensate);
-    simulation->dt = isnan(simulation->dt) ? min_f64(0.8 * limit, 0.01) : simulation->dt;
+    const double quarter_turn = PI / 2 / condensate_top_energy(&self->condensate);
+    simulation->dt = isnan(simulation->dt) ? min_f64(quarter_turn, 0.01) : simulation->dt;
     const int64_t for_a_frame = (int64_t)clamp_f64(rint(0.04 / simulation->dt), 1, 1000);
     if (self->ground && simulation->steps == ABSENT_INTEGER && simulation->frames == ABSENT_INTEGER) {
         simulation->steps = 0;
     }
     simulation_default_steps(job, for_a_frame, 15 * for_a_frame);
-    if (!simulation_plan(job, &CONDENSATE_SIMULATION, error)) {
-        return false;
-    }
-    const double growth =
-        fabs(self->interaction) / (grid->cell_volume * grid->cell_count) * simulation_duration(job);
-    return (growth < 1 ||
-            simulation_check_dt(job, limit, "pi / (k^2 / 2) for the grid's shortest wave", error)) &&
+    return simulation_plan(job, &CONDENSATE_SIMULATION, error) &&
            simulation_check_clock(job, self->time, 0, error);
 }
 

@@ -87,10 +87,11 @@ bool simulation_plan(Job *job, const SimulationKind *kind, Error *error) {
     return !self->drawn || camerawork_plan(&self->camerawork, job, &self->picture, error);
 }
 
+// The margin lets a client send the limit as it is printed, or as it has worked it out.
 bool simulation_check_dt(const Job *job, double limit, const char *rule, Error *error) {
     const Simulation *self = job->state;
-    return !(self->dt > limit) ||
-           FAIL(error, ERROR_INVALID, "dt is %.17g, past the stable limit of %.17g (%s)", self->dt, limit,
+    return !(self->dt > limit * (1 + 1e-14)) ||
+           FAIL(error, ERROR_INVALID, "dt is %.15g, past the stable limit of %.15g (%s)", self->dt, limit,
                 rule);
 }
 
