@@ -88,6 +88,11 @@ def test_a_drop_falls_where_and_when_it_is_told_and_adds_no_water(api):
     assert np.array_equal(film[3], run(api, **pool, drops=[drop], steps=2)["heights"])
 
 
+def test_rain_keeps_the_level(api):
+    heights = run(api, resolution=[30, 40], rain=20, steps=20)["heights"]
+    assert abs(heights.mean()) < 1e-5 * heights.std()
+
+
 @pytest.mark.parametrize("preset", ["drop", "rain", "slits"])
 def test_going_on_from_a_state_gives_one_long_run(api, preset):
     same = {"preset": preset, "resolution": [30, 45], "rain": 90, "drops": [{"time": 0.01}, {"time": 0.08}]}
@@ -112,6 +117,7 @@ def test_a_step_past_the_stable_limit_is_told_the_limit(api):
     assert limit == pytest.approx(0.3 / 7 / np.sqrt(2))
     chequers = np.indices((8, 8)).sum(0) % 2
     assert np.abs(run(api, {"heights": chequers}, dt=limit, steps=2000, **pool)["heights"]).max() < 2
+    api.post(ROUTE, resolution=8, dt=0.5**0.5).ok()
 
 
 def test_an_overflow_says_at_which_step(api):

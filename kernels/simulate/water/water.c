@@ -48,6 +48,17 @@ void water_add_drop(const Water *water, Stream *stream, Pace *pace, const Drop *
     }
 }
 
+// An edge lies half a cell beyond the last cell.
+void water_add_mirrored_drop(const Water *water, Stream *stream, Pace *pace, const Drop *drop) {
+    const double x = drop->position[0], y = drop->position[1], spacing = water->spacing;
+    const double xs[] = {x, -spacing - x, (2.0 * water->grid.columns - 1) * spacing - x};
+    const double ys[] = {y, -spacing - y, (2.0 * water->grid.rows - 1) * spacing - y};
+    for (int image = 0; image < 9; image++) {
+        water_add_drop(water, stream, pace,
+                       &(Drop){{xs[image % 3], ys[image / 3]}, drop->radius, .height = drop->height});
+    }
+}
+
 // The kick is the exact solution for a constant force under the damping, so no damping makes it unstable.
 void water_advance(Water *water, Stream *stream, Pace *pace, double dt, Watch watch) {
     WaterGrid *grid = &water->grid;

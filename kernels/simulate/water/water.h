@@ -32,6 +32,10 @@ void water_set_obstacles(const Water *water, Stream *stream, Pace *pace, DeviceF
                          bool sends_waves);
 
 void water_add_drop(const Water *water, Stream *stream, Pace *pace, const Drop *drop);
+
+// With its images in the edges, which give back what those cut off, so that it adds no water there either.
+void water_add_mirrored_drop(const Water *water, Stream *stream, Pace *pace, const Drop *drop);
+
 void water_advance(Water *water, Stream *stream, Pace *pace, double dt, Watch watch);
 
 // As sheet_make, with the positions: of the water if `wall_height` is 0, and else of the obstacles.

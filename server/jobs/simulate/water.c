@@ -174,7 +174,7 @@ static bool advance(Job *job, Stream *stream, Error *error) {
     for (uint64_t number = (uint64_t)ceil(self->now * self->rain); (double)number < end * self->rain;
          number++) {
         const Drop drop = raindrop(self, number);
-        water_add_drop(&self->water, stream, pace, &drop);
+        water_add_mirrored_drop(&self->water, stream, pace, &drop);
     }
     water_advance(&self->water, stream, pace, simulation->dt, simulation->watch);
     if (pace_once(pace)) {
