@@ -30,7 +30,7 @@ def test_drag_follows_its_exact_solution_to_the_terminal_speed(api, dt):
     film = run(api, THROWN, drag=2, dt=dt, steps=round(5 / dt), frames=3)
     assert film["velocities"][-1, 0] == pytest.approx([0, 0, -G / 2], abs=1e-9)
     faded = (1 - np.exp(-2 * film["time"])) / 2
-    assert film["positions"][:, 0, 2] == pytest.approx((7 + G / 2) * faded - G / 2 * film["time"], abs=1e-6)
+    assert film["positions"][:, 0, 2] == pytest.approx((7 + G / 2) * faded - G / 2 * film["time"], abs=1e-10)
 
 
 @pytest.mark.parametrize("dt", [0.013, 0.9])

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/maths/float32.h"
+#include "kernels/maths/transcendental.h"
 #include "kernels/simulate/watch.h"
 
 // One is alive while its age is under its lifetime. One whose age is negative has yet to set off.
@@ -57,7 +58,7 @@ PORTABLE Flight fly(DVec3 velocity, DVec3 acceleration, double drag, double time
         first = fma(-z, second, 1.0);
         kept = fma(-z, first, 1.0);
     } else {
-        kept = exp_f32((float)-min_f64(z, 100));
+        kept = exp_f64(-min_f64(z, 700));
         first = (1 - kept) / z;
         second = (1 - first) / z;
     }
