@@ -157,6 +157,22 @@ def test_any_node_follows_and_cancels_a_job(tmp_path, lone_nats):
         assert runner.check_store() == []
 
 
+def test_a_simulation_goes_on_from_its_state_on_any_node(fleet):
+    first, second, third = (node.api for node in fleet.nodes)
+    starts = {
+        "nbody": {"preset": "galaxies", "count": 40},
+        "particles": {"preset": "smoke"},
+        "water": {"preset": "rain", "resolution": 16},
+        "ocean": {"resolution": 8, "dt": 0.125},
+        "condensate": {"preset": "vortices", "resolution": 16},
+    }
+    for kind, start in starts.items():
+        route, same = f"/v1/simulate/{kind}", start | {"format": "npz"}
+        job = submit(second, route, first.post(route, steps=2, **same).ok().body, steps=3, **same)
+        assert finish(third, job)["state"] == "done"
+        assert third.get(f"{job}/result").ok().body == first.post(route, steps=5, **same).ok().body
+
+
 def test_a_node_that_comes_back_cannot_overwrite_the_result(tmp_path, lone_nats):
     with Fleet(tmp_path, lone_nats, program=FAULTY, job_lease=2) as fleet:
         job = submit(fleet.api, "/v1/fault", slices=2, seconds=1)

@@ -38,9 +38,9 @@ double condensate_top_energy(const Condensate *self) {
     return square / 2;
 }
 
-// A wave of kinetic energy T that turns by nearly half a turn in a step is fed by the interaction (Weideman and
-// Herbst, 1986). With u = interaction x density, that begins where u dt tan(T dt / 2) = 1. Attraction feeds only
-// waves that turn by more than half a turn.
+// A wave of kinetic energy T that turns by nearly half a turn in a step is fed by the interaction (Weideman
+// and Herbst, 1986). With u = interaction x density, that begins where u dt tan(T dt / 2) = 1. Attraction
+// feeds only waves that turn by more than half a turn.
 double condensate_step_limit(const Condensate *self) {
     const double top = condensate_top_energy(self),
                  repulsion = max_f64(self->field.interaction * self->peak_density, 0);

@@ -439,8 +439,7 @@ class Jobs(Generic[Outcome]):
         interaction: Above 0 the atoms repel each other. Default 0.
         ground: First finds the ground state, starting from `psi` if it is given. `steps` is then 0 by default. Default False.
         time: Of the state that is given. Default 0.
-        dt: The time of one step. By default 0.8 of the limit of stability, pi / (k^2 / 2) for the grid's shortest wave, and at
-                most 0.01.
+        dt: The time of one step. By default pi / k^2 for the grid's shortest wave, and at most 0.01.
         steps: How many steps to take, or with `frames` how many before each. By default 1, or a preset's own.
         frames: Gives this many states, one for every `steps` steps: along a first axis of the columns, or as a film of up to
                 max-frames.

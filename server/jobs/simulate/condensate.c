@@ -40,7 +40,7 @@ static const char *const PRESET_NAMES[] = {"solitons", "vortices", "ring", NULL}
 static const char *const PRESETS[] = {
     "{\"domain\": [-9, 9], \"potential\": \"r^2 / 2\", \"interaction\": 150}",
     ("{\"domain\": [-7.5, 7.5], \"potential\": \"r^2 / 2\", \"interaction\": 700, \"colormap\": \"inferno\","
-    " \"background\": \"000004\"}"),
+     " \"background\": \"000004\"}"),
     "{\"domain\": [-5.5, 5.5], \"potential\": \"r^2 / 2\", \"interaction\": 1200}",
 };
 static const uint32_t DEFAULT_SIDES[] = {256, 128, 64};
@@ -468,8 +468,8 @@ static bool plan_grid(CondensateJob *self, Error *error) {
     return true;
 }
 
-// The default dt must not depend on the state, or going on from one would change it. This one is stable on any
-// grid that resolves the healing length.
+// The default dt must not depend on the state, or going on from one would change it. This one is stable on
+// any grid that resolves the healing length.
 static bool plan_steps(Job *job, CondensateJob *self, Error *error) {
     Simulation *simulation = &self->simulation;
     const double quarter_turn = PI / 2 / condensate_top_energy(&self->condensate);

@@ -12,7 +12,8 @@ static bool read_numbers(const ParamReader *reader, json_t *value, const char *p
     for (list->count = 0; list->count < count; list->count++) {
         json_t *item = json_is_array(value) ? json_array_get(value, list->count) : value;
         if (json_is_array(item)) {
-            return FAIL(error, ERROR_INVALID, "%s must be one flat list of numbers, not a list of lists", path);
+            return FAIL(error, ERROR_INVALID, "%s must be one flat list of numbers, not a list of lists",
+                        path);
         }
         if (!param_read(reader, &NUMBER, item, path, &list->values[list->count], error)) {
             return false;
