@@ -14,6 +14,7 @@ typedef struct IsosurfaceJob {
     double domain[6], resolution[3];
     double level;
     int inside;
+    bool close;
 
     Transform to_world;
     Isosurface surface;
@@ -32,6 +33,8 @@ static const Param PARAMS[] = {
      .fallback = "\"below\"",
      .help =
          "The side of the level that the faces turn away from: below for distances, above for densities."},
+    {PARAM(IsosurfaceJob, close, BOOL), .fallback = "false",
+     .help = "Caps the surface where it leaves the grid, half a step beyond the outer samples."},
     {0},
 };
 
@@ -87,7 +90,7 @@ static bool decode(Job *job, Error *error) {
                     self->formula ? ", not both" : "");
     }
     Formula formula;
-    IsosurfaceSpec spec = {.level = self->level, .inside_above = self->inside == INSIDE_ABOVE};
+    IsosurfaceSpec spec = {.level = self->level, .inside_above = self->inside == INSIDE_ABOVE, .close = self->close};
     if (self->formula ? !read_formula(self, &formula, &spec, error)
                       : !read_volume(self, job->pool, &spec, error)) {
         return false;
@@ -119,7 +122,7 @@ static const JobKind ISOSURFACE = {
     .route = "tessellate/isosurface",
     .summary = "Mesh the surface on which a volume or a formula equals a level",
     .description = "Marching cubes, with shared vertices and outward faces. The mesh is open only where the "
-                   "surface leaves the grid, and empty if the level is never crossed.",
+                   "surface leaves the grid, unless `close` is given, and empty if the level is never crossed.",
     .state_size = sizeof(IsosurfaceJob),
     .params = PARAMS,
     .body = "volume",

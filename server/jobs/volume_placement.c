@@ -22,8 +22,9 @@ bool volume_placement_resolve(const VolumePlacement *placement, const Array *vol
                        : transform_from_matrix(placement->affine.data, to_world, error) ||
                              FAIL_WITHIN(error, "affine");
     }
-    if (volume->has_affine && !upright) {
+    if (volume->has_affine && isnan(placement->spacing.x) && placement->axes < 0) {
         *to_world = volume->affine;
+        to_world->offset = isnan(placement->origin.x) ? to_world->offset : placement->origin;
         return true;
     }
     const DVec3 step = isnan(placement->spacing.x) ? dvec3(1, 1, 1) : placement->spacing;

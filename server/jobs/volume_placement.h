@@ -26,13 +26,13 @@ typedef struct VolumePlacement {
     {VOLUME_PLACEMENT_PARAM(Struct, member, axes, CHOICE), .choices = (const char *const[]){"xyz", "zyx", NULL}, \
      .help = "The order of a volume's indices. Default xyz; a stack of images is zyx."}, \
     {VOLUME_PLACEMENT_PARAM(Struct, member, affine, ARRAY), .shape = "4,4", .element = AS_FLOAT64, \
-     .help = "From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of " \
-             "the four is given, a volume that carries an affine is placed by it."}
+     .help = "From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. By default " \
+             "a volume that carries an affine is placed by it, and origin alone only moves it."}
 // clang-format on
 
 // The name of the first of the four that was given, or NULL.
 const char *volume_placement_given(const VolumePlacement *placement);
 
-// From the volume's index to the world: by the parameters, or by its own affine if none was given.
+// From the volume's index to the world: by the parameters, or by its own affine, which `origin` alone moves.
 bool volume_placement_resolve(const VolumePlacement *placement, const Array *volume, Transform *to_world,
                               Error *error);

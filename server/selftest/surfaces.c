@@ -38,6 +38,7 @@ static const SelftestRequest ISOSURFACE_REQUESTS[] = {
     {.target = ISOSURFACE "&level=8&affine=[[0,2,0.5,7],[1,0,0,8],[0,0.3,3,9],[0,0,0,1]]",
      .write_body = write_bytes},
     {.target = ISOSURFACE "&level=6.5", .write_body = write_shorts},
+    {.target = ISOSURFACE "&level=6.5&inside=above&close=true", .write_body = write_shorts},
     {.target = ISOSURFACE,
      .text = "{\"formula\": \"sin(x) * cos(y) + sin(y) * cos(z) + sin(z) * cos(x) + log(x + 3) / 9\", "
              "\"domain\": [-4, -4, -4, 4, 4, 4], \"resolution\": [40, 30, 20]}"},

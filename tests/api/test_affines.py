@@ -31,6 +31,8 @@ def test_a_stored_array_keeps_its_affine_and_is_named_by_it(api):
     expected = upright @ MIRRORED[:3, :3].T + MIRRORED[:3, 3]
     assert vertices(api, volume=placed["id"]) == pytest.approx(expected, abs=1e-4)
     assert vertices(api, volume=placed["id"], spacing=1) == pytest.approx(upright)
+    moved = expected - MIRRORED[:3, 3] + [1, 2, 3]
+    assert vertices(api, volume=placed["id"], origin=[1, 2, 3]) == pytest.approx(moved, abs=1e-4)
     job = submit(api, ISOSURFACE, volume=placed["id"], format="npz")
     assert finish(api, job)["state"] == "done"
     assert api.get(f"{job}/result").npz()["vertices"] == pytest.approx(expected, abs=1e-4)

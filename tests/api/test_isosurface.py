@@ -23,6 +23,28 @@ def test_a_sphere_through_samples_is_closed_with_no_repeated_face(api, inside):
     assert is_closed(stl_faces(api.post(ROUTE, volume, level=25, inside=inside, format="stl").ok().body))
 
 
+@pytest.mark.parametrize("shape", [(5, 6, 7), (3, 1, 31), (2, 3, 62)])
+@pytest.mark.parametrize("axes", ["xyz", "zyx", "sheared"])
+def test_closing_is_padding_with_nan(api, shape, axes):
+    volume = np.random.default_rng(0).integers(0, 9, shape).astype("i2")
+    affine = np.array([[-2, 0.1, 0, 30], [0, 1.5, 0, -40], [0, -0.6, 3, 700], [0, 0, 0, 1]])
+    place = {"affine": affine} if axes == "sheared" else {"axes": axes, "spacing": [2, 3, 4]}
+    query = {"level": 3.5, "inside": "above", "format": "npz", **place}
+    closed = api.post(ROUTE, npy(volume), close=True, **query).npz()
+    padded = api.post(ROUTE, npy(np.pad(volume.astype("f4"), 1, constant_values=np.nan)), **query).npz()
+    step = affine[:3, :3].sum(1) if axes == "sheared" else [2, 3, 4]
+    assert is_closed(closed["faces"]) and np.array_equal(closed["faces"], padded["faces"])
+    assert closed["vertices"] == pytest.approx(padded["vertices"] - step, abs=2e-4)
+
+
+def test_a_formula_is_closed_too(api):
+    slab = {"formula": "z - 0.3", "domain": [0, 0, 0, 1, 2, 1], "resolution": 11}
+    mesh = api.post(ROUTE, json=slab, close=True, format="npz").npz()
+    assert is_closed(mesh["faces"]) and area_and_volume(mesh)[1] > 0
+    assert mesh["vertices"].min(0) == pytest.approx([-0.05, -0.1, -0.05], abs=1e-5)
+    assert mesh["vertices"].max(0) == pytest.approx([1.05, 2.1, 0.3], abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("name", "spacing", "level"),
     [("iron_protein", 1, 64.5), ("iron_protein", 1, 128), ("head_mr", 4, 50.5), ("head_mr", 4, 30)],

@@ -15,6 +15,7 @@ typedef struct GridPoint {
 typedef struct ScalarField {
     GridPoint size;
     bool mirrored;
+    bool has_rim;          // the outermost points have no samples, and are NaN
     DVec3 origin, spacing; // in the world's axes
     double level;
     double sign; // 1 if the inside is below the level, -1 if above
@@ -31,6 +32,15 @@ PORTABLE GridPoint grid_corner(GridPoint point, uint32_t corner) {
     return moved;
 }
 
+PORTABLE GridPoint grid_less(GridPoint point, uint32_t count) {
+    const GridPoint less = {point.column - count, point.row - count, point.layer - count};
+    return less;
+}
+
+PORTABLE size_t grid_index(GridPoint size, GridPoint point) {
+    return ((size_t)point.layer * size.row + point.row) * size.column + point.column;
+}
+
 // Where a place on the grid, counted in samples, lies if the first sample lies at `first`.
 PORTABLE DVec3 field_locate(const ScalarField *field, DVec3 first, DVec3 place) {
     return dvec3(fma(field->mirrored ? place.z : place.x, field->spacing.x, first.x),
@@ -42,10 +52,6 @@ PORTABLE double field_evaluate(const ScalarField *field, GridPoint point) {
     const DVec3 at = field_locate(field, field->origin, dvec3(point.column, point.row, point.layer));
     const double variables[3] = {at.x, at.y, at.z};
     return formula_evaluate(&field->formula, variables);
-}
-
-PORTABLE size_t field_index(const ScalarField *field, GridPoint point) {
-    return ((size_t)point.layer * field->size.row + point.row) * field->size.column + point.column;
 }
 
 PORTABLE double field_load(const ScalarField *field, DType dtype, size_t index) {
@@ -70,7 +76,12 @@ PORTABLE double field_depth_of(const ScalarField *field, double value) {
 }
 
 PORTABLE double field_depth(const ScalarField *field, GridPoint point) {
+    // A point on the near rim wraps around, and so is past the size too.
+    const GridPoint size = grid_less(field->size, 2 * field->has_rim), at = grid_less(point, field->has_rim);
+    if (at.column >= size.column || at.row >= size.row || at.layer >= size.layer) {
+        return NAN;
+    }
     return field_depth_of(field, field->formula.step_count
                                      ? field_evaluate(field, point)
-                                     : field_load(field, field->dtype, field_index(field, point)));
+                                     : field_load(field, field->dtype, grid_index(size, at)));
 }

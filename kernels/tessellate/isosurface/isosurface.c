@@ -104,6 +104,12 @@ static void take_affine(Isosurface *surface, const Transform *affine) {
         transform_with_axes((DVec3[]){dvec3_unit(axes[0]), dvec3_unit(axes[1]), dvec3_unit(axes[2])});
 }
 
+static void add_rim(ScalarField *field) {
+    field->has_rim = true;
+    field->size = (GridPoint){field->size.column + 2, field->size.row + 2, field->size.layer + 2};
+    field->origin = dvec3_sub(field->origin, field->spacing);
+}
+
 static void place_oblique(Isosurface *surface, const Transform *affine) {
     const size_t *shape = surface->volume->shape;
     const DBox indices = {{0, 0, 0}, {(double)shape[0] - 1, (double)shape[1] - 1, (double)shape[2] - 1}};
@@ -119,6 +125,9 @@ bool isosurface_prepare(Isosurface *surface, const IsosurfaceSpec *spec, Error *
     };
     if (spec->affine) {
         take_affine(surface, spec->affine);
+    }
+    if (spec->close) {
+        add_rim(&surface->marching.field);
     }
     if (!divide_into_strips(surface, error) || !place_grid(surface, error)) {
         return false;
@@ -189,7 +198,7 @@ bool isosurface_count(Isosurface *surface, Stream *stream, Arena *arena) {
         marching->field.samples.at =
             surface->volume ? device_array_whole(stream, arena, surface->volume) : NULL;
     }
-    const Kernel *classify = surface->volume ? &kernel_classify_volume : &kernel_classify_formula;
+    const Kernel *classify = surface->volume && !marching->field.has_rim ? &kernel_classify_volume : &kernel_classify_points;
     if (!run_stage(surface, stream, ISOSURFACE_CLASSIFYING, classify,
                    cost_of_values(surface, STRIP_LENGTH)) ||
         !run_stage(surface, stream, ISOSURFACE_COUNTING, &kernel_count_strips, cost_of_values(surface, 4))) {

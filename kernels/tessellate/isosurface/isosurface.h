@@ -1,4 +1,4 @@
-// The surface on which a field equals a level, as an oriented manifold that is open only where the grid ends.
+// The surface on which a field equals a level, as an oriented manifold that can be open only where the grid ends.
 //
 // Prepare, count, and then, if the count is acceptable, build. The last two each do a slice of their work and
 // return whether it is finished. They leave any error in the stream.
@@ -21,6 +21,7 @@ typedef struct IsosurfaceSpec {
     const Transform *affine; // of a volume, in place of those two and `zyx`: from an index to the world
     double level;
     bool inside_above;
+    bool close; // caps the surface half a step beyond the outer samples
 } IsosurfaceSpec;
 
 typedef enum IsosurfaceStage {

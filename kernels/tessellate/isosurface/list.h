@@ -4,7 +4,7 @@
 #include "kernels/tessellate/isosurface/march.h"
 #include "kernels/tessellate/isosurface/reorient.h"
 
-KERNEL(classify_formula, Marching)
+KERNEL(classify_points, Marching)
 KERNEL(classify_volume, Marching)
 KERNEL(count_strips, Marching)
 KERNEL(place_edge_vertices, Marching)

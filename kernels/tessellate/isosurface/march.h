@@ -54,13 +54,14 @@ PORTABLE uint32_t strip_length(const Marching *args, GridPoint start) {
 
 // ---- Which samples are inside.
 
-PORTABLE void classify_formula(const Marching *args, uint32_t index) {
+// For a formula, or a volume with a rim.
+PORTABLE void classify_points(const Marching *args, uint32_t index) {
     const uint32_t strip = args->first_strip + index;
     GridPoint point = strip_start(args, strip);
     const uint32_t length = strip_length(args, point);
     uint32_t inside = 0;
     for (uint32_t bit = 0; bit < length; bit++, point.column++) {
-        inside |= (uint32_t)(field_depth_of(&args->field, field_evaluate(&args->field, point)) > 0) << bit;
+        inside |= (uint32_t)(field_depth(&args->field, point) > 0) << bit;
     }
     args->inside.at[strip] = inside;
 }
@@ -78,7 +79,7 @@ PORTABLE void classify_volume(const Marching *args, uint32_t index) {
     const ScalarField *field = &args->field;
     const uint32_t strip = args->first_strip + index;
     const GridPoint start = strip_start(args, strip);
-    const size_t first = field_index(field, start);
+    const size_t first = grid_index(field->size, start);
     const uint32_t length = strip_length(args, start);
     args->inside.at[strip] =
         field->dtype == DTYPE_FLOAT32 ? classify_samples(field, DTYPE_FLOAT32, first, length)
