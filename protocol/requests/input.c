@@ -125,9 +125,10 @@ static bool takes_mesh(const Reading *reading) {
 }
 
 static bool refuse_body(const InputSpec *spec, const char *found, Error *error) {
-    return FAIL(error, ERROR_UNSUPPORTED, "the body is %s; this route takes %s%sparameters as JSON or npz",
-                found, spec->takes_mesh ? "a mesh file, or " : "",
-                spec->main_array ? "an array as npy, or " : "");
+    return FAIL(
+        error, ERROR_UNSUPPORTED, "the body is %s; this route takes %s%sparameters as JSON or npz", found,
+        spec->takes_mesh ? "a mesh file, or " : "",
+        spec->main_array ? "an array as npy, an image, a scan (NIfTI, NRRD, DICOM or a zip of it), or " : "");
 }
 
 // Only the route that uploads arrays has these parameters. They are needed before the others are read.

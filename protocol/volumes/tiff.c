@@ -11,6 +11,9 @@ static const char *const NOTES[TIFF_NOTE_COUNT] = {
     [TIFF_CONTROL_POINTS] = "the raster is placed only by control points, which were left out",
     [TIFF_ORIENTED] = "the TIFF's orientation tag was left out, so its rows are as they are stored",
     [TIFF_NODATA_IN_COLOR] = "the nodata value was left out, because the raster has several bands",
+    [TIFF_SCALE_IN_COLOR] = "the scale and offset were left out, because the raster has several bands",
+    [TIFF_STACKED] = ("the TIFF's pages were stacked in their order, with no spacing; to place them give "
+                      "axes=zyx and spacing"),
 };
 
 bool tiff_read(Bytes file, VolumeReading *reading) {

@@ -10,6 +10,8 @@ typedef enum TiffNote {
     TIFF_CONTROL_POINTS,
     TIFF_ORIENTED,
     TIFF_NODATA_IN_COLOR,
+    TIFF_SCALE_IN_COLOR,
+    TIFF_STACKED,
     TIFF_NOTE_COUNT,
 } TiffNote;
 

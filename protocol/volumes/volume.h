@@ -30,6 +30,7 @@ typedef struct VolumeFile {
 } VolumeFile;
 
 // A scan is I x J x K, with an affine to RAS millimetres and with its scale and intercept applied. One in
-// colour has its channels last. A TIFF is rows x columns, with north up and NaN for its nodata.
+// colour has its channels last. A TIFF is rows x columns, with north up and NaN for its nodata, or pages x
+// rows x columns.
 bool volume_read(Bytes file, VolumeChoice choice, const Limits *limits, Pool *pool, VolumeFile *volume,
                  Error *error);

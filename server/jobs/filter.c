@@ -118,12 +118,20 @@ static bool check_strays(const Job *job, Error *error) {
                 "range: it sets the black and white of a picture, so it needs a picture's format");
 }
 
+// A colour GeoTIFF has an affine too, with north up and nothing along z, but its last axis is not in space.
+static bool is_color_raster(const Array *array) {
+    const DVec3 *rows = array->affine.rows;
+    return array->shape[2] <= 4 && rows[0].x == 0 && rows[0].y > 0 && rows[1].x < 0 && rows[1].y == 0 &&
+           rows[2].z == 1 && array->affine.offset.z == 0;
+}
+
 static bool read_shape(const FilterJob *self, FilterSpec *spec, Error *error) {
     const Array *array = &self->array.host;
     char shape[ARRAY_SHAPE_TEXT_SIZE];
     array_shape_text(array, shape);
-    spec->is_volume =
-        self->volume.given ? self->volume.value : array->rank == 4 || (array->rank == 3 && array->has_affine);
+    spec->is_volume = self->volume.given ? self->volume.value
+                                         : array->rank == 4 || (array->rank == 3 && array->has_affine &&
+                                                                !is_color_raster(array));
     if (array->rank == (spec->is_volume ? 2U : 4U)) {
         return FAIL(error, ERROR_INVALID, "volume: an array of shape %s cannot be %s", shape,
                     spec->is_volume ? "a volume" : "an image");

@@ -90,7 +90,8 @@ static bool decode(Job *job, Error *error) {
                     self->formula ? ", not both" : "");
     }
     Formula formula;
-    IsosurfaceSpec spec = {.level = self->level, .inside_above = self->inside == INSIDE_ABOVE, .close = self->close};
+    IsosurfaceSpec spec = {
+        .level = self->level, .inside_above = self->inside == INSIDE_ABOVE, .close = self->close};
     if (self->formula ? !read_formula(self, &formula, &spec, error)
                       : !read_volume(self, job->pool, &spec, error)) {
         return false;
@@ -121,8 +122,9 @@ static Step step(Job *job, Stream *stream, Error *error) {
 static const JobKind ISOSURFACE = {
     .route = "tessellate/isosurface",
     .summary = "Mesh the surface on which a volume or a formula equals a level",
-    .description = "Marching cubes, with shared vertices and outward faces. The mesh is open only where the "
-                   "surface leaves the grid, unless `close` is given, and empty if the level is never crossed.",
+    .description =
+        "Marching cubes, with shared vertices and outward faces. The mesh is open only where the "
+        "surface leaves the grid, unless `close` is given, and empty if the level is never crossed.",
     .state_size = sizeof(IsosurfaceJob),
     .params = PARAMS,
     .body = "volume",

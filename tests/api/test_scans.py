@@ -23,6 +23,7 @@ from support.scans import (
     PATIENT,
     TILTED,
     dataset,
+    decimals,
     dicom_bytes,
     dicom_image,
     dicom_series,
@@ -342,6 +343,59 @@ def test_a_dose_grid_and_frames_with_no_place(api):
     check(api, dicom_bytes(dicom_image(values)), values, LPS, "left and right", "1 mm")
 
 
+def test_frames_that_the_header_does_not_count_or_space_are_said(api):
+    values, affine = noise((5, 4, 3)), np.diag([-2.0, -3, 1, 1])
+    check(api, dicom_bytes(dicom_image(values, **geometry(affine, 0))), values, affine, "no distance")
+    short = dicom_image(values, **geometry(affine, 0), NumberOfFrames=1)
+    check(api, dicom_bytes(short), values[..., :1], affine, "more frames")
+
+
+@pytest.mark.filterwarnings("ignore:The DICOM readers")
+def test_a_siemens_mosaic_lies_where_nibabel_puts_it(api):
+    from nibabel.nicom import dicomwrappers
+
+    file = (Path(nibabel.__file__).parent / "nicom/tests/data/siemens_dwi_1000.dcm.gz").read_bytes()
+    image = pydicom.dcmread(io.BytesIO(gzip.decompress(file)))
+    image.PixelData = noise((image.Rows, image.Columns), "u2").tobytes()
+    for mirrored in False, True:
+        if mirrored:  # the CSA header's normal now runs against row x column
+            image.ImageOrientationPatient[:3] = decimals(-np.array(image.ImageOrientationPatient[:3]))
+        wrapper = dicomwrappers.wrapper_from_data(image)
+        values, affine = wrapper.get_data().swapaxes(0, 1), LPS @ wrapper.affine[:, [1, 0, 2, 3]]
+        if np.linalg.det(affine) < 0:
+            values = values[..., ::-1]
+            affine = affine @ [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, values.shape[2] - 1], [0, 0, 0, 1]]
+        record, got = read(api, dicom_bytes(image))
+        assert np.array_equal(got, values) and record["warnings"] == []
+        assert np.array(record["affine"]) == pytest.approx(affine, abs=2e-3)
+
+
+@pytest.mark.parametrize("bits", [1, 8])
+def test_a_segmentation_is_read_by_segment_and_its_gaps_are_empty(api, bits):
+    masks, affine = (noise((5, 3, 7, 2)) > 0).astype("u1"), np.diag([-2.0, -3, 2.5, 1])
+    frames = [(6, 0), (0, 0), (2, 0), (1, 1), (2, 1)]
+    groups = [
+        dataset(
+            PlanePositionSequence=[dataset(**geometry(affine, k))],
+            SegmentIdentificationSequence=[dataset(ReferencedSegmentNumber=2 * segment + 1)],
+        )
+        for k, segment in frames
+    ]
+    pixels = np.stack([masks[..., k, segment] for k, segment in frames], -1)
+    image = dicom_image(
+        pixels, Modality="SEG", SpacingBetweenSlices=2.5, PerFrameFunctionalGroupsSequence=groups
+    )
+    if bits == 1:
+        image.update(
+            {"BitsAllocated": 1, "BitsStored": 1, "PixelData": pydicom.pixels.pack_bits(pixels.T.ravel())}
+        )
+    file = dicom_bytes(image)
+    check(api, file, masks[..., 0] * np.isin(range(7), [0, 2, 6]), affine, "3 volumes")
+    affine[2, 3] = 2.5
+    check(api, file, masks[..., 1:3, 1], affine, "3 volumes", timepoint=2)
+    refused(api, file, "empty", timepoint=1)
+
+
 def lossless_jpeg(pixels):
     """Of 16 bits, predicted from the left, with a code of five bits for each size of difference."""
     predicted = np.column_stack([np.r_[1 << 15, pixels[:-1, 0]], pixels[:, :-1]])
@@ -456,7 +510,7 @@ def test_bad_dicom_is_refused_with_its_cause(api):
         ({"SamplesPerPixel": 3}, "colour"),
         ({"ImageType": ["ORIGINAL", "MOSAIC"]}, "dcm2niix"),
         ({"NumberOfFrames": 2}, "calls for 80 bytes"),
-        ({"BitsAllocated": 1}, "bits"),
+        ({"BitsAllocated": 12}, "bits"),
     ]:
         refused(api, dicom_bytes(dicom_image(noise((5, 4)), **attributes)), words)
     nested = struct.pack("<HHIHHI", 8, 0x1140, 0xFFFFFFFF, 0xFFFE, 0xE000, 0xFFFFFFFF)
@@ -501,6 +555,18 @@ def test_one_request_makes_a_clean_stl_in_the_patients_coordinates(api):
         mesh = trimesh.load(io.BytesIO(stl.ok().body), "stl")
         assert mesh.is_watertight and mesh.volume == pytest.approx(4 / 3 * np.pi * 1000, rel=0.02)
         assert np.linalg.norm(mesh.vertices - [30, -10, 700], axis=1) == pytest.approx(10, abs=0.15)
+
+
+def test_the_real_ct_makes_a_watertight_stl(api, data):
+    surface = {
+        "mesh.job": "tessellate/isosurface",
+        "mesh.level": 300,
+        "mesh.inside": "above",
+        "mesh.close": True,
+    }
+    series = (data / "volumes/tilted_ct.zip").read_bytes()
+    stl = api.post("/v1/tessellate/simplify", series, min_shell=0.01, smooth=2, format="stl", **surface)
+    assert trimesh.load(io.BytesIO(stl.ok().body), "stl").is_volume
 
 
 def test_multipart_and_the_python_client(api, tmp_path):
@@ -555,6 +621,10 @@ def test_geotiff_bands_nodata_scale_and_place(api):
     check_raster(api, planes, colors)
     check_raster(api, tiff_bytes(colors, UTM | {42113: "0"}), colors, "nodata")
 
+    check_raster(api, tiff_bytes(colors, UTM | {42112: '<Item role="scale">2</Item>'}), colors, "scale")
+    placed, plain = (api.post("/v1/filter", tiff_bytes(colors, tags)).json() for tags in (UTM, ()))
+    assert placed["array"] == plain["array"]
+
     values = noise((16, 32))
     check_raster(api, tiff_bytes(values, UTM | {42113: "-9999"}), values)
     values[:, 16:] = -9999
@@ -584,8 +654,11 @@ def test_a_geotiff_is_meshed_where_it_lies(api):
 
 
 def test_plain_and_bad_tiffs(api):
-    record, got = read(api, tiff_bytes(noise((5, 6, 7)), photometric="minisblack"))
-    assert "affine" not in record and "pages" in record["warnings"][0] and (got == noise((5, 6, 7))[0]).all()
+    stack = noise((5, 6, 7), "u2")
+    for options in {"imagej": True}, {"photometric": "minisblack", "compression": "zlib", "byteorder": ">"}:
+        record, got = read(api, tiff_bytes(stack, **options))
+        assert "affine" not in record and "stacked" in record["warnings"][0] and np.array_equal(got, stack)
+    check_raster(api, tiff_bytes(stack, UTM, photometric="minisblack"), stack[0], "further pages")
     palette = Image.fromarray(noise((5, 6, 3), "u1")).quantize()
     file = io.BytesIO()
     palette.save(file, "TIFF", compression="tiff_lzw")

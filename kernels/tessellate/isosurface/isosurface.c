@@ -198,7 +198,8 @@ bool isosurface_count(Isosurface *surface, Stream *stream, Arena *arena) {
         marching->field.samples.at =
             surface->volume ? device_array_whole(stream, arena, surface->volume) : NULL;
     }
-    const Kernel *classify = surface->volume && !marching->field.has_rim ? &kernel_classify_volume : &kernel_classify_points;
+    const Kernel *classify =
+        surface->volume && !marching->field.has_rim ? &kernel_classify_volume : &kernel_classify_points;
     if (!run_stage(surface, stream, ISOSURFACE_CLASSIFYING, classify,
                    cost_of_values(surface, STRIP_LENGTH)) ||
         !run_stage(surface, stream, ISOSURFACE_COUNTING, &kernel_count_strips, cost_of_values(surface, 4))) {

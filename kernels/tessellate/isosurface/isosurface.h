@@ -1,4 +1,5 @@
-// The surface on which a field equals a level, as an oriented manifold that can be open only where the grid ends.
+// The surface on which a field equals a level, as an oriented manifold that can be open only where the grid
+// ends.
 //
 // Prepare, count, and then, if the count is acceptable, build. The last two each do a slice of their work and
 // return whether it is finished. They leave any error in the stream.

@@ -79,11 +79,18 @@ static bool is_nodata(double value, double nodata, DType dtype) {
                                  : (float)value == (float)nodata;
 }
 
+static double scale_of(TIFF *tiff) {
+    return number_in(tiff, GDAL_METADATA, "role=\"scale\"", 1);
+}
+
+static double offset_of(TIFF *tiff) {
+    return number_in(tiff, GDAL_METADATA, "role=\"offset\"", 0);
+}
+
 // Integers stay as they are unless they are scaled or have a hole.
 static bool apply_values(TIFF *tiff, const Decoding *decoding, Array *image, Error *error) {
-    const double nodata = number_in(tiff, GDAL_NODATA, NULL, NAN),
-                 scale = number_in(tiff, GDAL_METADATA, "role=\"scale\"", 1),
-                 offset = number_in(tiff, GDAL_METADATA, "role=\"offset\"", 0);
+    const double nodata = number_in(tiff, GDAL_NODATA, NULL, NAN), scale = scale_of(tiff),
+                 offset = offset_of(tiff);
     const Array stored = *image;
     const size_t count = array_count(image);
     bool changes = scale != 1 || offset != 0;
@@ -171,5 +178,6 @@ bool geotiff_apply(TIFF *tiff, const Decoding *decoding, Array *image, TiffFacts
         return apply_values(tiff, decoding, image, error);
     }
     facts->notes |= (uint32_t)!isnan(number_in(tiff, GDAL_NODATA, NULL, NAN)) << TIFF_NODATA_IN_COLOR;
+    facts->notes |= (uint32_t)(scale_of(tiff) != 1 || offset_of(tiff) != 0) << TIFF_SCALE_IN_COLOR;
     return true;
 }

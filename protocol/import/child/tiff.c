@@ -1,4 +1,4 @@
-// The samples of a TIFF's first page, through libtiff.
+// The samples of a TIFF's first page, or of a stack of pages, through libtiff.
 #include <stdio.h>
 #include <tiffio.h>
 
@@ -135,7 +135,9 @@ static bool read_blocks(TIFF *tiff, const Array *image, uint8_t *samples, Pool *
             }
         }
     }
-    return block.samples != NULL;
+    const bool read = block.samples != NULL;
+    pool_free(pool, block.samples);
+    return read;
 }
 
 // Palettes, other colour spaces and samples of a few bits become RGBA.
@@ -173,6 +175,38 @@ static bool has_more_pages(TIFF *tiff) {
     return false;
 }
 
+static bool is_grey_like(TIFF *tiff, const Array *page) {
+    return short_field(tiff, TIFFTAG_SAMPLESPERPIXEL) == 1 &&
+           short_field(tiff, TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_MINISBLACK &&
+           dtype_of(tiff) == page->dtype && long_field(tiff, TIFFTAG_IMAGELENGTH) == page->shape[0] &&
+           long_field(tiff, TIFFTAG_IMAGEWIDTH) == page->shape[1];
+}
+
+// Microscopes and micro-CT save a volume as grey pages of one size. It is 1 for any other file.
+static size_t count_stacked_pages(TIFF *tiff, const Array *first) {
+    size_t count = 1;
+    bool alike = is_grey_like(tiff, first);
+    for (; alike && TIFFReadDirectory(tiff); count++) {
+        alike = is_grey_like(tiff, first);
+    }
+    TIFFSetDirectory(tiff, 0);
+    return alike ? count : 1;
+}
+
+static bool read_stack(TIFF *tiff, size_t count, const Decoding *decoding, Array *image, Error *error) {
+    const Array page = *image;
+    uint8_t *samples = image_allocate(page.shape[1], count * page.shape[0], 1, page.dtype, decoding->limits,
+                                      decoding->pool, image, error);
+    for (size_t index = 0; samples && index < count; index++) {
+        if (!(index == 0 || (TIFFReadDirectory(tiff) && is_grey_like(tiff, &page)) || damaged(tiff, error)) ||
+            !read_blocks(tiff, &page, samples + index * array_bytes(&page), decoding->pool, error)) {
+            return false;
+        }
+    }
+    *image = (Array){page.dtype, 3, {count, page.shape[0], page.shape[1]}, .data = samples};
+    return samples != NULL;
+}
+
 bool decode_tiff(const Decoding *decoding, ArrayList *output, Error *error) {
     Source source = {bytes_of_array(decoding->input.items), 0};
     TIFF *tiff = TIFFClientOpen("", "rm", &source, source_read, source_read, source_seek, source_close,
@@ -187,7 +221,11 @@ bool decode_tiff(const Decoding *decoding, ArrayList *output, Error *error) {
         return false;
     }
     facts->notes |= (uint32_t)(short_field(tiff, TIFFTAG_ORIENTATION) > ORIENTATION_TOPLEFT) << TIFF_ORIENTED;
-    facts->notes |= (uint32_t)has_more_pages(tiff) << TIFF_MORE_PAGES;
+    const size_t pages = facts->has_affine ? 1 : count_stacked_pages(tiff, &image);
+    if (pages > 1 && !read_stack(tiff, pages, decoding, &image, error)) {
+        return false;
+    }
+    facts->notes |= pages > 1 ? 1U << TIFF_STACKED : (uint32_t)has_more_pages(tiff) << TIFF_MORE_PAGES;
     return array_list_add(output, image, decoding->pool, error) &&
            array_list_add(output, array_of_bytes(bytes_of(facts, sizeof *facts)), decoding->pool, error);
 }

@@ -314,8 +314,8 @@ class Jobs(Generic[Outcome]):
         spacing: Between a volume's samples along x, y and z, whatever `axes` is; or one for all. Default 1.
         origin: Where a volume's first sample lies. Default [0, 0, 0].
         axes: The order of a volume's indices. Default xyz; a stack of images is zyx.
-        affine: 4 x 4. From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. If none of the four is
-                given, a volume that carries an affine is placed by it.
+        affine: 4 x 4. From a volume's index [i, j, k] to the world, in place of spacing, origin and axes. By default a volume
+                that carries an affine is placed by it, and origin alone only moves it.
         transfer: N x 5. For a volume: rows of [value, r, g, b, extinction per unit length] in linear RGB, or one of `auto` (the
                 default, from its histogram), `bone`, `soft_tissue`, `vessels`, `mr`, `labels` and `smoke`.
         volume_mode: `composite` (the default) emits and absorbs light. `max` shows each ray's highest value, and `slice` the
@@ -800,6 +800,7 @@ class Jobs(Generic[Outcome]):
     def tessellate_isosurface(self, *, volume: Array = None, spacing: Array = None, origin: Array = None,
             axes: Literal['xyz', 'zyx'] | None = None, affine: Array = None, formula: str | None = None, domain: Array = None,
             resolution: Array = None, level: float | None = None, inside: Literal['below', 'above'] | None = None,
+            close: bool | None = None,
             format: Literal['json', 'npz', 'png', 'zip', 'stl', 'ply', 'obj', 'glb', 'exr', 'jpeg', 'webp'] | None = None,
             fields: Sequence[Literal['vertices', 'faces']] | None = None, store: bool | None = None, ttl: float | None = None,
             priority: int | None = None, timeout: float | None = None, camera: Object | None = None,
@@ -819,7 +820,7 @@ class Jobs(Generic[Outcome]):
             colormap: Literal['viridis', 'plasma', 'inferno', 'magma', 'turbo', 'coolwarm', 'jet', 'grey', 'gray'] | None = None,
             range: Array = None, compression: Literal['fast', 'best'] | None = None, quality: int | None = None) -> Outcome:
         """Mesh the surface on which a volume or a formula equals a level. Marching cubes, with shared vertices and outward faces.
-        The mesh is open only where the surface leaves the grid, and empty if the level is never crossed.
+        The mesh is open only where the surface leaves the grid, unless `close` is given, and empty if the level is never crossed.
 
         volume: I x J x K. Samples on a grid, at least 2 along each axis. A NaN is outside.
         formula: In x, y and z, in place of a volume.
@@ -827,6 +828,7 @@ class Jobs(Generic[Outcome]):
         resolution: A formula's samples along x, y and z, both ends included; or one for all. Default 128.
         level: The value on the surface. Default 0.
         inside: The side of the level that the faces turn away from: below for distances, above for densities. Default 'below'.
+        close: Caps the surface where it leaves the grid, half a step beyond the outer samples. Default False.
         format: Of the reply. By default, columns come as arrays.
         fields: The columns to give, in place of the usual ones. Scalars always come.
         store: Keep the mesh, and answer with its record.

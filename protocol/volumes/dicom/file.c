@@ -25,10 +25,10 @@ enum {
 };
 
 // Sequences whose items add to the plane around them: a frame's content, position, orientation, pixel
-// measures and value transformation, and a gamma camera's detector. Private ones repeat these tags with other
-// values, and are not entered.
-static const uint32_t PLANE_SEQUENCES[] = {0x00209111, 0x00209113, 0x00209116,
-                                           0x00289110, 0x00289145, 0x00540022};
+// measures, value transformation and segment, and a gamma camera's detector. Private ones repeat these tags
+// with other values, and are not entered.
+static const uint32_t PLANE_SEQUENCES[] = {0x00209111, 0x00209113, 0x00209116, 0x00289110,
+                                           0x00289145, 0x00540022, 0x0062000A};
 
 typedef enum ValueForm { AS_TEXT, AS_DECIMALS, AS_UINT16, AS_UINT32 } ValueForm;
 
@@ -58,6 +58,7 @@ static const Attribute OF_FILE[] = {
     {0x00280100, AS_UINT16, OF(DicomFile, bits_allocated)},
     {0x00280101, AS_UINT16, OF(DicomFile, bits_stored)},
     {0x00280103, AS_UINT16, OF(DicomFile, is_signed)},
+    {0x00291010, AS_TEXT, OF(DicomFile, csa)},
     {0x3004000C, AS_TEXT, OF(DicomFile, frame_offsets)},
     {0},
 };
@@ -74,12 +75,13 @@ static const Attribute OF_PLANE[] = {
     {0x00280030, AS_DECIMALS, OF(DicomPlane, spacing)},
     {0x00281052, AS_DECIMALS, OF(DicomPlane, intercept)},
     {0x00281053, AS_DECIMALS, OF(DicomPlane, slope)},
+    {0x0062000B, AS_UINT16, OF(DicomPlane, segment)},
     {0x3004000E, AS_DECIMALS, OF(DicomPlane, slope)}, // of a dose grid
     {0},
 };
 
 static const DicomPlane BLANK_PLANE = {
-    {NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN, NAN}, {NAN, NAN}, NAN, NAN, NAN, NAN, NAN};
+    {NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN, NAN}, {NAN, NAN}, NAN, NAN, NAN, NAN, NAN, NAN};
 
 typedef struct Cursor {
     Bytes bytes;
@@ -317,6 +319,7 @@ static bool read_meta(Cursor *cursor) {
 bool dicom_file_read(Bytes whole, uint64_t *room, DicomFile *file, VolumeReading *reading) {
     *file = (DicomFile){.whole = whole,
                         .frame_count = 1,
+                        .tiles = 1,
                         .samples_per_pixel = 1,
                         .plane = BLANK_PLANE,
                         .shared = BLANK_PLANE};

@@ -13,7 +13,8 @@ typedef struct DicomPlane {
     double spacing[2];     // between rows, and between columns
     double thickness, slice_spacing;
     double slope, intercept;
-    double time; // the temporal position
+    double time;    // the temporal position
+    double segment; // of a segmentation, from 1
 } DicomPlane;
 
 typedef struct DicomFile {
@@ -24,6 +25,8 @@ typedef struct DicomFile {
     DicomPlane *planes;       // from the per-frame functional groups
     size_t plane_count, plane_capacity;
     Bytes frame_offsets; // of a dose grid, as text
+    Bytes csa;           // Siemens' private header
+    size_t tiles;        // along each side of a mosaic; or 1
     bool has_lookup_table;
     uint32_t checksum; // of the whole file; 0 until it is needed
 

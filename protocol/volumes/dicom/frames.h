@@ -21,6 +21,15 @@ typedef struct Frames {
     size_t count, capacity;
 } Frames;
 
+static inline DVec3 vector_at(const double *values) {
+    return dvec3(values[0], values[1], values[2]);
+}
+
+// A segmentation leaves out the frames in which there is nothing.
+static inline bool is_segmentation(const Frames *frames) {
+    return bytes_equal(frames->items->file->modality, bytes_of_text("SEG"));
+}
+
 // The distance to the next frame of a file that gives no position for it.
 static inline double frame_step(const DicomPlane *plane) {
     return fabs(plane->slice_spacing) > 0 ? plane->slice_spacing
@@ -35,8 +44,11 @@ bool dicom_stack(Frames *frames, RawVolume *raw, Transform *affine, VolumeReadin
 // Why the file's pixels cannot be part of a volume, or NULL.
 const char *dicom_pixels_refusal(const DicomFile *file);
 
-// Checks that a file which is not refused has as many pixels as it says.
-bool dicom_pixels_check(const DicomFile *file, Error *error);
+// Makes a frame of each tile, if the file is a mosaic. Returns why it cannot, or NULL.
+const char *dicom_mosaic_split(DicomFile *file);
 
-// Sets the volume's slices, decompressing the files that need it.
+// Checks that a file which is not refused has as many pixels as it says.
+bool dicom_pixels_check(const DicomFile *file, VolumeReading *reading);
+
+// Sets the volume's slices, decompressing the files that need it. A segmentation gets a blank one after them.
 bool dicom_pixels(const Frames *frames, RawVolume *raw, VolumeReading *reading);

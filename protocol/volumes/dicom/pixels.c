@@ -1,6 +1,7 @@
 // The pixels of DICOM frames. Compressed files go to facetd-import-dicom.
 #include <inttypes.h>
 
+#include "kernels/base/stop.h"
 #include "protocol/import/exchange.h"
 #include "protocol/volumes/dicom/frames.h"
 
@@ -31,28 +32,32 @@ const char *dicom_pixels_refusal(const DicomFile *file) {
     if (file->samples_per_pixel != 1 || bytes_start_with(file->photometric, "PALETTE")) {
         return "is in colour, and only grey scans are read; export it as PNG";
     }
-    if (file->image_type.size > 0 && memmem(file->image_type.data, file->image_type.size, "MOSAIC", 6)) {
-        return "is a Siemens mosaic of many slices; convert it to NIfTI, as dcm2niix does";
-    }
     if (file->compressed && !is_known_compression(file->syntax)) {
         return "has a compression other than JPEG, JPEG-LS, JPEG 2000 or RLE; decompress it first";
     }
-    return bits == 32 || (file->is_float ? bits == 64 : bits == 8 || bits == 16)
+    return bits == 32 ||
+                   (file->is_float ? bits == 64 : bits == 8 || bits == 16 || (bits == 1 && !file->compressed))
                ? NULL
-               : "has pixels that are not of 8, 16 or 32 bits; convert it to NIfTI or NRRD";
+               : "has pixels that are not of 8, 16 or 32 bits, or 1 uncompressed; convert it to NIfTI or "
+                 "NRRD";
 }
 
 static double pixel_count(const DicomFile *file) {
-    return file->rows * file->columns * file->frame_count;
+    return file->rows * file->columns *
+           (file->tiles > 1 ? (double)(file->tiles * file->tiles) : file->frame_count);
 }
 
 static double decoded_size(const DicomFile *file) {
     return pixel_count(file) * file->bits_allocated / 8;
 }
 
-bool dicom_pixels_check(const DicomFile *file, Error *error) {
-    return file->compressed || (double)file->pixels.size >= decoded_size(file) ||
-           FAIL(error, ERROR_UNREADABLE,
+bool dicom_pixels_check(const DicomFile *file, VolumeReading *reading) {
+    const double spare = (double)file->pixels.size - decoded_size(file);
+    if (spare >= max_f64(decoded_size(file) / file->frame_count, 2)) {
+        reading_warn(reading, "there are pixels for more frames than the header counts, which were left out");
+    }
+    return file->compressed || spare >= 0 ||
+           FAIL(reading->error, ERROR_UNREADABLE,
                 "the DICOM header calls for %.17g bytes of pixels, but the file has %zu", decoded_size(file),
                 file->pixels.size);
 }
@@ -119,12 +124,25 @@ static bool decompress(const Frames *frames, VolumeReading *reading) {
 
 // ---- Slices
 
+// To a byte for each. Frames follow each other with no padding, and the lowest bit comes first.
+static bool unpack_bits(DicomFile *file, VolumeReading *reading) {
+    const size_t count = (size_t)pixel_count(file);
+    uint8_t *bytes = pool_alloc(&reading->scratch, count, 1, reading->error);
+    for (size_t index = 0; bytes && index < count; index++) {
+        bytes[index] = file->pixels.data[index / 8] >> index % 8 & 1;
+    }
+    file->pixels = bytes_of(bytes, count);
+    file->bits_allocated = 8;
+    return bytes && stop_check(reading->error);
+}
+
 static RawSlice slice_of(const Frame *frame) {
     const DicomFile *file = frame->file;
-    const size_t bits = (size_t)file->bits_allocated;
+    const size_t bits = (size_t)file->bits_allocated, across = frame->index % file->tiles;
+    const size_t first = ((frame->index - across) * (size_t)file->rows + across) * (size_t)file->columns;
     const DType integer = bits == 8 ? DTYPE_INT8 : bits == 16 ? DTYPE_INT16 : DTYPE_INT32;
     RawSlice slice = {
-        .data = file->pixels.data + frame->index * (size_t)(file->rows * file->columns) * (bits / 8),
+        .data = file->pixels.data + first * (bits / 8),
         .dtype = file->is_float ? (bits == 32 ? DTYPE_FLOAT32 : DTYPE_FLOAT64)
                                 : (DType)(integer + (file->is_signed == 0)),
         .big_endian = file->big_endian,
@@ -139,12 +157,16 @@ static RawSlice slice_of(const Frame *frame) {
 }
 
 bool dicom_pixels(const Frames *frames, RawVolume *raw, VolumeReading *reading) {
-    RawSlice *slices = pool_alloc(&reading->scratch, frames->count, sizeof *slices, reading->error);
+    RawSlice *slices = pool_alloc(&reading->scratch, frames->count + 1, sizeof *slices, reading->error);
     if (!slices || !decompress(frames, reading)) {
         return false;
     }
     for (size_t index = 0; index < frames->count; index++) {
-        slices[index] = slice_of(&frames->items[index]);
+        const Frame *frame = &frames->items[index];
+        if (frame->file->bits_allocated == 1 && !unpack_bits(frame->file, reading)) {
+            return false;
+        }
+        slices[index] = slice_of(frame);
     }
     const DicomFile *file = frames->items->file;
     if (file->has_lookup_table) {
@@ -157,5 +179,12 @@ bool dicom_pixels(const Frames *frames, RawVolume *raw, VolumeReading *reading) 
     }
     raw->slices = slices;
     raw->slice_count = frames->count;
-    return true;
+    if (!is_segmentation(frames)) {
+        return true;
+    }
+    RawSlice *blank = &slices[raw->slice_count++];
+    *blank = slices[0];
+    blank->data =
+        pool_zeroed(&reading->scratch, raw->j_step * raw->shape[1], dtype_size(blank->dtype), reading->error);
+    return blank->data != NULL;
 }

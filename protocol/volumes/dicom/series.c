@@ -20,10 +20,6 @@ typedef struct Stack {
 
 // ---- Listing the frames
 
-static DVec3 vector_at(const double *values) {
-    return dvec3(values[0], values[1], values[2]);
-}
-
 static Frame frame_of(DicomFile *file, size_t index) {
     Frame frame = {file, index, dicom_file_plane(file, index), .across = {1, 0, 0}, .down = {0, 1, 0}};
     const DVec3 position = vector_at(frame.plane.position), across = vector_at(frame.plane.orientation),
@@ -56,6 +52,10 @@ static bool add_frames(DicomFile *file, Frames *frames, VolumeReading *reading) 
         const double offset = dicom_take_number(&offsets);
         first_offset = index == 0 ? offset : first_offset;
         if (frame.placed && (index >= file->plane_count || isnan(file->planes[index].position[0]))) {
+            if (index == 1 && isnan(offset) && !(fabs(frame.plane.slice_spacing) > 0) &&
+                !(frame.plane.thickness > 0)) {
+                reading_warn(reading, "the frames give no distance between them, so 1 mm was assumed");
+            }
             const double along = isnan(offset - first_offset) ? (double)index * frame_step(&frame.plane)
                                                               : offset - first_offset;
             frame.position = dvec3_add_scaled(frame.position, dvec3_cross(frame.across, frame.down),
@@ -79,9 +79,10 @@ static bool list_file(Bytes whole, bool alone, uint64_t *room, Frames *frames, c
         return !alone && !dicom_has_mark(whole) && file->rows == 0 &&
                reading->error->code == ERROR_UNREADABLE;
     }
-    *refusal = dicom_pixels_refusal(file);
     file->frame_count = file->frame_count >= 1 ? floor(file->frame_count) : 1;
-    return *refusal || (dicom_pixels_check(file, reading->error) && add_frames(file, frames, reading));
+    *refusal = dicom_pixels_refusal(file);
+    *refusal = *refusal ? *refusal : dicom_mosaic_split(file);
+    return *refusal || (dicom_pixels_check(file, reading) && add_frames(file, frames, reading));
 }
 
 static bool list_frames(const Bytes *files, size_t count, Frames *frames, VolumeReading *reading) {
@@ -115,7 +116,9 @@ static bool same_series(const Frame *a, const Frame *b) {
 
 static bool same_stack(const Frame *a, const Frame *b) {
     const double *ours = a->plane.spacing, *theirs = b->plane.spacing;
-    return a->file->rows == b->file->rows && a->file->columns == b->file->columns && a->placed == b->placed &&
+    return a->file->rows == b->file->rows && a->file->columns == b->file->columns &&
+           a->file->tiles == b->file->tiles && a->placed == b->placed &&
+           bytes_equal(a->file->modality, b->file->modality) &&
            dvec3_largest(dvec3_sub(a->across, b->across)) < SAME_WITHIN &&
            dvec3_largest(dvec3_sub(a->down, b->down)) < SAME_WITHIN &&
            !(fabs(ours[0] - theirs[0]) > SAME_WITHIN * fabs(ours[0])) &&

@@ -78,6 +78,25 @@ static bool is_copy(const Frame *a, const Frame *b) {
            checksum_of(a->file) == checksum_of(b->file);
 }
 
+// A segmentation's segments make a fourth axis, though each has its own positions.
+static bool keep_segment(Frames *frames, VolumeReading *reading) {
+    size_t kept = 0;
+    double most = 1;
+    for (size_t index = 0; index < frames->count; index++) {
+        const Frame frame = frames->items[index];
+        const double segment = frame.plane.segment >= 1 ? frame.plane.segment : 1;
+        most = max_f64(most, segment);
+        if (segment - 1 == (double)reading->choice.timepoint) {
+            frames->items[kept++] = frame;
+        }
+    }
+    frames->count = kept;
+    return reading_check_timepoint(reading, most) &&
+           (kept > 0 ||
+            FAIL(reading->error, ERROR_INVALID,
+                 "timepoint: that segment is empty; pick another of the %.0f, numbered from 0", most));
+}
+
 // Frames that share a position make a fourth axis.
 static bool keep_timepoint(Frames *frames, VolumeReading *reading) {
     Frame *items = frames->items;
@@ -192,13 +211,44 @@ static bool resample(const Frames *frames, double extent, RawVolume *raw, Volume
     return true;
 }
 
+// A segmentation's missing slices are the blank one that follows its frames.
+static bool fill_blanks(const Frames *frames, double extent, RawVolume *raw, VolumeReading *reading) {
+    const Frame *items = frames->items;
+    double least = INFINITY;
+    for (size_t index = 1; index < frames->count; index++) {
+        least = min_f64(least, items[index].height - items[index - 1].height);
+    }
+    const double stated = fabs(items->plane.slice_spacing);
+    const double steps = round(extent / (stated > 0 ? min_f64(stated, least) : least));
+    if (!(least >= SAME_POSITION && steps < LONGEST_VOLUME_SIDE)) {
+        return FAIL(reading->error, ERROR_UNSUPPORTED, "the segment's slices overlap, or are too many");
+    }
+    raw->shape[2] = (size_t)steps + 1;
+    SliceBlend *blends = pool_alloc(&reading->scratch, raw->shape[2], sizeof *blends, reading->error);
+    for (size_t k = 0; blends && k < raw->shape[2]; k++) {
+        blends[k] = (SliceBlend){frames->count, 0};
+    }
+    for (size_t index = 0; blends && index < frames->count; index++) {
+        const double place = (items[index].height - items->height) / extent * steps;
+        if (fabs(place - round(place)) > 0.25) {
+            return FAIL(reading->error, ERROR_UNSUPPORTED,
+                        "the segment's slices are uneven; convert it to NIfTI or NRRD");
+        }
+        blends[(size_t)round(place)].slice = index;
+    }
+    raw->blends = blends;
+    return blends != NULL;
+}
+
 static bool find_step(const Frames *frames, double pixel, RawVolume *raw, DVec3 *step,
                       VolumeReading *reading) {
     const Frame *first = frames->items, *last = first + frames->count - 1;
     const double extent = last->height - first->height;
     const DVec3 whole = dvec3_sub(last->position, first->position);
-    if (!check_in_line(frames, dvec3_scale(whole, 1 / extent), pixel, reading->error) ||
-        (!is_even(frames, extent) && !resample(frames, extent, raw, reading))) {
+    const bool even = is_segmentation(frames)
+                          ? fill_blanks(frames, extent, raw, reading)
+                          : is_even(frames, extent) || resample(frames, extent, raw, reading);
+    if (!even || !check_in_line(frames, dvec3_scale(whole, 1 / extent), pixel, reading->error)) {
         return false;
     }
     const double steps = (double)raw->shape[2] - 1;
@@ -209,7 +259,7 @@ static bool find_step(const Frames *frames, double pixel, RawVolume *raw, DVec3 
 bool dicom_stack(Frames *frames, RawVolume *raw, Transform *affine, VolumeReading *reading) {
     const DVec3 normal = dvec3_unit(dvec3_cross(frames->items->across, frames->items->down));
     sort_frames(frames, normal, reading);
-    if (!keep_timepoint(frames, reading)) {
+    if (!(is_segmentation(frames) ? keep_segment : keep_timepoint)(frames, reading)) {
         return false;
     }
     const Frame *first = frames->items;
@@ -221,7 +271,7 @@ bool dicom_stack(Frames *frames, RawVolume *raw, Transform *affine, VolumeReadin
     const double across = spaced ? plane->spacing[1] : 1, down = spaced ? plane->spacing[0] : 1;
     *raw = (RawVolume){.shape = {(size_t)first->file->columns, (size_t)first->file->rows, frames->count},
                        .i_step = 1,
-                       .j_step = (size_t)first->file->columns};
+                       .j_step = (size_t)first->file->columns * first->file->tiles};
     DVec3 step = dvec3_scale(normal, plane->thickness > 0 ? plane->thickness : fabs(frame_step(plane)));
     if (frames->count > 1 && !find_step(frames, min_f64(across, down), raw, &step, reading)) {
         return false;
@@ -230,5 +280,5 @@ bool dicom_stack(Frames *frames, RawVolume *raw, Transform *affine, VolumeReadin
         (DVec3[]){dvec3_scale(first->across, across), dvec3_scale(first->down, down), step});
     affine->offset = first->position;
     return samples_check_shape((double[]){first->file->columns, first->file->rows, (double)raw->shape[2]},
-                               (size_t)first->file->bits_allocated / 8, reading);
+                               divide_up((size_t)first->file->bits_allocated, 8), reading);
 }
