@@ -565,8 +565,9 @@ def test_the_real_ct_makes_a_watertight_stl(api, data):
         "mesh.close": True,
     }
     series = (data / "volumes/tilted_ct.zip").read_bytes()
-    stl = api.post("/v1/tessellate/simplify", series, min_shell=0.01, smooth=2, format="stl", **surface)
+    stl = api.post("/v1/tessellate/simplify", series, min_shell=0.01, smooth=10, format="stl", **surface)
     assert trimesh.load(io.BytesIO(stl.ok().body), "stl").is_volume
+    assert api.post("/v1/inspect", stl.body).json()["self_intersections"] == 0
 
 
 def test_multipart_and_the_python_client(api, tmp_path):
@@ -580,8 +581,10 @@ def test_multipart_and_the_python_client(api, tmp_path):
         assert client.upload(file).id == client.store(file).id == record["id"]
         assert client.upload(tiff_bytes(values[0], UTM)).affine == NORTH_UP.tolist()
         assert np.array(client.upload(tmp_path, series=1).affine) == pytest.approx(TILTED)
+        with pytest.warns(UserWarning, match="array: the file has 2 volumes"):
+            client.histogram(array=nifti_image(noise((4, 5, 3, 2)), TILTED).to_bytes())
         assert (
-            len(client.tessellate_isosurface(volume=tmp_path).faces)
+            len(client.tessellate_isosurface(volume=str(tmp_path)).faces)
             == len(client.tessellate_isosurface(volume=file).faces)
             > 0
         )

@@ -6,6 +6,7 @@ import re
 import secrets
 import ssl
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
@@ -181,11 +182,17 @@ class Client(Jobs[Result], Routes):
             return value
         if name == "mesh":
             path, file = "/v1/meshes", files.mesh_file(value)
-        elif isinstance(value, os.PathLike | bytes):
+        elif isinstance(value, os.PathLike | bytes) or (
+            name in ("volume", "array", "heights") and isinstance(value, str) and os.path.exists(value)
+        ):
             path, file = "/v1/arrays", files.array_file(value)
         else:
             return value
-        return self._upload(path, file, {"ttl": PASSING_TTL}, PASSING_TTL / 2).id
+        record = self._upload(path, file, {"ttl": PASSING_TTL}, PASSING_TTL / 2)
+        # The caller never sees this record, and a scan's warnings may say that it is only one of several.
+        for warning in record.get("warnings", ()) if path == "/v1/arrays" else ():
+            warnings.warn(f"{name}: {warning}", stacklevel=2)
+        return record.id
 
     def _export(self, mesh: Result, format: str) -> bytes:
         id = self._stored("mesh", mesh)
