@@ -113,6 +113,50 @@ def test_a_particle_slides_down_a_slope_and_an_emitter_may_lie_on_it(api):
     assert np.linalg.norm(slid) == pytest.approx(G / 4, rel=2e-3)
     spray = run(api, **slope, emitters=[{"velocity": [0, 0, 3], "spread": 1, "rate": 300}], dt=0.05, steps=20)
     assert (spray["positions"] @ [0.5, 0, np.sqrt(0.75)] > 0).all()
+    # These set off at the very ends of steps, so their first moves are next to nothing.
+    for side in (1, -1):
+        emitters = [{"velocity": [0, 0, 3 * side], "spread": 1, "rate": 25}]
+        spray = run(api, **slope, emitters=emitters, dt=0.02, steps=50)
+        assert (side * spray["positions"] @ [0.5, 0, np.sqrt(0.75)] > 0).all()
+
+
+@pytest.mark.parametrize("dt", [0.04, 0.3])
+def test_elastic_bounces_keep_the_energy_at_a_coarse_step(api, dt):
+    floor = api.upload_mesh(*solids.grid(2, 5))
+    end = run(api, {"positions": [[1, 0.1, 1]]}, mesh=floor, restitution=1, dt=dt, steps=round(20 / dt))
+    assert G * end["positions"][0, 2] + end["velocities"][0, 2] ** 2 / 2 == pytest.approx(G, rel=1e-3)
+
+
+@pytest.mark.parametrize("depth", [0.5, 2, 6])
+@pytest.mark.parametrize("restitution", [0, 0.5])
+def test_particles_run_down_a_gutter(api, depth, restitution):
+    vertices = [[x, y, depth * abs(x)] for x in (-1, 0, 1) for y in (-3, 3)]
+    gutter = api.upload_mesh(np.array(vertices), np.array([[0, 1, 2], [1, 3, 2], [2, 3, 4], [3, 5, 4]]))
+    start = {"positions": [[x, -2, 0.1 * depth] for x in (0, 0.03, -0.08)]}
+    end = run(api, start, mesh=gutter, restitution=restitution, gravity=[0, 0.4, -G], dt=0.02, steps=200)
+    assert end["positions"] == pytest.approx(np.tile([0, -2 + 0.2 * 4**2, 0], (3, 1)), abs=0.03)
+    assert (end["positions"][:, 2] > depth * np.abs(end["positions"][:, 0])).all()
+
+
+def test_particles_come_to_rest_in_the_pits_of_a_rough_mesh(api):
+    ball, random = trimesh.creation.icosphere(3), np.random.default_rng(1)
+    rough = api.upload_mesh(ball.vertices * random.uniform(0.3, 1, (len(ball.vertices), 1)), ball.faces)
+    start = {"positions": np.zeros((200, 3)), "velocities": random.normal(size=(200, 3))}
+    end = run(api, start, mesh=rough, restitution=0, dt=0.02, steps=200)
+    assert np.linalg.norm(end["positions"], axis=1).max() < 1
+    assert np.linalg.norm(end["velocities"], axis=1).max() < 0.5
+
+
+@pytest.mark.parametrize("age", [0, -0.1])
+def test_a_particle_that_starts_on_a_floor_stays_on_its_side(api, age):
+    floor = api.upload_mesh(*solids.grid(2, 9))
+    start = {
+        "positions": [[1, 0.3, z] for z in (0, 0, 0, 1e-5, -1e-5, 0)],
+        "velocities": [[0, 0, 0], [2, 0, 0], [0, 0, 0.01], [0, 0, -5], [0, 0, 5], [0, 0, -1]],
+        "ages": [age] * 6,
+    }
+    heights = run(api, start, mesh=floor, dt=0.02, steps=20)["positions"][:, 2]
+    assert np.sign(heights).tolist() == [1, 1, 1, 1, -1, -1]
 
 
 def closed_shapes():

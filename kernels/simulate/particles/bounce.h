@@ -10,7 +10,8 @@
 #include "kernels/rays/traverse.h"
 #include "kernels/simulate/particles/flight.h"
 
-enum { MOVES_TRIED = 12 };
+// A particle that has met walls this many times without moving on may be caught in a crease.
+enum { MOVES_TRIED = 12, SNAGS_OF_A_CREASE = 3 };
 
 typedef struct Walls {
     TopLevel top_level;
@@ -111,6 +112,11 @@ PORTABLE Touch first_wall_crossed(const Walls *walls, DVec3 from, DVec3 move) {
     return touch;
 }
 
+PORTABLE DVec3 normal_at(const Walls *walls, const Nearness *near) {
+    const Hit hit = {0, 0, 0, near->instance, near->triangle, near->leaf};
+    return dvec3_unit(vec3_widen(hit_normal(&walls->top_level, &hit)));
+}
+
 // Within a skin of the end of a move.
 PORTABLE Touch wall_too_near(const Walls *walls, DVec3 from, DVec3 move) {
     const double skin = walls_skin(walls);
@@ -128,8 +134,7 @@ PORTABLE Touch wall_too_near(const Walls *walls, DVec3 from, DVec3 move) {
     touch.normal = dvec3_unit(dvec3_scale(near.offset, -1));
     if (touch.amount < skin / 4) {
         // The end may have been rounded through the wall, so the side is that of the start.
-        const Hit hit = {0, 0, 0, near.instance, near.triangle, near.leaf};
-        const DVec3 normal = dvec3_unit(vec3_widen(hit_normal(&walls->top_level, &hit)));
+        const DVec3 normal = normal_at(walls, &near);
         const DVec3 facing =
             dvec3_scale(normal, dvec3_dot(normal, dvec3_add(move, near.offset)) > 0 ? -1 : 1);
         touch.normal = dvec3_largest(facing) > 0 ? facing : touch.normal;
@@ -145,13 +150,56 @@ typedef struct Course {
     DVec3 position, velocity; // in the world
 } Course;
 
+// A ray cannot see a wall that it starts on, so a particle there is lifted, unless its move takes it clear.
+// If rounding hides which side it is on, it is on that which it heads for, or else it rests on the wall.
+PORTABLE DVec3 lifted_off_wall(const Walls *walls, Course course, DVec3 acceleration, DVec3 move) {
+    const double skin = walls_skin(walls);
+    const DVec3 from = dvec3_sub(course.position, walls->top_level.origin);
+    if (!(dvec3_largest(from) < 2.0 * top_level_reach(&walls->top_level))) {
+        return course.position;
+    }
+    const Nearness near = top_level_nearest(&walls->top_level, &walls->meter, from, skin / 2);
+    if (near.instance == NO_HIT) {
+        return course.position;
+    }
+    const DVec3 normal = normal_at(walls, &near);
+    const double height = -dvec3_dot(normal, near.offset), leaving = dvec3_dot(normal, course.velocity);
+    const double side = fabs(height) > skin / 64 ? height
+                        : fabs(leaving) > 1e-6 * dvec3_largest(course.velocity)
+                            ? leaving
+                            : -dvec3_dot(normal, acceleration);
+    const DVec3 lift = dvec3_scale(normal, side < 0 ? -2 * skin : 2 * skin);
+    return dvec3_dot(move, lift) < dvec3_dot(lift, lift) && !first_wall_crossed(walls, from, lift).found
+               ? dvec3_add(course.position, lift)
+               : course.position;
+}
+
+// The velocity at `stop`, a share of the straight move. An accelerated flight is faster there than at that
+// share of its time, and without the difference each bounce would lose energy. `gained` is about what the
+// acceleration adds in the whole flight: a change that is due to drag needs no such correction.
+PORTABLE DVec3 arriving_velocity(DVec3 before, DVec3 after, double stop, DVec3 normal, DVec3 gained) {
+    const DVec3 change = dvec3_sub(after, before), velocity = dvec3_add_scaled(before, change, stop);
+    const double along = dvec3_dot(velocity, normal),
+                 bend = min_f64(fabs(dvec3_dot(gained, normal)), fabs(dvec3_dot(change, normal)));
+    return dvec3_add_scaled(velocity, normal, -along - sqrt(along * along + stop * (1 - stop) * bend * bend));
+}
+
 // A flight is cut short at a wall, and the rest of the time is flown from there.
 PORTABLE Course fly_among_walls(const Walls *walls, Course course, DVec3 acceleration, double drag,
                                 double time) {
-    const double skin = walls_skin(walls), restitution = walls->restitution;
+    const double skin = walls_skin(walls), restitution = walls->restitution, whole_time = time;
     Flight flight = {{0, 0, 0}, course.velocity};
-    double share = 0; // of the time that the flight takes; 0 until it is planned
+    double share = 0;                              // of the time that the flight takes; 0 until it is planned
+    DVec3 met = {0, 0, 0}, met_before = {0, 0, 0}; // the normals of the last two walls
+    int snags = 0;
     for (int tried = 0; tried < MOVES_TRIED && time > 0; tried++) {
+        if (snags >= SNAGS_OF_A_CREASE && restitution < 1 && dvec3_dot(met, met_before) < 0) {
+            // Each wall pushes it into the other without end. What is left is the motion along both.
+            const DVec3 crease = dvec3_unit(dvec3_cross(met, met_before));
+            course.velocity = dvec3_scale(crease, dvec3_dot(course.velocity, crease));
+            acceleration = dvec3_scale(crease, dvec3_dot(acceleration, crease));
+            share = snags = 0;
+        }
         if (share == 0) {
             flight = fly(course.velocity, acceleration, drag, time);
             share = 1;
@@ -161,8 +209,9 @@ PORTABLE Course fly_among_walls(const Walls *walls, Course course, DVec3 acceler
         const double closing = -dvec3_dot(flight.move, wall.normal);
         if (wall.found && wall.amount * closing > 2.5 * skin) {
             const double stop = wall.amount - 2 * skin / closing;
+            const DVec3 gained = dvec3_scale(acceleration, share * time / (1 + drag * share * time));
             const DVec3 arriving =
-                dvec3_add_scaled(course.velocity, dvec3_sub(flight.velocity, course.velocity), stop);
+                arriving_velocity(course.velocity, flight.velocity, stop, wall.normal, gained);
             flight.move = dvec3_scale(flight.move, stop);
             flight.velocity = rebound(arriving, wall.normal, restitution);
             share *= stop;
@@ -176,19 +225,22 @@ PORTABLE Course fly_among_walls(const Walls *walls, Course course, DVec3 acceler
             flight.move = dvec3_add_scaled(flight.move, wall.normal, closing);
             flight.velocity = heading_in ? course.velocity : rebound(flight.velocity, wall.normal, 0);
             share = heading_in ? 0 : share;
+            met_before = met, met = wall.normal, snags++;
             continue;
         }
         const Touch near = wall_too_near(walls, from, flight.move);
         if (near.found) {
             flight.move = dvec3_add_scaled(flight.move, near.normal, 2 * skin - near.amount);
             flight.velocity = rebound(flight.velocity, near.normal, restitution);
+            met_before = met, met = near.normal, snags++;
             continue;
         }
         course.position = dvec3_add(course.position, flight.move);
         course.velocity = flight.velocity;
         time *= 1 - share;
-        share = 0;
+        share = snags = 0;
     }
-    course.velocity = flight.velocity;
+    // One that could not move at all lies in a pit, and must not gather speed there.
+    course.velocity = time == whole_time && restitution < 1 ? dvec3(0, 0, 0) : flight.velocity;
     return course;
 }

@@ -1,5 +1,5 @@
-// A step of the particles. The first kernel moves those that are far from any wall, and lists the others for
-// the second, whose warps are then full.
+// A step of the particles. The first kernel moves those that are far from any wall, and lists the rest for
+// the others, whose warps are then full.
 #pragma once
 
 #include "kernels/simulate/particles/bounce.h"
@@ -54,6 +54,20 @@ PORTABLE void particles_fly(const ParticleMoving *args, uint32_t index) {
     } else {
         const Course course = {dvec3_add(leg.course.position, flight.move), flight.velocity};
         particle_arrive(args, particle, course);
+    }
+}
+
+// Only in its first step can a particle be nearer to a wall than the skin.
+PORTABLE void particles_lift(const ParticleMoving *args, uint32_t index) {
+    if (index >= *args->near_count.at) {
+        return;
+    }
+    const uint32_t particle = args->near.at[index];
+    const double age = args->set.ages.at[particle];
+    if (age <= args->dt) {
+        const Leg leg = particle_leg(args, particle, age);
+        const DVec3 move = fly(leg.course.velocity, leg.acceleration, args->forces.drag, leg.time).move;
+        args->set.positions.at[particle] = lifted_off_wall(&args->walls, leg.course, leg.acceleration, move);
     }
 }
 
