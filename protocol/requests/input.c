@@ -264,7 +264,11 @@ static bool take_file(Reading *reading, BodyKind kind, Error *error) {
         break;
     }
     reading->input->file_is_mesh = true;
-    return takes_mesh(reading) || refuse_body(reading->spec, "of no kind that is taken here", error);
+    if (takes_mesh(reading)) {
+        return true;
+    }
+    return (!main_array(reading) || volume_check_zip(reading->input->file, reading->pool, error)) &&
+           refuse_body(reading->spec, "of no kind that is taken here", error);
 }
 
 static bool merge_all(json_t *params, json_t *more, Error *error) {

@@ -46,15 +46,19 @@ VolumeKind volume_kind(Bytes file) {
                                                                         : NOT_A_VOLUME;
 }
 
+static bool can_unpack(const ZipMember *member) {
+    return !(member->flags & ZIP_ENCRYPTED_FLAG) &&
+           (member->method == ZIP_STORED || member->method == ZIP_DEFLATED);
+}
+
 VolumeKind volume_kind_of_member(const ZipMember *member) {
     uint8_t outer[4096], inner[512];
-    if (member->flags & ZIP_ENCRYPTED_FLAG) {
+    if (!can_unpack(member)) {
         return NOT_A_VOLUME;
     }
-    const Bytes start = member->method == ZIP_STORED ? member->packed
-                        : member->method == ZIP_DEFLATED
-                            ? inflate_start(member->packed, false, outer, sizeof outer)
-                            : bytes_of(outer, 0);
+    const Bytes start = member->method == ZIP_STORED
+                            ? member->packed
+                            : inflate_start(member->packed, false, outer, sizeof outer);
     return volume_kind(is_gzip(start) ? inflate_start(start, true, inner, sizeof inner) : start);
 }
 
@@ -77,6 +81,24 @@ static const char *zip_name(Bytes zip) {
 const char *volume_file_name(Bytes file) {
     static const char *const NAMES[] = {NULL, "a NIfTI volume", "an NRRD volume", "a DICOM image"};
     return bytes_start_with(file, "PK\x03\x04") ? zip_name(file) : NAMES[volume_kind(file)];
+}
+
+bool volume_check_zip(Bytes file, Pool *pool, Error *error) {
+    ZipMember *members;
+    size_t count = 0;
+    if (bytes_start_with(file, "PK\x03\x04") &&
+        !zip_list_members(file, MOST_ZIPPED_FILES, pool, &members, &count, error)) {
+        return false;
+    }
+    for (size_t index = 0; index < count; index++) {
+        if (!can_unpack(&members[index])) {
+            return FAIL(error, ERROR_UNSUPPORTED,
+                        "file %zu of the zip is %s; zip it again with deflate and no password", index + 1,
+                        members[index].flags & ZIP_ENCRYPTED_FLAG ? "encrypted"
+                                                                  : "neither stored nor deflated");
+        }
+    }
+    return true;
 }
 
 // A DICOM file's preamble may be a TIFF header.

@@ -13,7 +13,7 @@ static const char *const NOTES[TIFF_NOTE_COUNT] = {
     [TIFF_NODATA_IN_COLOR] = "the nodata value was left out, because the raster has several bands",
     [TIFF_SCALE_IN_COLOR] = "the scale and offset were left out, because the raster has several bands",
     [TIFF_STACKED] = ("the TIFF's pages were stacked in their order, with no spacing; to place them give "
-                      "axes=zyx and spacing"),
+                      "axes=zyx and spacing, and to filter them give volume=true"),
 };
 
 bool tiff_read(Bytes file, VolumeReading *reading) {

@@ -14,6 +14,9 @@ static inline bool is_volume_file(Bytes file) {
     return volume_file_name(file) != NULL;
 }
 
+// Fails for a zip in which a scan could not be seen: one that is damaged, encrypted or oddly compressed.
+bool volume_check_zip(Bytes file, Pool *pool, Error *error);
+
 bool is_tiff(Bytes file);
 
 // What to read of a file that holds several volumes.

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import struct
+import zipfile
 from pathlib import Path
 
 import nibabel
@@ -368,6 +369,8 @@ def test_a_siemens_mosaic_lies_where_nibabel_puts_it(api):
         record, got = read(api, dicom_bytes(image))
         assert np.array_equal(got, values) and record["warnings"] == []
         assert np.array(record["affine"]) == pytest.approx(affine, abs=2e-3)
+    image.Rows -= 1
+    refused(api, dicom_bytes(image), "does not fit its CSA header")
 
 
 @pytest.mark.parametrize("bits", [1, 8])
@@ -394,6 +397,19 @@ def test_a_segmentation_is_read_by_segment_and_its_gaps_are_empty(api, bits):
     affine[2, 3] = 2.5
     check(api, file, masks[..., 1:3, 1], affine, "3 volumes", timepoint=2)
     refused(api, file, "empty", timepoint=1)
+
+
+@pytest.mark.parametrize("stated", [{}, {"SpacingBetweenSlices": 0.625}])
+def test_a_long_segmentation_with_rounded_positions_is_even(api, stated):
+    mask, affine = np.ones((2, 2, 201), "u1"), np.diag([-1, -1, 0.625, 1])
+    mask[..., 50:60] = 0
+    filled = np.flatnonzero(mask[0, 0])
+    groups = [
+        dataset(PlanePositionSequence=[dataset(**geometry(affine, round(k * 0.625, 2) / 0.625))])
+        for k in filled
+    ]
+    image = dicom_image(mask[..., filled], Modality="SEG", PerFrameFunctionalGroupsSequence=groups, **stated)
+    check(api, dicom_bytes(image), mask, affine)
 
 
 def lossless_jpeg(pixels):
@@ -515,6 +531,16 @@ def test_bad_dicom_is_refused_with_its_cause(api):
         refused(api, dicom_bytes(dicom_image(noise((5, 4)), **attributes)), words)
     nested = struct.pack("<HHIHHI", 8, 0x1140, 0xFFFFFFFF, 0xFFFE, 0xE000, 0xFFFFFFFF)
     refused(api, bytes(128) + b"DICM" + nested * 50000, "damaged")
+
+
+def test_a_zip_that_cannot_be_looked_into_is_refused_with_its_cause(api):
+    images = dicom_series(noise())
+    locked = bytearray(zipped(images[:1]))
+    locked[6] = locked[locked.rindex(b"PK\1\2") + 8] = 1
+    for path in "/v1/arrays", "/v1/render", ISOSURFACE:
+        refused(api, bytes(locked), "encrypted", path=path)
+        refused(api, zipped(images, zipfile.ZIP_BZIP2), "deflate", path=path)
+        refused(api, zipped(images)[:-100], "truncated", path=path)
 
 
 def test_what_a_scan_unpacks_to_is_limited(start_daemon):

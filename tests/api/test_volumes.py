@@ -515,7 +515,10 @@ def test_a_real_file_as_the_body_gives_a_picture(api, name):
 
 @pytest.mark.skipif(not (DATA / "volumes").is_dir(), reason="the real files are absent")
 def test_the_tilted_ct_lines_up_with_its_isosurface(api):
-    """The picture follows the trilinear surface, and the mesh cuts across it with flat triangles."""
+    """The picture follows the trilinear surface, and the mesh cuts across it with flat triangles.
+
+    That leaves 0.05 mm between them, while a shift of half a sample along any axis gives 0.48 mm or more.
+    """
     record = api.post("/v1/arrays", (DATA / "volumes" / "tilted_ct.zip").read_bytes()).json()
     scan = record["id"]
     query = {"camera": {"eye": [250, 250, 950], "target": [0, -100, 770]}, "width": 64, "height": 48}
@@ -524,7 +527,7 @@ def test_the_tilted_ct_lines_up_with_its_isosurface(api):
     )
     solid, values = drawn["depth"], np.load(io.BytesIO(api.get(f"/v1/arrays/{scan}", format="npy").body))
     seen = sample(values, np.array(record["affine"]), points_at(drawn, np.nan_to_num(solid, posinf=0)))
-    assert np.nanquantile(abs(seen[np.isfinite(solid)] - 200), 0.9) < 3  # HU
+    assert (abs(seen[np.isfinite(solid)] - 200) < 3).mean() > 0.9  # HU
     mesh = {"job": "tessellate/isosurface", "volume": scan, "level": 200, "inside": "above"}
     meshed = api.post("/v1/render", json={"mesh": mesh}, format="npz", passes="depth", **query).npz()["depth"]
     both = np.isfinite(solid) & np.isfinite(meshed)

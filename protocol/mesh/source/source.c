@@ -7,6 +7,7 @@
 #include "protocol/mesh/readers.h"
 #include "protocol/mesh/syntax/scanner.h"
 #include "protocol/text/json.h"
+#include "protocol/volumes/volume.h"
 
 // Where a zip has one model in several formats, the earliest here is taken: it keeps the most.
 static const char *const EXTENSIONS[] = {".glb", ".gltf", ".3mf", ".obj",  ".fbx", ".dae", ".ms3d",
@@ -107,7 +108,8 @@ static bool refuse_zip(const MeshSource *zip, MeshBuilder *builder) {
             break;
         }
     }
-    return FAIL(builder->error, ERROR_UNSUPPORTED,
+    return volume_check_zip(zip->file, &builder->scratch, builder->error) &&
+           FAIL(builder->error, ERROR_UNSUPPORTED,
                 "the zip holds no model; it needs a file of " MESH_KIND_LIST ", by its usual extension");
 }
 

@@ -34,9 +34,13 @@ const char *dicom_mosaic_split(DicomFile *file) {
     csa_numbers(file->csa, "SliceNormalVector", normal, 3);
     const DVec3 across = vector_at(plane->orientation), down = vector_at(plane->orientation + 3);
     const double tiles = ceil(sqrt(count)), rise = dvec3_dot(vector_at(normal), dvec3_cross(across, down));
-    if (!(count >= 1 && count == floor(count) && fmod(file->rows, tiles) == 0 &&
-          fmod(file->columns, tiles) == 0 && fabs(rise) > 0.5 && file->frame_count == 1)) {
+    if (!(count >= 1 && count == floor(count))) {
         return "is a Siemens mosaic that has lost its CSA header; convert it to NIfTI, as dcm2niix does";
+    }
+    if (!(fmod(file->rows, tiles) == 0 && fmod(file->columns, tiles) == 0 && fabs(rise) > 0.5 &&
+          file->frame_count == 1)) {
+        return "is a Siemens mosaic whose size or orientation does not fit its CSA header; send it as the "
+               "scanner saved it";
     }
     // The position is that of the whole image, as if it were centred on the first slice.
     const double margin = (1 - 1 / tiles) / 2;

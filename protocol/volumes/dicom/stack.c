@@ -211,16 +211,27 @@ static bool resample(const Frames *frames, double extent, RawVolume *raw, Volume
     return true;
 }
 
-// A segmentation's missing slices are the blank one that follows its frames.
-static bool fill_blanks(const Frames *frames, double extent, RawVolume *raw, VolumeReading *reading) {
+// From a segment's first frame to its last; or infinity if two overlap. Each gap is counted on its own, so
+// that the rounding of positions does not add up.
+static double count_steps(const Frames *frames) {
     const Frame *items = frames->items;
-    double least = INFINITY;
+    double least = INFINITY, steps = 0;
     for (size_t index = 1; index < frames->count; index++) {
         least = min_f64(least, items[index].height - items[index - 1].height);
     }
-    const double stated = fabs(items->plane.slice_spacing);
-    const double steps = round(extent / (stated > 0 ? min_f64(stated, least) : least));
-    if (!(least >= SAME_POSITION && steps < LONGEST_VOLUME_SIDE)) {
+    const double stated = fabs(items->plane.slice_spacing),
+                 step = stated > 0 && stated < 1.1 * least ? stated : least;
+    for (size_t index = 1; index < frames->count; index++) {
+        steps += round((items[index].height - items[index - 1].height) / step);
+    }
+    return least >= SAME_POSITION ? steps : INFINITY;
+}
+
+// A segmentation's missing slices are the blank one that follows its frames.
+static bool fill_blanks(const Frames *frames, double extent, RawVolume *raw, VolumeReading *reading) {
+    const Frame *items = frames->items;
+    const double steps = count_steps(frames);
+    if (!(steps < LONGEST_VOLUME_SIDE)) {
         return FAIL(reading->error, ERROR_UNSUPPORTED, "the segment's slices overlap, or are too many");
     }
     raw->shape[2] = (size_t)steps + 1;
