@@ -235,8 +235,8 @@ GROUND = {"ground": True, "domain": [0, 4], "resolution": 8}
     ("parameters", "words"),
     [
         ({}, "give psi"),
-        ({"ground": True}, "domain must be [x0, x1]"),
-        (GROUND | {"domain": [0, 1, 2]}, "domain must be"),
+        ({"ground": True}, "give domain"),
+        (GROUND | {"domain": [0, 1, 2]}, "domain must be [x0, x1]"),
         (GROUND | {"domain": [[0, 1], [0, 1]]}, "one flat list"),
         (GROUND | {"domain": [4, 0]}, "it must rise"),
         (GROUND | {"resolution": 14}, "12 or 15"),

@@ -444,6 +444,9 @@ static bool plan_grid(CondensateJob *self, Error *error) {
         return false;
     }
     const uint32_t rank = shape.rank, given = self->domain.count;
+    if (given == 0) {
+        return FAIL(error, ERROR_INVALID, "give domain, such as [-8, 8], or a preset");
+    }
     if (given != 2 && given != 2 * rank) {
         return FAIL(error, ERROR_INVALID, "domain must be %s; it has %u numbers",
                     rank == 1   ? "[x0, x1]"
