@@ -75,6 +75,15 @@ static int bind_all(sqlite3_stmt *statement, const char *types, va_list argument
     return status;
 }
 
+// SQLite's own text of a real has 15 digits, which can move a time into another millisecond.
+static const char *cell_text(sqlite3_stmt *statement, int column, Pool *pool, Error *error) {
+    if (sqlite3_column_type(statement, column) == SQLITE_FLOAT) {
+        return pool_format(pool, error, "%.17g", sqlite3_column_double(statement, column));
+    }
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return pool_text(pool, text, (size_t)sqlite3_column_bytes(statement, column), error);
+}
+
 static bool keep_row(sqlite3_stmt *statement, Rows *rows, Error *error) {
     rows->columns = (size_t)sqlite3_column_count(statement);
     if (!POOL_RESERVE(rows->pool, rows->cells, rows->capacity, (rows->count + 1) * rows->columns, error)) {
@@ -82,10 +91,9 @@ static bool keep_row(sqlite3_stmt *statement, Rows *rows, Error *error) {
     }
     const char **cells = rows->cells + rows->count++ * rows->columns;
     for (int column = 0; column < (int)rows->columns; column++) {
-        const char *text = (const char *)sqlite3_column_text(statement, column);
-        cells[column] =
-            text ? pool_text(rows->pool, text, (size_t)sqlite3_column_bytes(statement, column), error) : NULL;
-        if (text && !cells[column]) {
+        const bool is_null = sqlite3_column_type(statement, column) == SQLITE_NULL;
+        cells[column] = is_null ? NULL : cell_text(statement, column, rows->pool, error);
+        if (!is_null && !cells[column]) {
             return false;
         }
     }

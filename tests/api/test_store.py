@@ -153,6 +153,16 @@ def test_a_damaged_file_is_noticed_and_mended_by_an_upload(start_daemon, damage)
 
 
 @pytest.mark.one_node
+def test_a_stored_time_is_not_rounded_into_the_next_millisecond(start_daemon):
+    daemon = start_daemon()
+    mesh = daemon.api.upload(OBJ)
+    daemon.stop()
+    with closing(sqlite3.connect(daemon.state / "index.db")) as index, index:
+        index.execute("UPDATE records SET created = ?", [1_700_000_000.999999])
+    assert daemon.start().get(f"/v1/meshes/{mesh}").json()["created"] == "2023-11-14T22:13:20.999Z"
+
+
+@pytest.mark.one_node
 def test_a_state_directory_that_is_not_ours_to_use_is_left_alone(start_daemon):
     daemon = start_daemon()
     daemon.api.upload(OBJ)
