@@ -91,14 +91,17 @@ static json_t *plain_number(const char *text, size_t length) {
     return whole ? json_integer((json_int_t)value) : json_real(value);
 }
 
-static json_t *plain_numbers(const char *text) {
+// Where only numbers can be meant, a word stays in the list as a string. The parameter's reader then takes
+// "nan" and "inf", or names what is wrong, and does not look for a stored array with the list as its id.
+static json_t *plain_numbers(const char *text, bool keeps_words) {
     if (!strchr(text, ',')) {
         return plain_number(text, strlen(text));
     }
     json_t *list = json_array();
     for (size_t length;; text += length + 1) {
         length = strcspn(text, ",");
-        if (json_array_append_new(list, plain_number(text, length)) != 0) {
+        json_t *item = plain_number(text, length);
+        if (json_array_append_new(list, item || !keeps_words ? item : json_stringn(text, length)) != 0) {
             json_decref(list);
             return NULL;
         }
@@ -114,6 +117,7 @@ static json_t *read_value(const Param *param, const char *text, Pool *pool, Erro
         return json_read(bytes_of_text(text), pool, error);
     }
     json_t *value = NULL;
+    const bool is_array = param && (param->type == PARAM_ARRAY || param->type == PARAM_DEVICE_ARRAY);
     const bool is_color =
         param && param->takes_color && strlen(text) == 6 && strspn(text, "0123456789abcdefABCDEF") == 6;
     if (!takes_text(param) && !is_color) {
@@ -121,9 +125,9 @@ static json_t *read_value(const Param *param, const char *text, Pool *pool, Erro
         value = flag || strcasecmp(text, "true") == 0 ? json_true()
                 : strcasecmp(text, "false") == 0      ? json_false()
                 : strcmp(text, "null") == 0           ? json_null()
-                                                      : plain_numbers(text);
+                                                      : plain_numbers(text, is_array);
     }
-    if (json_is_number(value) && param && (param->type == PARAM_ARRAY || param->type == PARAM_DEVICE_ARRAY)) {
+    if (json_is_number(value) && is_array) {
         value = json_pack("[o]", value); // a list of one has no comma to show it
     }
     return json_keep(pool, value ? value : json_string_lossy(text), error);

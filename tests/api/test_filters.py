@@ -349,3 +349,8 @@ def test_values_on_and_beside_the_edges(api, dtype):
 )
 def test_histograms_that_numpy_refuses_too(api, values, params, words):
     api.post("/v1/histogram", npy(values), **params).problem(400, words)
+
+
+def test_a_list_in_the_query_may_hold_nan_and_infinity(api):
+    counted = api.post("/v1/histogram?array=0.5,nan,2.5,-inf,2.5&range=0,3&bins=3").json()
+    assert counted["counts"] == [1, 0, 2]

@@ -321,6 +321,13 @@ def test_planes_may_come_in_the_query(api):
 
 
 @pytest.mark.parametrize(
+    ("last", "words"), [("nan", "row 3"), ("-inf", "row 3"), ("1e999", "row 3"), ("x", '"x"'), ("", '""')]
+)
+def test_a_bad_plane_in_the_query_is_not_taken_for_an_id(api, last, words):
+    api.get("/v1/render", mesh=api.upload_mesh(*block(1)), clip=f"0,0,1,{last}").problem(400, "clip", words)
+
+
+@pytest.mark.parametrize(
     ("clip", "words"),
     [
         ([0, 0, 1], "3 numbers"),
