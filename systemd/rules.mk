@@ -14,6 +14,10 @@ ROOTED = $(DESTDIR)$(PREFIX)
 FILL_IN = sed -e 's|@BINDIR@|$(PREFIX)/bin|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@DOCDIR@|$(DOCDIR)|g; s|@VERSION@|$(VERSION)|g'
 INSTALL_DATA := install -D -m 644
 
+# The pages and what they refer to. They keep their places, so that the links between them hold.
+MANUAL = $(wildcard docs/*.md docs/internals/*.md docs/examples/*.c docs/licenses/*.txt docs/images/model.py \
+	$(addprefix docs/images/*.,png svg webp) $(addprefix config/*.,conf cfg yml) protocol/openapi.json)
+
 # A config file that is already there is the administrator's.
 install: all
 	install -D $(INSTALL_FLAGS) $(BUILD)/facetd $(ROOTED)/bin/facetd
@@ -29,11 +33,8 @@ install: all
 	@awk -f systemd/settings-to-man.awk config/facetd.conf | \
 		$(FILL_IN) -e '/@SETTINGS@/{r /dev/stdin' -e 'd}' systemd/facetd.8.in | gzip -9n | \
 		$(INSTALL_DATA) /dev/stdin $(ROOTED)/share/man/man8/facetd.8.gz
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR) README.md protocol/openapi.json
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs docs/*.md
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/internals docs/internals/*.md
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/docs/images $(wildcard $(addprefix docs/images/*.,png svg webp))
-	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR)/examples config/nginx.conf config/*.cfg config/*.yml
+	@$(INSTALL_DATA) -t $(DESTDIR)$(DOCDIR) README.md systemd/debian/copyright
+	@for file in $(MANUAL); do $(INSTALL_DATA) $$file $(DESTDIR)$(DOCDIR)/$$file || exit; done
 	@$(if $(DESTDIR),,echo "To run it as a service: systemd-sysusers && systemctl enable --now facetd")
 
 uninstall:

@@ -98,6 +98,26 @@ def test_the_package_names_its_libraries_and_the_man_page_every_setting(package,
     assert not re.search("@[A-Z]+@", page)
 
 
+def test_the_man_page_has_every_command(installed):
+    page = gzip.decompress((installed / "usr/share/man/man8/facetd.8.gz").read_bytes()).decode()
+    usage = subprocess.check_output([installed / "usr/bin/facetd", "--help"], text=True)
+    commands = re.findall(r"^  facetd ([a-z][a-z-]+)", usage, re.M)
+    assert "check-store" in commands
+    assert set(commands) <= set(re.findall(r"^\.TP\n\.BR? (\S+)", page.replace("\\-", "-"), re.M))
+
+
+def test_the_installed_manual_has_what_it_links_to(installed):
+    manual = installed / "usr/share/doc/facetd"
+    targets = {
+        page.parent / path
+        for page in manual.rglob("*.md")
+        for path in re.findall(r"\]\((?!\w+:)([\w./-]+)[)#]", page.read_text())
+    }
+    assert manual / "docs/licenses/Apache-2.0.txt" in targets
+    assert [target for target in targets if not target.exists()] == []
+    assert "Copyright 2019 Google LLC" in (manual / "copyright").read_text()
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 def test_the_units_are_sound_and_confine_the_daemon(installed, tmp_path):
     for unit in (installed / "usr/lib/systemd/system").iterdir():
