@@ -30,7 +30,21 @@ static void a_mesh_of_many_pieces_stays_closed_and_about_as_true(void **state) {
     }
 }
 
+static void a_first_round_in_slabs_keeps_a_mesh_closed_and_about_as_true(void **state) {
+    Fixture *fixture = *state;
+    const Mesh *ball = shape_ball(fixture, 48, 1, 0.01F);
+    const uint32_t target = ball->triangle_count / 20;
+    const Simplifier *whole = simplified(fixture, ball, target, REDUCTION_PIECE),
+                     *sliced = simplified(fixture, ball, target, ball->triangle_count);
+    assert_true(sliced->reduction.round > whole->reduction.round);
+    assert_in_range(sliced->made.triangle_count, 0.9 * target, target);
+    assert_true(mesh_measure(&sliced->made).closed);
+    assert_true(sliced->deviation.distance < 1.5 * whole->deviation.distance);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {UNIT_TEST(a_mesh_of_many_pieces_stays_closed_and_about_as_true)};
+    const struct CMUnitTest tests[] = {
+        UNIT_TEST(a_mesh_of_many_pieces_stays_closed_and_about_as_true),
+        UNIT_TEST(a_first_round_in_slabs_keeps_a_mesh_closed_and_about_as_true)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
-// Edge collapses, by libmeshoptimizer. A call of the library cannot be stopped, so it is given at most a
-// piece of the mesh at a time. A larger mesh is first cut into slabs, whose borders stay in place, and
-// thinned round by round in other directions until it is one piece.
+// Edge collapses, by libmeshoptimizer. A call of the library cannot be stopped, so a step takes at most a
+// piece of the mesh. A large mesh is first cut into slabs, whose borders stay in place, and thinned round by
+// round in other directions until it is one piece. The slabs of a piece each have a thread.
 #pragma once
 
 #include "kernels/tessellate/simplify/wedges.h"
