@@ -3,6 +3,7 @@
 #include "kernels/broadphase/list.h"
 
 enum { MOST_CODE_BITS = 40 }; // five passes of the sort, and cells enough for any even spread of boxes
+_Static_assert(MOST_CODE_BITS <= 1 + 3 * FAR_BITS, "far_code must fill a code");
 
 static bool refuse_row(Stream *stream, const BoxSet *boxes, uint32_t row, Error *error) {
     DBox box;
@@ -34,9 +35,10 @@ static OrderFindings order_once(Stream *stream, const Ordering *ordering) {
     const uint32_t count = ordering->boxes.count;
     const bool first = ordering->round == 0;
     DEVICE_FILL(stream, ordering->findings, 0xFF, 1);
-    DEVICE_FILL(stream, ordering->bounds, 0xFF, first ? 1 : count / LONG_RUN);
+    DEVICE_FILL(stream, ordering->bounds, 0xFF, first ? 1 + SAMPLE_GROUPS : count / LONG_RUN);
     if (first) {
         launch_sample_box_places(stream, BOXES_SAMPLED, ordering);
+        launch_join_box_samples(stream, SAMPLE_GROUPS, ordering);
     } else {
         launch_measure_box_runs(stream, (uint32_t)divide_up(count, BOXES_PER_MEASURE), ordering);
     }
@@ -62,7 +64,8 @@ static bool order_boxes(Stream *stream, const BoxTreeBuild *build, Error *error)
     SCRATCH_NEW(stream, ordering.keys, count);
     SCRATCH_NEW(stream, ordering.new_keys, count);
     SCRATCH_NEW(stream, ordering.new_rows, count);
-    SCRATCH_NEW(stream, ordering.bounds, count / LONG_RUN + 1);
+    SCRATCH_NEW(stream, ordering.bounds, max_u32(count / LONG_RUN, SAMPLE_GROUPS) + 1);
+    ordering.groups = DEVICE_OFFSET(ordering.bounds, 1);
     SCRATCH_NEW(stream, ordering.findings, 1);
     for (bool again = true; again && ordering.round < MOST_ORDER_ROUNDS; ordering.round++) {
         const OrderFindings findings = order_once(stream, &ordering);

@@ -3,9 +3,9 @@
 //
 // It is a Morton order with two changes. First, a box's code stops subdividing an axis once the box is longer
 // than the cell, and records that it stopped. This separates large boxes, rods and sheets from small boxes at
-// the level where they would inflate the tree's nodes. Second, boxes that get the same code, such as a tight
-// cluster when there is also a distant outlier, form a run. The next round computes new codes for each run
-// within the run's own bounds.
+// the level where they would inflate the tree's nodes. Second, boxes that get the same code, such as one of
+// several tight clusters, form a run. The next round computes new codes for each run within the run's own
+// bounds. The first round's bounds leave out far outliers, which get codes on a logarithmic scale.
 #pragma once
 
 #include "kernels/broadphase/boxes.h"
@@ -15,6 +15,9 @@ enum {
     LONG_RUN = 16, // shorter runs are left as they are
     MOST_ORDER_ROUNDS = 64,
     BOXES_SAMPLED = 1024,
+    SAMPLE_GROUPS = 64,
+    WIDEST_GROUP = 8, // in widths of the narrowest
+    FAR_BITS = 13,    // of a float64: its sign, its exponent and one more
     BOXES_PER_MEASURE = 32,
     GAPS_PER_ROUND = 64,
 };
@@ -40,6 +43,7 @@ typedef struct Ordering {
     DeviceU64 new_keys;     // to be sorted
     DeviceU32 new_rows;     // likewise
     DeviceRunBounds bounds; // of each long run, at its first position over LONG_RUN
+    DeviceRunBounds groups; // of the first round's sample
     DeviceU16 gaps;         // between each position and the next: the larger, the sooner they part
     DeviceOrderFindings findings;
 } Ordering;
@@ -79,14 +83,28 @@ PORTABLE DVec3 box_place(DBox box) {
                  interval_place(box.min.z, box.max.z));
 }
 
+PORTABLE void widen_bounds(RunBounds *bounds, DBox places) {
+    for (int axis = 0; axis < 3; axis++) {
+        atomic_min_u64(&bounds->low[axis], key_of_double(dvec3_axis(places.min, axis)));
+        atomic_min_u64(&bounds->high[axis], ~key_of_double(dvec3_axis(places.max, axis)));
+    }
+}
+
 PORTABLE void widen_run(const Ordering *args, uint32_t start, DBox places) {
     if (run_is_long(args, start)) {
-        RunBounds *bounds = &args->bounds.at[start / LONG_RUN];
-        for (int axis = 0; axis < 3; axis++) {
-            atomic_min_u64(&bounds->low[axis], key_of_double(dvec3_axis(places.min, axis)));
-            atomic_min_u64(&bounds->high[axis], ~key_of_double(dvec3_axis(places.max, axis)));
-        }
+        widen_bounds(&args->bounds.at[start / LONG_RUN], places);
     }
+}
+
+PORTABLE DBox places_within(const RunBounds *bounds) {
+    const DBox places = {
+        dvec3(double_of_key(bounds->low[0]), double_of_key(bounds->low[1]), double_of_key(bounds->low[2])),
+        dvec3(double_of_key(~bounds->high[0]), double_of_key(~bounds->high[1]), double_of_key(~bounds->high[2]))};
+    return places;
+}
+
+PORTABLE DVec3 spreads_of(DBox places) {
+    return dvec3_max(dvec3_sub(places.max, places.min), dvec3(0, 0, 0));
 }
 
 PORTABLE DBox places_with_row(const Ordering *args, DBox places, uint32_t row) {
@@ -95,9 +113,22 @@ PORTABLE DBox places_with_row(const Ordering *args, DBox places, uint32_t row) {
     return grown;
 }
 
-// The first round's bounds are those of a sample. The few boxes beyond them go in the outermost cells.
+// The first round's bounds are those of a sample, which is taken in small groups.
 PORTABLE void sample_box_places(const Ordering *args, uint32_t index) {
-    widen_run(args, 0, places_with_row(args, dbox_empty(), random_bits(0, index) % args->boxes.count));
+    widen_bounds(&args->groups.at[index % SAMPLE_GROUPS],
+                 places_with_row(args, dbox_empty(), random_bits(0, index) % args->boxes.count));
+}
+
+// For each group. One that is much wider than another has caught an outlier, and is left out.
+PORTABLE void join_box_samples(const Ordering *args, uint32_t group) {
+    double narrowest = INFINITY;
+    for (uint32_t other = 0; other < SAMPLE_GROUPS; other++) {
+        narrowest = min_f64(narrowest, dvec3_largest(spreads_of(places_within(&args->groups.at[other]))));
+    }
+    const DBox places = places_within(&args->groups.at[group]);
+    if (dvec3_largest(spreads_of(places)) <= (double)WIDEST_GROUP * narrowest) {
+        widen_run(args, 0, places);
+    }
 }
 
 // In later rounds, for each BOXES_PER_MEASURE positions.
@@ -125,13 +156,9 @@ typedef struct CodeAxis {
 } CodeAxis;
 
 // Returns the axes that the run spreads along, a bit for each.
-PORTABLE uint32_t code_axes(DBox box, const RunBounds *bounds, CodeAxis axes[3]) {
-    const DVec3 low =
-        dvec3(double_of_key(bounds->low[0]), double_of_key(bounds->low[1]), double_of_key(bounds->low[2]));
-    const DVec3 high = dvec3(double_of_key(~bounds->high[0]), double_of_key(~bounds->high[1]),
-                             double_of_key(~bounds->high[2]));
-    const DVec3 spreads = dvec3_max(dvec3_sub(high, low), dvec3(0, 0, 0));
-    const DVec3 offsets = dvec3_sub(box_place(box), low), lengths = dvec3_sub(box.max, box.min);
+PORTABLE uint32_t code_axes(DBox box, DBox bounds, CodeAxis axes[3]) {
+    const DVec3 spreads = spreads_of(bounds);
+    const DVec3 offsets = dvec3_sub(box_place(box), bounds.min), lengths = dvec3_sub(box.max, box.min);
     uint32_t spreading = 0;
     for (int axis = 0; axis < 3; axis++) {
         const double spread = dvec3_axis(spreads, axis);
@@ -172,6 +199,38 @@ PORTABLE uint64_t shape_code(CodeAxis axes[3], uint32_t spreading, uint32_t code
     return code >> (used - code_bits);
 }
 
+// How far a box lies beyond the bounds along each axis, with a sign.
+PORTABLE DVec3 excess_of(DBox box, DBox bounds) {
+    const DVec3 place = box_place(box), zero = dvec3(0, 0, 0);
+    return dvec3_add(dvec3_max(dvec3_sub(place, bounds.max), zero), dvec3_min(dvec3_sub(place, bounds.min), zero));
+}
+
+// A Morton code on a logarithmic scale, after a bit that sets it apart from all others.
+PORTABLE uint64_t far_code(DVec3 excess, uint32_t code_bits) {
+    uint64_t code = 1;
+    for (uint32_t bit = 63; bit > 63 - FAR_BITS; bit--) {
+        for (int axis = 0; axis < 3; axis++) {
+            code = code << 1 | (key_of_double(dvec3_axis(excess, axis)) >> bit & 1);
+        }
+    }
+    return code >> (1 + 3 * FAR_BITS - code_bits);
+}
+
+// Of the boxes that the first round's sample missed, those near its bounds go in the outermost cells.
+PORTABLE uint64_t box_code(const Ordering *args, uint32_t row, DBox bounds) {
+    const DBox box = box_set_grown(&args->boxes, row);
+    const DVec3 excess = excess_of(box, bounds);
+    if (args->round == 0 && dvec3_largest(excess) > dvec3_largest(spreads_of(bounds))) {
+        return far_code(excess, args->code_bits);
+    }
+    const uint32_t code_bits = args->code_bits - (args->round == 0);
+    CodeAxis axes[3];
+    const uint32_t spreading = code_axes(box, bounds, axes);
+    // Boxes in one place go by their filters, so that those of a kind can be passed over together.
+    const BoxFilter filter = box_set_filter(&args->boxes, row);
+    return spreading ? shape_code(axes, spreading, code_bits) : random_bits(filter.groups, filter.mask) >> (64 - code_bits);
+}
+
 // For each position.
 PORTABLE void code_boxes(const Ordering *args, uint32_t position) {
     const uint32_t row = ordered_row(args, position), start = run_start(args, position);
@@ -179,16 +238,7 @@ PORTABLE void code_boxes(const Ordering *args, uint32_t position) {
     if (!(box.min.x <= box.max.x && box.min.y <= box.max.y && box.min.z <= box.max.z)) {
         atomic_min_u32(&args->findings.at->invalid, row);
     }
-    uint64_t code = 0;
-    if (run_is_long(args, start)) {
-        CodeAxis axes[3];
-        const uint32_t spreading =
-            code_axes(box_set_grown(&args->boxes, row), &args->bounds.at[start / LONG_RUN], axes);
-        // Boxes in one place go by their filters, so that those of a kind can be passed over together.
-        const BoxFilter filter = box_set_filter(&args->boxes, row);
-        code = spreading ? shape_code(axes, spreading, args->code_bits)
-                         : random_bits(filter.groups, filter.mask) >> (64 - args->code_bits);
-    }
+    const uint64_t code = run_is_long(args, start) ? box_code(args, row, places_within(&args->bounds.at[start / LONG_RUN])) : 0;
     args->new_keys.at[position] = (uint64_t)start << args->code_bits | code;
     args->new_rows.at[position] = row;
 }
