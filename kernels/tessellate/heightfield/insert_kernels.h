@@ -37,10 +37,14 @@ PORTABLE bool tour_step(Tour *tour) {
 
 // The patches of the face from the new vertex to an edge of the rim. None when the vertex splits that edge,
 // which is then on the grid's border.
+PORTABLE uint32_t fan_face_patches(Corners at) {
+    return twice_area(at.a, at.b, at.c) == 0 ? 0 : patching_of(at).count;
+}
+
 PORTABLE uint32_t fan_patches(const Tour *tour, uint32_t edge) {
     const Corners at = {tour->point, grid_unpack(tour->grid, edge_start(tour->faces, edge)),
                         grid_unpack(tour->grid, edge_end(tour->faces, edge))};
-    return twice_area(at.a, at.b, at.c) == 0 ? 0 : patching_of(at).count;
+    return fan_face_patches(at);
 }
 
 // ---- Choosing.
@@ -84,18 +88,22 @@ PORTABLE bool is_outbid_across(DeviceFaces faces, uint32_t twin, uint32_t face, 
     return rival > bid || (rival == bid && twin / 4 < face);
 }
 
+// Most bids are, which takes no geometry to see.
+PORTABLE bool is_outbid_by_neighbor(DeviceFaces faces, uint32_t face, uint64_t bid) {
+    for (uint32_t edge = 4 * face; edge < 4 * face + 3; edge++) {
+        if (is_outbid_across(faces, edge_twin(faces, edge), face, bid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A bid is hopeful if no face in or beside its cavity has a higher one. It then claims the cavity.
 PORTABLE void heightfield_claim(const Contest *contest, uint32_t face) {
     const DeviceFaces faces = contest->faces;
     const uint64_t bid = faces.at[face].bid;
-    if (bid < contest->lowest_bid) {
+    if (bid < contest->lowest_bid || is_outbid_by_neighbor(faces, face, bid)) {
         return;
-    }
-    // Most lose to a neighbour, which takes no geometry to see.
-    for (uint32_t edge = 4 * face; edge < 4 * face + 3; edge++) {
-        if (is_outbid_across(faces, edge_twin(faces, edge), face, bid)) {
-            return;
-        }
     }
     for (Tour tour = tour_begin(&contest->grid, faces, face); tour.edge != NO_EDGE; tour_step(&tour)) {
         if (is_outbid_across(faces, tour.twin, face, bid)) {

@@ -2,7 +2,7 @@
 
 #include "kernels/device/kernel.h"
 #include "kernels/tessellate/heightfield/assembly_kernels.h"
-#include "kernels/tessellate/heightfield/insert_kernels.h"
+#include "kernels/tessellate/heightfield/burst.h"
 #include "kernels/tessellate/heightfield/sample_kernels.h"
 
 KERNEL(heightfield_read_raster, RasterRun)
@@ -19,6 +19,7 @@ KERNEL(heightfield_confirm, Contest)
 KERNEL(heightfield_rank, Ranking)
 KERNEL(heightfield_plan_fan, Insertion)
 KERNEL(heightfield_write_fan, Insertion)
+TUNED_KERNEL(heightfield_burst, Burst)
 
 KERNEL(heightfield_total, Assembly)
 KERNEL(heightfield_key_faces, Assembly)

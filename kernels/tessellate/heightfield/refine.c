@@ -12,6 +12,9 @@ enum {
     WORK_PER_RAY = 32,
     WORK_PER_PATCH = 16,
     ROUNDS_PER_SLICE = 16,
+    BURST_FACES = 1 << 15,
+    SLICE_PER_BURST_FACE = 16, // keeps it to a sliver of a small device's memory
+    BURST_ROUNDS = 128,
     SHARES_OF_BUDGET = 32,
     MOST_UNSPENT = 32, // triangles of a budget
     GROSS_ERROR_IN_TOLERANCES = 256,
@@ -101,16 +104,20 @@ static void enter_stage(Heightfield *field, Stream *stream, HeightfieldStage sta
 
 // ---- One round
 
-static Outcome confirm(Stream *stream, const Contest *contest, uint32_t most_hopefuls) {
-    uint64_t tallies[TALLIES];
-    launch_heightfield_confirm(stream, most_hopefuls, contest);
-    DOWNLOAD(stream, tallies, contest->tallies, TALLIES);
+static Outcome outcome_of(const uint64_t tallies[TALLIES]) {
     return (Outcome){
         .winners = (uint32_t)(tallies[TALLY_WINNERS_AND_GROWTH] >> 32),
         .growth = (uint32_t)tallies[TALLY_WINNERS_AND_GROWTH],
         .fan_faces = (uint32_t)(tallies[TALLY_FANS_AND_PATCHES] >> 32),
         .patches = (uint32_t)tallies[TALLY_FANS_AND_PATCHES],
     };
+}
+
+static Outcome confirm(Stream *stream, const Contest *contest, uint32_t most_hopefuls) {
+    uint64_t tallies[TALLIES];
+    launch_heightfield_confirm(stream, most_hopefuls, contest);
+    DOWNLOAD(stream, tallies, contest->tallies, TALLIES);
+    return outcome_of(tallies);
 }
 
 static Outcome hold_contest(const Heightfield *field, Stream *stream, uint64_t lowest_bid, Contest *contest) {
@@ -279,16 +286,51 @@ static bool refine(Heightfield *field, Stream *stream, Outcome *outcome, Error *
     if (field->spec.budget) {
         *outcome = ration(field, stream, &contest, *outcome);
     }
-    if (outcome->winners == 0) {
-        field->stage = HEIGHTFIELD_REFINED;
-        return true;
-    }
     field->triangle_count += cost_of(field, *outcome);
     if (field->triangle_count > triangle_limit(field)) {
         return fail_past_limit(field, error);
     }
+    if (outcome->winners == 0) {
+        field->stage = HEIGHTFIELD_REFINED;
+        return true;
+    }
     insert(field, stream, contest.winners, *outcome);
     return true;
+}
+
+static uint32_t burst_faces(const Stream *stream) {
+    return min_u32(BURST_FACES, stream_slice(stream) / SLICE_PER_BURST_FACE);
+}
+
+// A burst is for meshes and grids whose ordinary rounds would leave most of a GPU idle.
+static bool suits_burst(const Heightfield *field, const Stream *stream) {
+    return field->stage == HEIGHTFIELD_REFINING && !field->spec.budget && field->face_count < burst_faces(stream) &&
+           sample_count(&field->spec) <= stream_slice(stream);
+}
+
+// Returns the share of a slice that it took, which is 0 if it could not do the next round.
+static double run_burst(Heightfield *field, Stream *stream) {
+    const uint32_t faces = (uint32_t)min_u64(burst_faces(stream), sample_count(&field->spec));
+    make_room(field, stream, faces);
+    Burst burst = {.scan = scan_of(field),
+                   .face_capacity = min_u32(2 * faces, field->face_capacity),
+                   .most_rounds = BURST_ROUNDS,
+                   .most_patches = stream_slice(stream) / 4};
+    const ScratchMark mark = stream_mark(stream);
+    SCRATCH_NEW(stream, burst.scan.chosen, burst.face_capacity);
+    SCRATCH_NEW(stream, burst.scan.first_patches, burst.face_capacity);
+    SCRATCH_NEW(stream, burst.tallies, BURST_TALLIES + burst.face_capacity);
+    burst.claims = DEVICE_OFFSET(burst.tallies, BURST_TALLIES);
+    DEVICE_FILL(stream, burst.tallies, 0, BURST_TALLIES + burst.face_capacity);
+    launch_heightfield_burst(stream, 1, &burst);
+    uint64_t tallies[BURST_TALLIES];
+    DOWNLOAD(stream, tallies, burst.tallies, BURST_TALLIES);
+    stream_release(stream, mark);
+    const Outcome outcome = outcome_of(tallies);
+    field->face_count += outcome.growth;
+    field->triangle_count += cost_of(field, outcome);
+    field->rounds += (uint32_t)tallies[TALLY_ROUNDS];
+    return max_f64((double)tallies[TALLY_ROUNDS] / burst.most_rounds, (double)outcome.patches / burst.most_patches);
 }
 
 static bool run_round(Heightfield *field, Stream *stream, Outcome *outcome, Error *error) {
@@ -315,7 +357,13 @@ bool heightfield_advance(Heightfield *field, Stream *stream, Error *error) {
         return stream_ok(stream, error);
     }
     const uint64_t slice = (uint64_t)stream_slice(stream) * WORK_PER_RAY;
+    bool bursts_help = true;
     for (uint64_t work = 0; work < slice && field->stage != HEIGHTFIELD_REFINED; field->rounds++) {
+        if (bursts_help && suits_burst(field, stream)) {
+            const double share = run_burst(field, stream);
+            bursts_help = share > 0;
+            work += (uint64_t)(share * (double)slice);
+        }
         const ScratchMark mark = stream_mark(stream);
         Outcome outcome;
         const bool ok = run_round(field, stream, &outcome, error);

@@ -76,16 +76,20 @@ typedef struct Finding {
     uint64_t required;    // the best bid for a required sample
 } Finding;
 
-PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span span, Finding *finding) {
+// Looks at the span's first sample, and at every `step`th after it.
+PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span span, int32_t step, Finding *finding) {
+    if (span.first > span.last) {
+        return;
+    }
     const Corners at = facet->at;
     const GridPoint start = grid_point(span.first, y);
     // Barycentric weights are exact, so a vertex has no error and a huge corner blurs nothing across from it.
     double a = twice_area(start, at.b, at.c), b = twice_area(start, at.c, at.a),
            c = twice_area(start, at.a, at.b);
-    const double a_step = at.b.y - at.c.y, b_step = at.c.y - at.a.y, c_step = at.a.y - at.b.y;
-    const uint32_t stride = facet->swapped ? grid->x.count : 1;
+    const double a_step = step * (at.b.y - at.c.y), b_step = step * (at.c.y - at.a.y), c_step = step * (at.a.y - at.b.y);
+    const uint32_t stride = (uint32_t)step * (facet->swapped ? grid->x.count : 1);
     uint32_t sample = grid_index(grid, swap_if(facet->swapped, start));
-    for (int32_t x = span.first; x <= span.last; x++, sample += stride) {
+    for (int32_t x = span.first; x <= span.last; x += step, sample += stride) {
         const double height = grid->heights.at[sample];
         double error = fabs(a * facet->a + b * facet->b + c * facet->c - facet->area * height);
         a += a_step, b += b_step, c += c_step;
@@ -149,9 +153,16 @@ PORTABLE uint32_t patch_owner(const Scan *scan, uint32_t patch) {
     return owner;
 }
 
-PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
+typedef struct Patch {
+    Face *face;
+    Facet facet;
+    Span rows;
+    int32_t skipped; // samples at the start of each row
+} Patch;
+
+PORTABLE Patch open_patch(const Scan *scan, uint32_t owner, uint32_t index) {
     const Grid *grid = &scan->grid;
-    const uint32_t owner = patch_owner(scan, index), patch = index - scan->first_patches.at[owner];
+    const uint32_t number = index - scan->first_patches.at[owner];
     Face *face = &scan->faces.at[scan->chosen.at ? scan->chosen.at[owner] : owner];
     const Patching patching = patching_of(face_corners(grid, face));
     const bool swapped = patching.swapped;
@@ -162,40 +173,68 @@ PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
                          grid_height(grid, swap_if(swapped, at.b)),
                          grid_height(grid, swap_if(swapped, at.c)),
                          (double)twice_area(at.a, at.b, at.c)};
-    const int32_t low = patching.rows.first + (int32_t)(patch / patching.pieces * patching.band);
-    Finding finding = {0, at.a, grid->relative ? INFINITY : 1, 0};
-    for (int32_t y = low; y <= min_i32(low + (int32_t)patching.band - 1, patching.rows.last); y++) {
-        Span span = {0, GRID_MAX_SIDE};
-        span = clip_span(clip_span(clip_span(span, y, at.a, at.b), y, at.b, at.c), y, at.c, at.a);
-        span.first += (int32_t)(patch % patching.pieces * PATCH_SAMPLES);
-        span.last = min_i32(span.last, span.first + PATCH_SAMPLES - 1);
-        if (span.first <= span.last) {
-            search_span(grid, &facet, y, span, &finding);
-        }
-    }
+    const int32_t low = patching.rows.first + (int32_t)(number / patching.pieces * patching.band);
+    const Span rows = {low, min_i32(low + (int32_t)patching.band - 1, patching.rows.last)};
+    const Patch patch = {face, facet, rows, (int32_t)(number % patching.pieces * PATCH_SAMPLES)};
+    return patch;
+}
+
+// It may be empty.
+PORTABLE Span patch_span(const Patch *patch, int32_t y) {
+    const Corners at = patch->facet.at;
+    Span span = {0, GRID_MAX_SIDE};
+    span = clip_span(clip_span(clip_span(span, y, at.a, at.b), y, at.b, at.c), y, at.c, at.a);
+    span.first += patch->skipped;
+    span.last = min_i32(span.last, span.first + PATCH_SAMPLES - 1);
+    return span;
+}
+
+PORTABLE Finding nothing_found(const Grid *grid, const Patch *patch) {
+    const Finding finding = {0, patch->facet.at.a, grid->relative ? INFINITY : 1, 0};
+    return finding;
+}
+
+PORTABLE PatchReport report_patch(const Grid *grid, const Patch *patch, Finding finding) {
+    const Facet *facet = &patch->facet;
     const PatchReport report = {
-        face,
-        facet.area,
-        finding.error / facet.area,
-        facet_rounding(grid, &facet) / finding.least_divisor,
-        0x1p-50 * (grid->relative ? 1 : fabs(facet.a) + fabs(facet.b) + fabs(facet.c)),
-        grid_pack(grid, swap_if(swapped, finding.point)),
+        patch->face,
+        facet->area,
+        finding.error / facet->area,
+        facet_rounding(grid, facet) / finding.least_divisor,
+        0x1p-50 * (grid->relative ? 1 : fabs(facet->a) + fabs(facet->b) + fabs(facet->c)),
+        grid_pack(grid, swap_if(facet->swapped, finding.point)),
         finding.required,
     };
     return report;
 }
 
-// Raises the face's bid. Up to half the tolerance is set aside for rounding, so that the bound holds for the
-// float32 form as well, and a face whose samples are all corners never bids.
+PORTABLE PatchReport search_patch(const Scan *scan, uint32_t index) {
+    const Patch patch = open_patch(scan, patch_owner(scan, index), index);
+    Finding finding = nothing_found(&scan->grid, &patch);
+    for (int32_t y = patch.rows.first; y <= patch.rows.last; y++) {
+        search_span(&scan->grid, &patch.facet, y, patch_span(&patch, y), 1, &finding);
+    }
+    return report_patch(&scan->grid, &patch, finding);
+}
+
+// Or 0 for none. Up to half the tolerance is set aside for rounding, so that the bound holds for the float32
+// form as well, and a face whose samples are all corners never bids.
+PORTABLE uint64_t bid_of_report(const Scan *scan, PatchReport report) {
+    if (report.required) {
+        return report.required;
+    }
+    const bool too_far = report.error + min_f64(report.rounding, scan->tolerance / 2) > scan->tolerance &&
+                         (scan->tolerance > 0 || report.error > report.noise);
+    const double urgency = report.error > scan->gross_error ? scan->gross_error * report.area : report.error;
+    return too_far ? make_bid(urgency, report.point) : 0;
+}
+
+// Raises the face's bid.
 PORTABLE void heightfield_scan(const Scan *scan, uint32_t index) {
     const PatchReport report = search_patch(scan, index);
-    if (report.required) {
-        atomic_max_u64(&report.face->bid, report.required);
-    } else if (report.error + min_f64(report.rounding, scan->tolerance / 2) > scan->tolerance &&
-               (scan->tolerance > 0 || report.error > report.noise)) {
-        const double urgency =
-            report.error > scan->gross_error ? scan->gross_error * report.area : report.error;
-        atomic_max_u64(&report.face->bid, make_bid(urgency, report.point));
+    const uint64_t bid = bid_of_report(scan, report);
+    if (bid) {
+        atomic_max_u64(&report.face->bid, bid);
     }
 }
 
