@@ -1,6 +1,6 @@
 #include "kernels/deflate/huffman.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 enum { LONGEST_CODE = 15, MOST_LEAVES = FIRST_DISTANCE };
 
@@ -15,9 +15,22 @@ typedef struct Leaf {
     uint32_t count, symbol;
 } Leaf;
 
-static int compare_leaves(const void *first, const void *second) {
-    const Leaf *a = first, *b = second;
-    return a->count != b->count ? (a->count < b->count ? -1 : 1) : (int)a->symbol - (int)b->symbol;
+// By count, and equal counts in the order given. The GPU waits for this, and qsort takes several times as long.
+static void sort_leaves(Leaf *leaves, uint32_t count) {
+    for (uint32_t shift = 0; shift < 32; shift += 8) {
+        uint16_t starts[1 + 256] = {0};
+        for (uint32_t leaf = 0; leaf < count; leaf++) {
+            starts[1 + (leaves[leaf].count >> shift & 0xFF)]++;
+        }
+        for (uint32_t digit = 0; digit < 256; digit++) {
+            starts[digit + 1] += starts[digit];
+        }
+        Leaf sorted[MOST_LEAVES];
+        for (uint32_t leaf = 0; leaf < count; leaf++) {
+            sorted[starts[leaves[leaf].count >> shift & 0xFF]++] = leaves[leaf];
+        }
+        memcpy(leaves, sorted, count * sizeof *leaves);
+    }
 }
 
 // Huffman's tree over two or more sorted leaves, none counted as less than `least`. Merged nodes come out in
@@ -77,7 +90,7 @@ static void make_codes(const uint32_t *counts, uint32_t symbol_count, uint32_t l
             leaves[count++] = (Leaf){counts[symbol], symbol};
         }
     }
-    qsort(leaves, count, sizeof *leaves, compare_leaves);
+    sort_leaves(leaves, count);
     // Counting the rarest symbols as more common flattens the tree, at next to no cost.
     for (uint64_t least = (total >> limit) + 1; measure_tree(leaves, count, least, codes) > limit;) {
         least *= 2;
