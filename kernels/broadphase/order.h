@@ -99,7 +99,8 @@ PORTABLE void widen_run(const Ordering *args, uint32_t start, DBox places) {
 PORTABLE DBox places_within(const RunBounds *bounds) {
     const DBox places = {
         dvec3(double_of_key(bounds->low[0]), double_of_key(bounds->low[1]), double_of_key(bounds->low[2])),
-        dvec3(double_of_key(~bounds->high[0]), double_of_key(~bounds->high[1]), double_of_key(~bounds->high[2]))};
+        dvec3(double_of_key(~bounds->high[0]), double_of_key(~bounds->high[1]),
+              double_of_key(~bounds->high[2]))};
     return places;
 }
 
@@ -202,7 +203,8 @@ PORTABLE uint64_t shape_code(CodeAxis axes[3], uint32_t spreading, uint32_t code
 // How far a box lies beyond the bounds along each axis, with a sign.
 PORTABLE DVec3 excess_of(DBox box, DBox bounds) {
     const DVec3 place = box_place(box), zero = dvec3(0, 0, 0);
-    return dvec3_add(dvec3_max(dvec3_sub(place, bounds.max), zero), dvec3_min(dvec3_sub(place, bounds.min), zero));
+    return dvec3_add(dvec3_max(dvec3_sub(place, bounds.max), zero),
+                     dvec3_min(dvec3_sub(place, bounds.min), zero));
 }
 
 // A Morton code on a logarithmic scale, after a bit that sets it apart from all others.
@@ -228,7 +230,8 @@ PORTABLE uint64_t box_code(const Ordering *args, uint32_t row, DBox bounds) {
     const uint32_t spreading = code_axes(box, bounds, axes);
     // Boxes in one place go by their filters, so that those of a kind can be passed over together.
     const BoxFilter filter = box_set_filter(&args->boxes, row);
-    return spreading ? shape_code(axes, spreading, code_bits) : random_bits(filter.groups, filter.mask) >> (64 - code_bits);
+    return spreading ? shape_code(axes, spreading, code_bits)
+                     : random_bits(filter.groups, filter.mask) >> (64 - code_bits);
 }
 
 // For each position.
@@ -238,7 +241,8 @@ PORTABLE void code_boxes(const Ordering *args, uint32_t position) {
     if (!(box.min.x <= box.max.x && box.min.y <= box.max.y && box.min.z <= box.max.z)) {
         atomic_min_u32(&args->findings.at->invalid, row);
     }
-    const uint64_t code = run_is_long(args, start) ? box_code(args, row, places_within(&args->bounds.at[start / LONG_RUN])) : 0;
+    const uint64_t code =
+        run_is_long(args, start) ? box_code(args, row, places_within(&args->bounds.at[start / LONG_RUN])) : 0;
     args->new_keys.at[position] = (uint64_t)start << args->code_bits | code;
     args->new_rows.at[position] = row;
 }

@@ -15,7 +15,8 @@ typedef struct Leaf {
     uint32_t count, symbol;
 } Leaf;
 
-// By count, and equal counts in the order given. The GPU waits for this, and qsort takes several times as long.
+// By count, and equal counts in the order given. The GPU waits for this, and qsort takes several times as
+// long.
 static void sort_leaves(Leaf *leaves, uint32_t count) {
     for (uint32_t shift = 0; shift < 32; shift += 8) {
         uint16_t starts[1 + 256] = {0};

@@ -2,7 +2,7 @@
 
 #include "server/queue/state.h"
 
-static const double SPIN_SECONDS = 300e-6; // a client's round trip on loopback
+static const double SPIN_SECONDS = 1.5e-3; // from one picture's request to the next, on loopback
 
 // Each holds pinned memory from the start, and max-work keeps a GPU's slices far shorter than a CPU's.
 enum { MOST_GPU_SPARES = 12 };

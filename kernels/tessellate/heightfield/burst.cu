@@ -1,6 +1,6 @@
-// This is the GPU version of heightfield_burst. The rounds are those of insert_kernels.h, with barriers across
-// the grid in place of launches. A warp grows a cavity across all its edges at once, a lane to an edge, and keeps
-// the rim in shared memory until it is known whether the bid has won.
+// This is the GPU version of heightfield_burst. The rounds are those of insert_kernels.h, with barriers
+// across the grid in place of launches. A warp grows a cavity across all its edges at once, a lane to an
+// edge, and keeps the rim in shared memory until it is known whether the bid has won.
 #include <cooperative_groups.h>
 
 #include "kernels/device/cuda/launch.cuh"
@@ -128,7 +128,8 @@ __device__ void insert(const Burst &args, Cavity &cavity, uint64_t listed, uint3
     uint64_t place = 0, room = 0;
     if (lane == WARP - 1) {
         place = atomic_add_u64(&args.tallies.at[TALLY_WINNERS_AND_GROWTH], two_counts(1, growth));
-        room = atomic_add_u64(&args.tallies.at[TALLY_FANS_AND_PATCHES], two_counts(count_ones(fan), patch_end));
+        room =
+            atomic_add_u64(&args.tallies.at[TALLY_FANS_AND_PATCHES], two_counts(count_ones(fan), patch_end));
     }
     const uint32_t first_new_face = scan.face_count + __shfl_sync(ALL_LANES, uint32_t(place), WARP - 1);
     room = __shfl_sync(ALL_LANES, room, WARP - 1) - listed;
@@ -207,7 +208,8 @@ __device__ void scan_patch(const Scan &scan, uint32_t face_count, uint32_t index
     }
 }
 
-// ---- The rounds. Items are dealt to the blocks in turn, so that a few of them are spread over the whole GPU.
+// ---- The rounds. Items are dealt to the blocks in turn, so that a few of them are spread over the whole
+// GPU.
 
 __global__ void __launch_bounds__(BLOCK) run_rounds(const __grid_constant__ Burst args) {
     __shared__ Cavity cavities[CAVITIES];
@@ -223,7 +225,8 @@ __global__ void __launch_bounds__(BLOCK) run_rounds(const __grid_constant__ Burs
             bidders = 0;
         }
         __syncthreads();
-        for (uint32_t face = threadIdx.x * gridDim.x + blockIdx.x; face < face_count; face += BLOCK * gridDim.x) {
+        for (uint32_t face = threadIdx.x * gridDim.x + blockIdx.x; face < face_count;
+             face += BLOCK * gridDim.x) {
             const uint64_t bid = faces.at[face].bid;
             if (bid && !is_outbid_by_neighbor(faces, face, bid)) {
                 const uint32_t slot = atomic_add_u32(&bidders, 1);
@@ -260,7 +263,8 @@ __global__ void __launch_bounds__(BLOCK) run_rounds(const __grid_constant__ Burs
         for (uint32_t face = blockIdx.x * BLOCK + threadIdx.x; face < face_count; face += BLOCK * gridDim.x) {
             args.claims.at[face] = 0;
         }
-        for (uint32_t patch = warp * gridDim.x + blockIdx.x; patch < uint32_t(fans); patch += WARPS * gridDim.x) {
+        for (uint32_t patch = warp * gridDim.x + blockIdx.x; patch < uint32_t(fans);
+             patch += WARPS * gridDim.x) {
             scan_patch(args.scan, uint32_t(fans >> 32), patch, lane);
         }
         blocks.sync();
@@ -274,7 +278,8 @@ __global__ void __launch_bounds__(BLOCK) run_rounds(const __grid_constant__ Burs
 
 CUDA_LAUNCHER(heightfield_burst, Burst) {
     void *arguments[] = {const_cast<Burst *>(&args)};
-    const cudaError_t status = cudaLaunchCooperativeKernel(run_rounds, launch->processors, BLOCK, arguments, 0, launch->stream);
+    const cudaError_t status =
+        cudaLaunchCooperativeKernel(run_rounds, launch->processors, BLOCK, arguments, 0, launch->stream);
     if (status == cudaErrorCooperativeLaunchTooLarge || status == cudaErrorNotSupported) {
         cudaGetLastError(); // ordinary rounds do the work
     }

@@ -1,5 +1,6 @@
 // Many rounds of refinement in one launch. While a mesh is small, a GPU spends an ordinary round waiting for
-// launches and for single threads' tours, so burst.cu gives each cavity a warp and keeps the rounds on the device.
+// launches and for single threads' tours, so burst.cu gives each cavity a warp and keeps the rounds on the
+// device.
 #pragma once
 
 #include "kernels/tessellate/heightfield/insert_kernels.h"

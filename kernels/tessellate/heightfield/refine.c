@@ -304,8 +304,8 @@ static uint32_t burst_faces(const Stream *stream) {
 
 // A burst is for meshes and grids whose ordinary rounds would leave most of a GPU idle.
 static bool suits_burst(const Heightfield *field, const Stream *stream) {
-    return field->stage == HEIGHTFIELD_REFINING && !field->spec.budget && field->face_count < burst_faces(stream) &&
-           sample_count(&field->spec) <= stream_slice(stream);
+    return field->stage == HEIGHTFIELD_REFINING && !field->spec.budget &&
+           field->face_count < burst_faces(stream) && sample_count(&field->spec) <= stream_slice(stream);
 }
 
 // Returns the share of a slice that it took, which is 0 if it could not do the next round.
@@ -330,7 +330,8 @@ static double run_burst(Heightfield *field, Stream *stream) {
     field->face_count += outcome.growth;
     field->triangle_count += cost_of(field, outcome);
     field->rounds += (uint32_t)tallies[TALLY_ROUNDS];
-    return max_f64((double)tallies[TALLY_ROUNDS] / burst.most_rounds, (double)outcome.patches / burst.most_patches);
+    return max_f64((double)tallies[TALLY_ROUNDS] / burst.most_rounds,
+                   (double)outcome.patches / burst.most_patches);
 }
 
 static bool run_round(Heightfield *field, Stream *stream, Outcome *outcome, Error *error) {

@@ -77,7 +77,8 @@ typedef struct Finding {
 } Finding;
 
 // Looks at the span's first sample, and at every `step`th after it.
-PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span span, int32_t step, Finding *finding) {
+PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span span, int32_t step,
+                          Finding *finding) {
     if (span.first > span.last) {
         return;
     }
@@ -86,7 +87,8 @@ PORTABLE void search_span(const Grid *grid, const Facet *facet, int32_t y, Span 
     // Barycentric weights are exact, so a vertex has no error and a huge corner blurs nothing across from it.
     double a = twice_area(start, at.b, at.c), b = twice_area(start, at.c, at.a),
            c = twice_area(start, at.a, at.b);
-    const double a_step = step * (at.b.y - at.c.y), b_step = step * (at.c.y - at.a.y), c_step = step * (at.a.y - at.b.y);
+    const double a_step = step * (at.b.y - at.c.y), b_step = step * (at.c.y - at.a.y),
+                 c_step = step * (at.a.y - at.b.y);
     const uint32_t stride = (uint32_t)step * (facet->swapped ? grid->x.count : 1);
     uint32_t sample = grid_index(grid, swap_if(facet->swapped, start));
     for (int32_t x = span.first; x <= span.last; x += step, sample += stride) {
