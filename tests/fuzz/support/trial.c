@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "protocol/results/problem.h"
 
@@ -43,7 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     trial.limits.max_triangles = trial.limits.max_instances = 10000;
     trial.pool.heap = heap_create(BUDGET, &trial.error);
     REQUIRE(&trial, trial.pool.heap);
-    if (!try_input(&trial)) {
+    // Outside decoders run in the importer, which is not built for fuzzing.
+    if (!try_input(&trial) && !strstr(trial.error.detail, "facetd-import is not installed")) {
         REQUIRE(&trial, problem_status(trial.error.code) < 500 && *trial.error.detail);
     }
     pool_clear(&trial.pool);
