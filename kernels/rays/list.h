@@ -27,5 +27,5 @@ KERNEL(sight_aim, SightAiming)
 TWICE_TUNED_KERNEL(sight_cast, Sighting)
 KERNEL(sight_total, SightTotalling)
 
-KERNEL(nearest_search, Seeking)
+TUNED_KERNEL(nearest_search, Seeking)
 KERNEL(nearest_sign, Seeking)

@@ -4,19 +4,29 @@
 // measured in their own tree's space and float32, and only ever too near. So the answer is the least of
 // (distance, instance, triangle) over all triangles, whatever the tree.
 //
-// The nearest slot is opened first. A node with more to offer is measured again on the way back, against the
-// better answer, which keeps the stack to one small entry a level.
+// The nearest slot is opened first, and the stack has one entry a level for the others. Triangles are first
+// bracketed in float32, which is enough to lower the bound and to rule most of them out.
 #pragma once
 
 #include "kernels/device/quanta.h"
 #include "kernels/rays/closest_point.h"
 #include "kernels/rays/slab_ray.h"
 
-enum { LEAVES_IN_A_ROUND = 4 };
+enum {
+    LEAVES_IN_A_ROUND = 3,
+    SHORTLIST = 64, // how many triangles may wait for float64
+};
+
+// A node is measured again if the bound has fallen to this share of what it was.
+#define MUCH_LOWER 0.97F
+
+// A triangle may wait for float64 only if float32 tells its distance to within this factor.
+#define WELL_BRACKETED 2.0F
 
 // A point as one tree sees it. A gap of g along an axis of the tree is at least g * weight in the top level.
 typedef struct Probe {
     Vec3 point, padding, weights;
+    float excess; // a distance is at most this many times what the weights make of it
 } Probe;
 
 typedef struct Nearness {
@@ -37,7 +47,7 @@ typedef struct Search {
 PORTABLE Probe probe_of_top(const Search *search) {
     const Vec3 point = dvec3_narrow(search->point);
     const float padding = 0x1p-22F * vec3_largest(point), weight = (float)search->per_unit;
-    const Probe probe = {point, {padding, padding, padding}, {weight, weight, weight}};
+    const Probe probe = {point, {padding, padding, padding}, {weight, weight, weight}, 1};
     return probe;
 }
 
@@ -65,21 +75,23 @@ PORTABLE Probe probe_of_instance(const Search *search, const Placement *placemen
     const Probe probe = {placement_direction_to_mesh(placement, relative),
                          {padding_of_row(inverse[0], relative), padding_of_row(inverse[1], relative),
                           padding_of_row(inverse[2], relative)},
-                         dvec3_narrow(dvec3_scale(lengths, kept * search->per_unit))};
+                         dvec3_narrow(dvec3_scale(lengths, kept * search->per_unit)),
+                         (float)(sqrt(1 + cosines) / kept)};
     return probe;
 }
 
 // A GPU is slow to convert integers, but quick to add a byte into the middle of this float's mantissa.
 #define PLANE_BIAS ON_GPU_OR_CPU(65536.0F, 0.0F)
 
-// base + step * (the slot's byte + PLANE_BIAS)
-PORTABLE float biased_plane(const Node *node, int axis, uint32_t slot, bool high, float step, float base) {
+// base + step * (the slot's byte + PLANE_BIAS), or 0 if that is negative. A GPU does that for free if it may
+// also stop at 1, which scaled distances hardly pass.
+PORTABLE float gap_to_plane(const Node *node, int axis, uint32_t slot, bool high, float step, float base) {
 #ifdef __CUDA_ARCH__
     const uint32_t bits =
         __dp4a(node->planes[axis][slot / 2], 128U << plane_shift(slot, high), bits_of_f32(PLANE_BIAS));
-    return fmaf(f32_of_bits(bits), step, base);
+    return __saturatef(fmaf(f32_of_bits(bits), step, base));
 #else
-    return (float)(uint8_t)(node->planes[axis][slot / 2] >> plane_shift(slot, high)) * step + base;
+    return later((float)(uint8_t)(node->planes[axis][slot / 2] >> plane_shift(slot, high)) * step + base, 0);
 #endif
 }
 
@@ -93,9 +105,9 @@ PORTABLE void node_gaps(const Node *node, const Probe *probe, float squares[NODE
         const float base = corner - PLANE_BIAS * step,
                     margin = vec3_axis(probe->padding, axis) * weight + step / 32;
         for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
-            const float below = biased_plane(node, axis, slot, false, step, base - margin),
-                        above = biased_plane(node, axis, slot, true, -step, -base - margin);
-            const float gap = later(later(below, above), 0);
+            // At most one of them is not 0.
+            const float gap = gap_to_plane(node, axis, slot, false, step, base - margin) +
+                              gap_to_plane(node, axis, slot, true, -step, -base - margin);
             squares[slot] = axis == 0
                                 ? gap * gap
                                 : ON_GPU_OR_CPU(fmaf(gap, gap, squares[slot]), gap * gap + squares[slot]);
@@ -103,32 +115,57 @@ PORTABLE void node_gaps(const Node *node, const Probe *probe, float squares[NODE
     }
 }
 
-// A node, and those of its contents that have yet to be looked at.
+// A node with slots that have yet to be looked at.
 typedef struct Visit {
-    ALIGNED(8) uint32_t node;
-    uint32_t contents;
+    ALIGNED(16) uint32_t node;
+    uint32_t leaves;    // of its contents
+    NodeGroup children; // likewise
 } Visit;
 
 typedef struct Descent {
     Probe probe;
-    Visit visit; // its contents are 0 when the next must come from the stack
+    uint32_t node, contents; // what to measure next. The contents are 0 when it must come from the stack
     uint32_t depth;
+    float bound;    // as it was when it last became MUCH_LOWER
+    uint32_t stale; // how many of the stack's entries are older than that
 } Descent;
 
 PORTABLE Descent descent_from(uint32_t root, Probe probe) {
-    const Descent descent = {probe, {root, UINT32_MAX}, 0};
+    const Descent descent = {probe, root, UINT32_MAX, 0, INFINITY, 0};
     return descent;
 }
 
-// Measures one node, and goes down to its nearest slot, or else gives leaves to try: the nearest slot's if
+// Goes to another child of the last node that has one. If the bound has fallen much since that node was
+// measured, measuring it again is likely to rule out several children at once.
+PORTABLE void descent_resume(Descent *descent, Visit stack[TREE_DEPTH]) {
+    Visit visit = stack[--descent->depth];
+    if (descent->depth < descent->stale || visit.leaves) {
+        descent->stale = min_u32(descent->stale, descent->depth);
+        descent->node = visit.node;
+        descent->contents = visit.leaves | (visit.children.slots & NODE_INNER_BITS);
+        return;
+    }
+    descent->node = node_group_take(&visit.children, lowest_bit(visit.children.slots));
+    descent->contents = UINT32_MAX;
+    stack[descent->depth].children.slots = visit.children.slots;
+    descent->depth += !node_group_is_empty(visit.children);
+}
+
+// Measures one node and goes down to its nearest slot. It gives the leaves to try: only the nearest slot's if
 // `sparing`, and else all that are within the bound. Call it while descent_goes_on.
 PORTABLE LeafGroup descent_step(Descent *descent, Visit stack[TREE_DEPTH], const Node *nodes, float bound,
                                 bool sparing) {
-    Visit visit = descent->visit.contents ? descent->visit : stack[--descent->depth];
-    const Node node = nodes[visit.node];
+    if (bound < MUCH_LOWER * descent->bound) {
+        descent->bound = bound;
+        descent->stale = descent->depth;
+    }
+    if (!descent->contents) {
+        descent_resume(descent, stack);
+    }
+    const Node node = nodes[descent->node];
     float squares[NODE_WIDTH];
     node_gaps(&node, &descent->probe, squares);
-    const uint32_t waiting = visit.contents & node.contents;
+    const uint32_t waiting = descent->contents & node.contents;
     uint32_t within = 0, nearest = UINT32_MAX;
     UNROLLED
     for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
@@ -137,20 +174,29 @@ PORTABLE LeafGroup descent_step(Descent *descent, Visit stack[TREE_DEPTH], const
         nearest = min_u32(nearest, open ? (bits_of_f32(squares[slot]) & ~7U) | slot : UINT32_MAX);
     }
     within &= waiting;
-    const uint32_t slot = nearest % NODE_WIDTH;
-    const bool goes_down = within >> slot & 1;
-    const uint32_t taken = within & (goes_down || sparing ? slot_bits(slot) : ~(uint32_t)NODE_INNER_BITS);
-    visit.contents = within ^ taken;
-    if (visit.contents) {
+    const uint32_t slot = nearest % NODE_WIDTH, all_leaves = ~(uint32_t)NODE_INNER_BITS;
+    const uint32_t taken = within & (slot_bits(slot) | (sparing ? 0 : all_leaves)), left = within ^ taken;
+    if (left) {
+        const Visit visit = {descent->node, left & all_leaves, node_group(&node, left)};
         stack[descent->depth++] = visit;
     }
-    descent->visit.node = node_child(&node, slot);
-    descent->visit.contents = goes_down ? UINT32_MAX : 0;
+    descent->node = node_child(&node, slot);
+    descent->contents = taken & NODE_INNER_BITS ? UINT32_MAX : 0;
     return leaf_group(&node, taken);
 }
 
 PORTABLE bool descent_goes_on(const Descent *descent) {
-    return descent->visit.contents || descent->depth > 0;
+    return descent->contents || descent->depth > 0;
+}
+
+// Good to two units in the last place.
+PORTABLE float rough_inverse_root(float value) {
+#ifdef __CUDA_ARCH__
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+#else
+    return 1 / sqrtf(value);
+#endif
 }
 
 PORTABLE Vec3 probe_offset(const Probe *probe, Vec3 point) {
@@ -158,17 +204,27 @@ PORTABLE Vec3 probe_offset(const Probe *probe, Vec3 point) {
     return vec3(gap.x * probe->weights.x, gap.y * probe->weights.y, gap.z * probe->weights.z);
 }
 
-// Whether all its corners lie beyond the bound in the direction of its centre. From afar that is a much
-// closer test than its box's, and it spares most triangles the cost of float64.
-PORTABLE bool triangle_is_beyond(const Probe *probe, const Leaf *leaf, float bound) {
+// A triangle's scaled distance lies between these.
+typedef struct Bracket {
+    float low, high;
+} Bracket;
+
+// A triangle is no farther than its nearest corner, and no nearer than its corners are in that corner's
+// direction. From afar the two are much closer together than a box can tell.
+PORTABLE Bracket triangle_bracket(const Probe *probe, const Leaf *leaf) {
     const Corners corners = leaf_corners(leaf);
     const Vec3 a = probe_offset(probe, corners.a), b = probe_offset(probe, corners.b),
                c = probe_offset(probe, corners.c);
-    const Vec3 way = vec3_add(vec3_add(a, b), c);
+    const float to_a = vec3_dot(a, a), to_b = vec3_dot(b, b),
+                to_nearest = sooner(sooner(to_a, to_b), vec3_dot(c, c));
+    const Vec3 way = to_a == to_nearest ? a : to_b == to_nearest ? b : c;
     const float least = sooner(sooner(vec3_dot(way, a), vec3_dot(way, b)), vec3_dot(way, c));
-    const float radius = bound + vec3_dot(probe->padding, probe->weights) +
-                         0x1p-20F * later(later(largest_of(a), largest_of(b)), largest_of(c));
-    return least > 0x1p-60F && least * least > radius * radius * vec3_dot(way, way);
+    const float square = later(to_nearest, 0x1p-80F), per_length = rough_inverse_root(square);
+    const float slack = vec3_dot(probe->padding, probe->weights) + 0x1p-40F +
+                        0x1p-19F * later(later(largest_of(a), largest_of(b)), largest_of(c));
+    const Bracket bracket = {least * per_length - slack,
+                             fmaf(square * per_length, 1 + 0x1p-18F, slack) * probe->excess};
+    return bracket;
 }
 
 PORTABLE DVec3 corner_offset(const Search *search, const Placement *placement, Vec3 corner) {
@@ -189,7 +245,7 @@ PORTABLE void search_offer(Search *search, DVec3 offset, uint32_t instance, uint
         : found.instance != best->instance ? found.instance < best->instance
                                            : found.triangle < best->triangle) {
         search->best = found;
-        search->bound = search_bound(search);
+        search->bound = sooner(search_bound(search), search->bound);
     }
 }
 
@@ -219,29 +275,79 @@ PORTABLE void search_point_cloud(Search *search, const Placement *placement, uin
     } while (work_renew(meter, &search->steps));
 }
 
-// Each round has a like amount of each kind of work, which keeps a GPU's lanes together.
+// A triangle that may be the nearest, and has yet to be measured in float64.
+typedef struct Candidate {
+    ALIGNED(8) uint32_t leaf;
+    float low;
+} Candidate;
+
+// Rules a triangle out, or adds it to the shortlist. False if it must be measured now.
+PORTABLE bool search_put_off(Search *search, Candidate shortlist[SHORTLIST], uint32_t *listed, uint32_t leaf,
+                             Bracket bracket) {
+    if (bracket.low > search->bound) {
+        return true;
+    }
+    if (!(bracket.high < WELL_BRACKETED * bracket.low && *listed < SHORTLIST)) {
+        return false;
+    }
+    const Candidate candidate = {leaf, bracket.low};
+    shortlist[(*listed)++] = candidate;
+    search->bound = sooner(bracket.high, search->bound);
+    return true;
+}
+
+// The last are the likeliest, so they go first. Skipping has a loop of its own, so that a GPU's lanes measure
+// their triangles together.
+PORTABLE void search_shortlist(Search *search, const Placement *placement, uint32_t instance,
+                               const Candidate *shortlist, uint32_t listed) {
+    for (;;) {
+        while (listed > 0 && shortlist[listed - 1].low > search->bound) {
+            listed--;
+        }
+        if (listed == 0) {
+            return;
+        }
+        search_triangle(search, placement, &placement->leaves.at[shortlist[--listed].leaf], instance);
+    }
+}
+
+// Each round measures a node and brackets a few triangles, which keeps a GPU's lanes together. For the same
+// reason float64 is left until the end where that can be done, and by then most candidates are ruled out.
 PORTABLE void search_instance(Search *search, const Placement *placement, uint32_t instance,
                               const WorkMeter *meter) {
     Visit stack[TREE_DEPTH];
     Descent descent = descent_from(placement->root, probe_of_instance(search, placement));
-    LeafGroup leaves = {0, 0, 0};
+    LeafGroup leaves = {0, 0, 0}, later_leaves = leaves;
+    Candidate shortlist[SHORTLIST];
+    uint32_t listed = 0;
     do {
-        for (; (leaves.waiting || descent_goes_on(&descent)) && search->steps < WORK_QUANTUM;
+        for (; (leaves.waiting || later_leaves.waiting || descent_goes_on(&descent)) &&
+               search->steps < WORK_QUANTUM;
              search->steps++) {
-            if (!leaves.waiting) {
-                leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
-                                      search->best.instance == NO_HIT);
+            leaf_group_refill(&leaves, &later_leaves);
+            if (!later_leaves.waiting && descent_goes_on(&descent)) {
+                later_leaves = descent_step(&descent, stack, placement->nodes.at, search->bound,
+                                            search->best.instance == NO_HIT && listed == 0);
             }
-            const Leaf *near = NULL;
-            for (int tried = 0; tried < LEAVES_IN_A_ROUND && leaves.waiting && !near; tried++) {
-                const Leaf *leaf = &placement->leaves.at[leaf_group_take(&leaves)];
-                near = triangle_is_beyond(&descent.probe, leaf, search->bound) ? NULL : leaf;
+            const Leaf *urgent = NULL;
+            UNROLLED
+            for (int tried = 0; tried < LEAVES_IN_A_ROUND; tried++) {
+                leaf_group_refill(&leaves, &later_leaves);
+                if (!leaves.waiting || urgent) {
+                    break;
+                }
+                const uint32_t leaf = leaf_group_take(&leaves);
+                const Bracket bracket = triangle_bracket(&descent.probe, &placement->leaves.at[leaf]);
+                if (!search_put_off(search, shortlist, &listed, leaf, bracket)) {
+                    urgent = &placement->leaves.at[leaf];
+                }
             }
-            if (near) {
-                search_triangle(search, placement, near, instance);
+            if (urgent) {
+                search_triangle(search, placement, urgent, instance);
             }
         }
     } while (work_renew(meter, &search->steps));
+    search_shortlist(search, placement, instance, shortlist, listed);
 }
 
 // For a point in top-level space. The instance is NO_HIT if nothing lies within `farthest`.

@@ -105,6 +105,17 @@ static void distances_are_true_under_stretch_and_shear(void **state) {
     hold_to_brute_force(*state, mesh, instances, INSTANCES, 150, 5);
 }
 
+// Near a ball's centre, float32 cannot tell hundreds of triangles apart. A slight shear loosens its brackets.
+static void the_nearest_of_many_close_rivals_is_found(void **state) {
+    const Mesh *ball = shape_ball(*state, 24, 1, 0);
+    static const double SHEARS[] = {0, 1e-5, 0.3};
+    for (size_t at = 0; at < COUNT_OF(SHEARS); at++) {
+        const Instance sheared = {.transform = {.rows = {{1, SHEARS[at], 0}, {0, 1, 0}, {0, 0, 1}}}};
+        hold_to_brute_force(*state, ball, &sheared, 1, 20, 1e-7);
+        hold_to_brute_force(*state, ball, &sheared, 1, 60, 3);
+    }
+}
+
 static void distances_agree_with_embree(void **state) {
     Fixture *fixture = *state;
     enum { POINTS = 6000 };
@@ -191,6 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(a_mesh_agrees_with_a_brute_force),
         UNIT_TEST(distances_are_true_under_stretch_and_shear),
+        UNIT_TEST(the_nearest_of_many_close_rivals_is_found),
         UNIT_TEST(distances_agree_with_embree),
         UNIT_TEST(ties_go_to_the_lowest_triangle_under_any_tree),
         UNIT_TEST(signs_ignore_winding_and_allow_solids_to_overlap),
