@@ -36,7 +36,8 @@ typedef struct Placing {
     DeviceSurvey survey;
     DVec3 origin; // chosen from the survey
     DevicePlacements placements;
-    DeviceBoxes bounds;
+    DeviceBoxes bounds;       // see TopLevel.instance_bounds
+    DeviceBoxes tight_bounds; // for the top tree. They depend on the meshes' trees, so no answer may use them
 } Placing;
 
 // The most that any row can make of a vector whose components are within 1.
@@ -98,6 +99,34 @@ PORTABLE DBox placement_box(const Placement *placement, Box box) {
     return moved;
 }
 
+PORTABLE double reach_along(DVec3 row, DVec3 half) {
+    return fabs(row.x) * half.x + fabs(row.y) * half.y + fabs(row.z) * half.z;
+}
+
+// Around the moved boxes of the root's slots. Once a mesh is turned, that is much less than its moved box.
+PORTABLE DBox placement_slots_box(const Placement *placement) {
+    const Node *root = &placement->nodes.at[placement->root];
+    DBox all = dbox_empty();
+    for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
+        if (!node_slot_is_empty(root, slot)) {
+            const Box box = node_box(root, slot);
+            const DVec3 *rows = placement->to_top_level.rows, low = vec3_widen(box.min);
+            const DVec3 half = dvec3_scale(dvec3_sub(vec3_widen(box.max), low), 0.5);
+            const DVec3 centre = transform_point(&placement->to_top_level, dvec3_add(low, half));
+            const DVec3 reach =
+                dvec3(reach_along(rows[0], half), reach_along(rows[1], half), reach_along(rows[2], half));
+            all = dbox_with_point(dbox_with_point(all, dvec3_sub(centre, reach)), dvec3_add(centre, reach));
+        }
+    }
+    return all;
+}
+
+PORTABLE Box padded_box(DBox box, double margin) {
+    const DVec3 margins = dvec3(margin, margin, margin);
+    const Box padded = {dvec3_narrow(dvec3_sub(box.min, margins)), dvec3_narrow(dvec3_add(box.max, margins))};
+    return padded;
+}
+
 PORTABLE void top_level_survey(const Placing *args, uint32_t index) {
     const Instance *instance = &args->instances.at[index];
     const PlacedMesh *mesh = &args->meshes.at[instance->mesh];
@@ -124,8 +153,9 @@ PORTABLE void top_level_place(const Placing *args, uint32_t index) {
     // What rounding can move a ray that starts nearby, on its way into the mesh's space.
     const double moved = placement_distortion(&placement) * placement_stretch(&placement) * box_reach(own);
     const double margin = 0x1p-21 * (moved + vec3_largest(placement.offset));
-    const DVec3 margins = dvec3(margin, margin, margin);
-    const Box padded = {dvec3_narrow(dvec3_sub(box.min, margins)), dvec3_narrow(dvec3_add(box.max, margins))};
+    const Box whole = padded_box(box, margin), slots = padded_box(placement_slots_box(&placement), margin);
+    const Box tight = {vec3_max(whole.min, slots.min), vec3_min(whole.max, slots.max)};
     args->placements.at[index] = placement;
-    args->bounds.at[index] = padded;
+    args->bounds.at[index] = whole;
+    args->tight_bounds.at[index] = placement.nodes.at[placement.root].contents ? tight : whole;
 }

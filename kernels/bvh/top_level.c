@@ -91,10 +91,11 @@ static bool build_top(Stream *stream, Arena *arena, Placing *placing, TopLevel *
     placing->origin = top_level->origin;
     placing->placements = top_level->placements;
     placing->bounds = top_level->instance_bounds;
+    SCRATCH_NEW(stream, placing->tight_bounds, count);
     launch_top_level_place(stream, count, placing);
 
     const HierarchySource source = {
-        .boxes = top_level->instance_bounds,
+        .boxes = placing->tight_bounds,
         .count = count,
         .bounds = top_level->bounds,
         .group_count = 1,
@@ -128,6 +129,6 @@ bool top_level_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *g
 
 size_t top_level_estimate(const Geometry *geometry) {
     const size_t each =
-        sizeof(Instance) + sizeof(Placement) + sizeof(Box) + sizeof(Node) + HIERARCHY_SCRATCH_BYTES;
+        sizeof(Instance) + sizeof(Placement) + 2 * sizeof(Box) + sizeof(Node) + HIERARCHY_SCRATCH_BYTES;
     return geometry->instance_count * each + geometry->mesh_count * sizeof(PlacedMesh);
 }
