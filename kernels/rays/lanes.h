@@ -76,7 +76,7 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->resting); at < count; at++) {
         Lane *lane = lanes->resting.lanes[at];
         Walk *walk = &lane->walk;
-        walk_leave_instance(walk, lane->stack, query.top_level, has_tree);
+        walk_leave_instance(walk, walk_stack(lane->stack), query.top_level, has_tree);
         const bool idle = walk_is_idle(walk), has_leaf = walk->leaf_group.waiting != 0;
         const bool ends = (idle & (walk->depth == 0)) | !work_step(query.meter, &lane->steps);
         lane->stack[walk->depth] = walk->node_group;
@@ -90,7 +90,7 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
     }
     for (size_t at = 0, count = lanes_drain(&lanes->to_take); at < count; at++) {
         Lane *lane = lanes->to_take.lanes[at];
-        lane->next_node = walk_take_node(&lane->walk, lane->stack, query.top_level, has_tree);
+        lane->next_node = walk_take_node(&lane->walk, walk_stack(lane->stack), query.top_level, has_tree);
         fetch_soon(lane->next_node, sizeof(Node));
         lane_join(&lanes->at_node, lane, true);
     }
@@ -111,7 +111,7 @@ LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->at_leaf); at < count; at++) {
         Lane *lane = lanes->at_leaf.lanes[at];
         Hit hit;
-        if ((walk_open_leaf(&lane->walk, lane->stack, query.top_level, has_tree, &hit) &&
+        if ((walk_open_leaf(&lane->walk, walk_stack(lane->stack), query.top_level, has_tree, &hit) &&
              !query.visit(&lane->state, &hit, &lane->walk.ray.t_max)) ||
             !work_step(query.meter, &lane->steps)) {
             lane_join(&lanes->ended, lane, true);

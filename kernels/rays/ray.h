@@ -37,14 +37,17 @@ PORTABLE Ray ray_with_repeats(Ray ray) {
     return ray;
 }
 
+PORTABLE bool start_is_near(const TopLevel *top_level, DVec3 start) {
+    return dvec3_largest(start) <= FAR_IN_REACHES * top_level_reach(top_level);
+}
+
 // A ray that starts so far away that float32 would lose the geometry's detail is first moved up to it. This
 // is by how much t, or 0, for a `start` in top-level space.
 PORTABLE double ray_lead(const TopLevel *top_level, DVec3 start, DVec3 direction) {
-    const double reach = top_level_reach(top_level);
-    if (dvec3_largest(start) <= FAR_IN_REACHES * reach) {
+    if (start_is_near(top_level, start)) {
         return 0;
     }
-    const double square = dvec3_dot(direction, direction);
+    const double reach = top_level_reach(top_level), square = dvec3_dot(direction, direction);
     return -dvec3_dot(start, direction) / square - 2 * reach / sqrt(square);
 }
 
@@ -53,7 +56,7 @@ PORTABLE double ray_lead(const TopLevel *top_level, DVec3 start, DVec3 direction
 PORTABLE Ray ray_after_lead(const TopLevel *top_level, DVec3 start, DVec3 direction, double lead,
                             double t_min, double t_max) {
     const DVec3 moved = dvec3_add_scaled(start, direction, lead);
-    const bool near = dvec3_largest(moved) <= FAR_IN_REACHES * top_level_reach(top_level);
+    const bool near = start_is_near(top_level, moved);
     return ray_between(dvec3_narrow(moved), dvec3_narrow(direction), near ? (float)(t_min - lead) : INFINITY,
                        near ? (float)(t_max - lead) : -INFINITY);
 }

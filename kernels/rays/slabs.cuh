@@ -83,9 +83,11 @@ static __device__ __forceinline__ uint32_t slots_entered(const Node *node, const
         const __half2 bases =
             __floats2half2_rn(fmaf(-padding, fabsf(scaled), base), fmaf(padding, fabsf(scaled), base));
         const __half2 step = __float2half2_rn(node_length(node, axis) * scaled * 0x1p24F);
-        // By multiplying, since the unit that compares and selects is the busy one.
-        const uint32_t backwards = bits_of_f32(inverse) >> 31, apart = HIGH_PLANES - LOW_PLANES;
-        const uint32_t near = LOW_PLANES + backwards * apart, far = HIGH_PLANES - backwards * apart;
+        // The selectors are made in the low bits of floats, since the unit for integers is the busy one. No
+        // inverse is smaller than 1 by more than its rounding, which the sums round away.
+        const float backwards = __saturatef(-inverse), apart = HIGH_PLANES - LOW_PLANES;
+        const uint32_t near = bits_of_f32(fmaf(backwards, apart, 0x1p23F + LOW_PLANES)),
+                       far = bits_of_f32(fmaf(backwards, -apart, 0x1p23F + HIGH_PLANES));
 #pragma unroll
         for (uint32_t pair = 0; pair < NODE_WIDTH / 2; pair++) {
             entries[pair][axis] = pair_distances(node->planes[axis][pair], near, step, __low2half2(bases));

@@ -116,6 +116,11 @@ PORTABLE double rounding_slack(float t, double lead) {
 PORTABLE LedRay ray_from_world(const TopLevel *top_level, DVec3 origin, DVec3 direction, float t_min,
                                float t_max) {
     const DVec3 start = dvec3_sub(origin, top_level->origin);
+    // What follows would give the same for a ray that starts nearby, but slowly.
+    if (start_is_near(top_level, start)) {
+        const LedRay unled = {ray_between(dvec3_narrow(start), dvec3_narrow(direction), t_min, t_max), 0};
+        return unled;
+    }
     const double lead = ray_lead(top_level, start, direction);
     const LedRay led = {ray_after_lead(top_level, start, direction, lead, t_min - rounding_slack(t_min, lead),
                                        t_max + rounding_slack(t_max, lead)),

@@ -19,6 +19,33 @@ enum {
     WALK_STACK = 2 * TREE_DEPTH + WALK_SAVED,
 };
 
+// A tuned kernel may keep the first entries in faster memory.
+typedef struct WalkStack {
+    NodeGroup *entries; // WALK_STACK of them
+    NodeGroup *fast;
+    uint32_t fast_count;
+} WalkStack;
+
+PORTABLE WalkStack walk_stack(NodeGroup entries[WALK_STACK]) {
+    const WalkStack stack = {entries, NULL, 0};
+    return stack;
+}
+
+PORTABLE void stack_put(WalkStack stack, uint32_t at, NodeGroup group) {
+    if (at < stack.fast_count) {
+        stack.fast[at] = group;
+    } else {
+        stack.entries[at] = group;
+    }
+}
+
+PORTABLE NodeGroup stack_get(WalkStack stack, uint32_t at) {
+    if (at < stack.fast_count) {
+        return stack.fast[at];
+    }
+    return stack.entries[at];
+}
+
 // The stack stands apart, so that all of this can stay in registers.
 typedef struct Walk {
     Ray ray;
@@ -70,14 +97,14 @@ PORTABLE void walk_start(Walk *walk, const TopLevel *top_level, bool has_tree, R
 }
 
 // For a walk with a node waiting, and no leaf. It must be opened next.
-PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+PORTABLE ALWAYS_INLINE const Node *walk_take_node(Walk *walk, WalkStack stack, const TopLevel *top_level,
                                                   bool has_tree) {
     const uint32_t index =
         node_group_take(&walk->node_group, slab_first_slot(&walk->slabs, walk->node_group));
     const bool has_more = !node_group_is_empty(walk->node_group);
     // On a CPU a needless store costs less than a branch.
     if (ON_GPU_OR_CPU(has_more, true)) {
-        stack[walk->depth] = walk->node_group;
+        stack_put(stack, walk->depth, walk->node_group);
     }
     walk->depth += has_more;
     return (has_tree ? walk->nodes : top_level->lone.nodes.at) + index;
@@ -98,15 +125,15 @@ PORTABLE ALWAYS_INLINE void walk_open_node(Walk *walk, const Node *node, const T
 
 // For a walk with a leaf waiting: enters an instance, or tests a triangle or a sphere. True for a hit within
 // the range.
-PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+PORTABLE ALWAYS_INLINE bool walk_open_leaf(Walk *walk, WalkStack stack, const TopLevel *top_level,
                                            bool has_tree, Hit *hit) {
     const uint32_t leaf = leaf_group_take(&walk->leaf_group);
     if (has_tree && !walk->leaves) {
         const NodeGroup leaves = {walk->leaf_group.first_leaf, walk->leaf_group.present},
                         waiting = {0, walk->leaf_group.waiting};
-        stack[walk->depth++] = walk->node_group;
-        stack[walk->depth++] = leaves;
-        stack[walk->depth++] = waiting;
+        stack_put(stack, walk->depth++, walk->node_group);
+        stack_put(stack, walk->depth++, leaves);
+        stack_put(stack, walk->depth++, waiting);
         const uint32_t instance = top_level->leaves.at[leaf];
         walk_into_instance(walk, &top_level->placements.at[instance], instance, true);
         return false;
@@ -125,27 +152,27 @@ PORTABLE bool walk_is_idle(const Walk *walk) {
 }
 
 // Returns to the top tree if the instance has been walked.
-PORTABLE ALWAYS_INLINE void walk_leave_instance(Walk *walk, const NodeGroup *stack, const TopLevel *top_level,
+PORTABLE ALWAYS_INLINE void walk_leave_instance(Walk *walk, WalkStack stack, const TopLevel *top_level,
                                                 bool has_tree) {
     if (has_tree && walk->depth == walk->floor && walk_is_idle(walk) && walk->leaves) {
-        walk->leaf_group.waiting = stack[--walk->depth].slots;
-        const NodeGroup leaves = stack[--walk->depth];
+        walk->leaf_group.waiting = stack_get(stack, --walk->depth).slots;
+        const NodeGroup leaves = stack_get(stack, --walk->depth);
         walk->leaf_group.first_leaf = leaves.first_node;
         walk->leaf_group.present = leaves.slots;
-        walk->node_group = stack[--walk->depth];
+        walk->node_group = stack_get(stack, --walk->depth);
         walk_into_top(walk, top_level);
     }
 }
 
 // Sees that a node or a leaf is waiting. False at the end.
-PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, const NodeGroup *stack, const TopLevel *top_level,
+PORTABLE ALWAYS_INLINE bool walk_resume(Walk *walk, WalkStack stack, const TopLevel *top_level,
                                         bool has_tree) {
     walk_leave_instance(walk, stack, top_level, has_tree);
     if (walk_is_idle(walk)) {
         if (walk->depth == 0) {
             return false;
         }
-        walk->node_group = stack[--walk->depth];
+        walk->node_group = stack_get(stack, --walk->depth);
     }
     return true;
 }
@@ -156,7 +183,7 @@ typedef bool HitVisitor(void *context, const Hit *hit, float *t_max);
 
 // False if the walk ends within it. The meter is charged outside this loop: with an atomic inside, nvcc lets
 // the lanes that are done run ahead, and a warp repeats whatever follows the walk.
-PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const TopLevel *top_level,
+PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, WalkStack stack, const TopLevel *top_level,
                                            bool has_tree, HitVisitor *visit, void *context) {
     for (uint32_t step = 0; step < WORK_QUANTUM; step++) {
         if (!walk_resume(walk, stack, top_level, has_tree)) {
@@ -165,7 +192,7 @@ PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const T
         if (!walk->leaf_group.waiting) {
             walk_open_node(walk, walk_take_node(walk, stack, top_level, has_tree), top_level, has_tree);
         }
-        Hit hit;
+        Hit hit = hit_none(); // or nvcc keeps registers for it through the whole loop
         if (walk->leaf_group.waiting && walk_open_leaf(walk, stack, top_level, has_tree, &hit) &&
             !visit(context, &hit, &walk->ray.t_max)) {
             return false;
@@ -176,7 +203,8 @@ PORTABLE ALWAYS_INLINE bool walk_a_quantum(Walk *walk, NodeGroup *stack, const T
 
 PORTABLE ALWAYS_INLINE void walk_through(const TopLevel *top_level, bool has_tree, const WorkMeter *meter,
                                          Ray ray, HitVisitor *visit, void *context) {
-    NodeGroup stack[WALK_STACK];
+    NodeGroup entries[WALK_STACK];
+    const WalkStack stack = walk_stack(entries);
     Walk walk;
     walk_start(&walk, top_level, has_tree, ray);
     while (walk_a_quantum(&walk, stack, top_level, has_tree, visit, context) && work_charge(meter)) {

@@ -17,8 +17,20 @@ constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 128;
 constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH, BLOCK_HEIGHT = BLOCK / TILE_WIDTH;
 constexpr uint32_t TALLEST_GRID = 65535;
 
-// In lanes of a full warp. Both are on a wide plateau.
-constexpr uint32_t IDLE_TO_REFILL = 10, LEAF_QUORUM = 10;
+// In lanes of a full warp: how many must wait for a new ray, for a triangle's test, or to enter an instance,
+// before the warp stops to serve them. All are on wide plateaus.
+__host__ __device__ constexpr uint32_t idle_quorum(bool has_tree) {
+    return has_tree ? 8 : 10;
+}
+__host__ __device__ constexpr uint32_t test_quorum(bool has_tree) {
+    return has_tree ? 9 : 12;
+}
+constexpr uint32_t ENTRY_QUORUM = 8;
+static_assert(test_quorum(true) + ENTRY_QUORUM <= WARP, "or every lane could wait for ever");
+
+// Of a stack, in shared memory. They pay only under a top tree, whose stacks are deep. An odd number keeps
+// the lanes in different banks.
+constexpr uint32_t FAST_ENTRIES = 13;
 
 // Of a multiprocessor: as many as leave a thread the registers that it needs.
 constexpr uint32_t resident_blocks(bool has_tree, bool in_tiles) {
@@ -69,11 +81,7 @@ __device__ __forceinline__ uint32_t middle_out(uint32_t turn, uint32_t count) {
 template <typename Query, bool HAS_TOP, bool OF_CAMERA, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     walk_in_tiles(const __grid_constant__ Args given, uint32_t count, uint32_t row_length) {
-    // A copy stays in registers only if no pointer into it is kept, as a query without a batch may do.
-    std::conditional_t < requires {
-        given.batch;
-    }
-    , Args, const Args & > args = given;
+    std::conditional_t<OF_CAMERA, Args, const Args &> args = given;
     if constexpr (OF_CAMERA) {
         args.batch.source.kind = SOURCE_CAMERA;
         args.batch.source.view.distortion.fold = 0;
@@ -95,6 +103,69 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, true))
     Query::finish(&args, &state);
 }
 
+__device__ __forceinline__ uint32_t lanes_that(bool condition) {
+    return count_ones(__ballot_sync(ALL_LANES, condition));
+}
+
+// Of the sources of a batch, only a list goes in turns. Knowing that saves the compiler registers.
+template <typename Query, typename Args>
+__device__ __forceinline__ Ray start_listed(const Args &given, uint32_t place, typename Query::State *state) {
+    if constexpr (requires { given.batch; }) {
+        Args args = given;
+        args.batch.source.kind = SOURCE_LIST;
+        return Query::start(&args, place, state);
+    } else {
+        return Query::start(&given, place, state);
+    }
+}
+
+// The calling thread's own. The empty asm keeps their address in a register, which the compiler would
+// otherwise work out again at every use.
+__device__ __forceinline__ NodeGroup *fast_entries() {
+    __shared__ NodeGroup entries[BLOCK][FAST_ENTRIES];
+    uint32_t address = __cvta_generic_to_shared(entries[threadIdx.x]);
+    asm volatile("" : "+r"(address));
+    return static_cast<NodeGroup *>(__cvta_shared_to_generic(address));
+}
+
+__device__ __forceinline__ void abandon(Walk *walk, LeafGroup *later_leaves) {
+    walk->node_group.slots = walk->leaf_group.waiting = later_leaves->waiting = walk->depth = 0;
+}
+
+// One step for a whole warp, of which `walkers` lanes are not idle.
+//
+// Fewer lanes have a leaf than a node, so they wait for company. Inside a mesh they go on through nodes
+// meanwhile, until they find more leaves, which are kept in `later_leaves`.
+template <typename Query, bool HAS_TOP>
+__device__ __forceinline__ void take_turn(Walk *walk, LeafGroup *later_leaves, WalkStack stack,
+                                          const TopLevel *top_level, typename Query::State *state,
+                                          uint32_t walkers) {
+    const LeafGroup first_leaves = walk->leaf_group;
+    const bool in_mesh = !HAS_TOP || walk->leaves;
+    if (!(in_mesh ? later_leaves->waiting : first_leaves.waiting) && !node_group_is_empty(walk->node_group)) {
+        walk_open_node(walk, walk_take_node(walk, stack, top_level, HAS_TOP), top_level, HAS_TOP);
+        if (first_leaves.waiting) {
+            *later_leaves = walk->leaf_group;
+            walk->leaf_group = first_leaves;
+        }
+    }
+    const bool has_leaf = walk->leaf_group.waiting;
+    const bool tests = lanes_that(has_leaf && in_mesh) * WARP >= test_quorum(HAS_TOP) * walkers,
+               enters = HAS_TOP && lanes_that(has_leaf && !in_mesh) * WARP >= ENTRY_QUORUM * walkers;
+    if (has_leaf && (in_mesh ? tests : enters)) {
+        Hit hit = hit_none();
+        if (walk_open_leaf(walk, stack, top_level, HAS_TOP, &hit) &&
+            !Query::visit(state, &hit, &walk->ray.t_max)) {
+            abandon(walk, later_leaves);
+        }
+        leaf_group_refill(&walk->leaf_group, later_leaves);
+    }
+    walk_leave_instance(walk, stack, top_level, HAS_TOP);
+    if (node_group_is_empty(walk->node_group) && walk->depth > (HAS_TOP ? walk->floor : 0)) {
+        walk->node_group = stack_get(stack, --walk->depth);
+    }
+}
+
 template <typename Query, bool HAS_TOP, typename Args>
 __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
     walk_in_turns(const __grid_constant__ Args args, uint32_t count, uint32_t *cursor) {
@@ -103,48 +174,52 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         count = Query::count(&args);
     }
     const TopLevel &top_level = ground(args).top_level;
-    NodeGroup stack[WALK_STACK];
-    Walk walk;
-    typename Query::State state;
-    bool walking = false, unfinished = false;
+    const uint32_t lane = threadIdx.x % WARP;
+    NodeGroup entries[WALK_STACK];
+    WalkStack stack = walk_stack(entries);
+    if constexpr (HAS_TOP) {
+        stack = {entries, fast_entries(), FAST_ENTRIES};
+    }
+    Walk walk = {};
+    LeafGroup later_leaves = {};
+    typename Query::State state = {};
+    bool unfinished = false, more = true;
     uint32_t steps = 0;
-    for (bool more = true;;) {
+    for (;;) {
+        if (!walk_is_idle(&walk) && steps >= WORK_QUANTUM) {
+            steps -= WORK_QUANTUM;
+            if (!work_charge(&ground(args).meter)) {
+                abandon(&walk, &later_leaves);
+            }
+        }
         // Starting and finishing are dear, so lanes wait to do them together.
-        if (!walking && unfinished) {
+        const bool is_idle = walk_is_idle(&walk);
+        if (is_idle && unfinished) {
             Query::finish(&args, &state);
             unfinished = false;
         }
-        const uint32_t idle = __ballot_sync(ALL_LANES, !walking);
-        if (!more) {
+        const uint32_t idle = __ballot_sync(ALL_LANES, is_idle);
+        if (!more && idle == ALL_LANES) {
             return;
         }
-        uint32_t first = 0;
-        if (threadIdx.x % WARP == 0) {
-            first = atomicAdd(cursor, count_ones(idle));
-        }
-        first = __shfl_sync(ALL_LANES, first, 0);
-        more = first + count_ones(idle) < count;
-        const uint32_t place = first + count_ones(idle & ((1U << threadIdx.x % WARP) - 1));
-        if (!walking && place < count) {
-            walk_start(&walk, &top_level, HAS_TOP, Query::start(&args, place, &state));
-            walking = !walk_is_idle(&walk);
-            unfinished = true;
-            steps = 0;
-        }
-        const uint32_t fewest_walking = more ? WARP - IDLE_TO_REFILL + 1 : 1;
-        for (uint32_t walkers; (walkers = count_ones(__ballot_sync(ALL_LANES, walking))) >= fewest_walking;) {
-            if (walking && !walk.leaf_group.waiting) {
-                walk_open_node(&walk, walk_take_node(&walk, stack, &top_level, HAS_TOP), &top_level, HAS_TOP);
+        if (more) {
+            const uint32_t first =
+                __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(cursor, count_ones(idle)) : 0, 0);
+            const uint32_t place = first + count_ones(idle & ((1U << lane) - 1));
+            // A vote tells the compiler that the lanes agree.
+            more = __any_sync(ALL_LANES, first + count_ones(idle) < count);
+            if (is_idle && place < count) {
+                walk_start(&walk, &top_level, HAS_TOP, start_listed<Query>(args, place, &state));
+                unfinished = true;
+                steps = 0;
             }
-            // Fewer lanes have a leaf than a node, so they wait for company.
-            const bool has_leaf = walking && walk.leaf_group.waiting;
-            if (count_ones(__ballot_sync(ALL_LANES, has_leaf)) * WARP >= LEAF_QUORUM * walkers && has_leaf) {
-                Hit hit;
-                walking = !walk_open_leaf(&walk, stack, &top_level, HAS_TOP, &hit) ||
-                          Query::visit(&state, &hit, &walk.ray.t_max);
-            }
-            walking = walking && walk_resume(&walk, stack, &top_level, HAS_TOP) &&
-                      work_step(&ground(args).meter, &steps);
+        }
+        // The meter's atomic stays outside this loop, as in walk_a_quantum.
+        const uint32_t fewest_walking = more ? WARP - idle_quorum(HAS_TOP) + 1 : 1;
+        for (uint32_t walkers;
+             (walkers = lanes_that(!walk_is_idle(&walk) && steps < WORK_QUANTUM)) >= fewest_walking;
+             steps++) {
+            take_turn<Query, HAS_TOP>(&walk, &later_leaves, stack, &top_level, &state, walkers);
         }
     }
 }
