@@ -201,7 +201,9 @@ static void plan_windows(Filter *filter) {
     windows->padded.layers = filter->band.layers + 2 * radius.layers;
     windows->planes.at = (uint32_t *)filter->buffers[1].at;
     windows->target = filter->buffers[0];
-    add_pass(filter, &kernel_pad_band, &windows->first, padded_words(windows, filter->band.layers), 0);
+    const uint64_t lines = padded_words(windows, filter->band.layers) / windows->padded.columns;
+    add_pass(filter, &kernel_pad_band, &windows->first, lines * pad_items_in_line(windows),
+             (FILTER_RUN - 1) * (uint64_t)COST_OF_ITEM);
 
     const uint64_t runs = divide_up(samples->columns, FILTER_RUN) * samples->rows * filter->band.layers;
     const uint64_t taps =

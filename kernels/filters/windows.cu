@@ -1,6 +1,8 @@
 // The GPU's versions of the bilateral and median filters. Over planes, each lane of a run gets a thread. Over
 // pixels of bytes, a thread keeps its whole run and slides the window through its registers, so a pixel is
 // unpacked once for 8 results, and two integer instructions give the square of a difference in colour.
+#include <array>
+
 #include "kernels/device/cuda/launch.cuh"
 #include "kernels/filters/bilateral.h"
 #include "kernels/filters/median.h"
@@ -38,22 +40,26 @@ __device__ Pixel unpack(uint32_t bytes) {
     return pixel;
 }
 
+// The loop over a row is unrolled whole if its radius is known.
+constexpr uint32_t ANY_RADIUS = 0;
+
+template <uint32_t RADIUS>
 __device__ __forceinline__ void add_row(const Windows &args, const uint32_t *pixels, float row_falloff,
                                         const uint32_t (&centres)[RUN], BilateralSums &sums) {
-    const uint32_t taps = 2 * args.radius.columns + 1;
+    const uint32_t radius = RADIUS == ANY_RADIUS ? args.radius.columns : RADIUS, taps = 2 * radius + 1;
     Pixel window[RUN];
 #pragma unroll
     for (uint32_t at = 0; at + 1 < RUN; at++) {
         window[at] = unpack(__ldg(pixels + at));
     }
+#pragma unroll(RADIUS == ANY_RADIUS ? 1 : 4)
     for (uint32_t tap = 0; tap < taps; tap += RUN) {
 #pragma unroll
         for (uint32_t turn = 0; turn < RUN; turn++) {
             if (tap + turn >= taps) {
                 break;
             }
-            const float falloff =
-                add_falloff(row_falloff, args.column_falloff, tap + turn, args.radius.columns);
+            const float falloff = add_falloff(row_falloff, args.column_falloff, tap + turn, radius);
             window[(turn + RUN - 1) % RUN] = unpack(__ldg(pixels + tap + (turn + RUN - 1)));
 #pragma unroll
             for (uint32_t lane = 0; lane < RUN; lane++) {
@@ -71,6 +77,7 @@ __device__ __forceinline__ void add_row(const Windows &args, const uint32_t *pix
     }
 }
 
+template <uint32_t RADIUS>
 __global__ void __launch_bounds__(BLOCK, 4)
     slide_pixels(const __grid_constant__ Windows args, uint32_t count) {
     const uint32_t index = blockIdx.x * BLOCK + threadIdx.x;
@@ -84,8 +91,9 @@ __global__ void __launch_bounds__(BLOCK, 4)
         centres[lane] = __ldg(args.planes.at + run.centre + lane);
     }
     BilateralSums sums = {};
+#pragma unroll 1
     for (uint32_t row = 0; row <= 2 * args.radius.layers; row++) {
-        add_row(args, window_row(&args, &run, row, 0), falloff_of_row(&args, row, 0), centres, sums);
+        add_row<RADIUS>(args, window_row(&args, &run, row, 0), falloff_of_row(&args, row, 0), centres, sums);
     }
     if (args.samples.channels < BILATERAL_GROUP || run.length < int32_t(RUN)) {
         bilateral_store(&args, &run, &sums, RUN, BILATERAL_GROUP);
@@ -103,7 +111,10 @@ __global__ void __launch_bounds__(BLOCK, 4)
 } // namespace
 
 CUDA_LAUNCHER(bilateral_pixels, Windows) {
-    slide_pixels<<<cuda_blocks(launch->count, BLOCK), BLOCK, 0, launch->stream>>>(args, launch->count);
+    static constexpr std::array BY_RADIUS = {slide_pixels<ANY_RADIUS>, slide_pixels<1>, slide_pixels<2>,
+                                             slide_pixels<3>,          slide_pixels<4>, slide_pixels<5>};
+    const auto kernel = BY_RADIUS[args.radius.columns < BY_RADIUS.size() ? args.radius.columns : ANY_RADIUS];
+    kernel<<<cuda_blocks(launch->count, BLOCK), BLOCK, 0, launch->stream>>>(args, launch->count);
 }
 
 CUDA_LAUNCHER(bilateral_planes, Windows) {

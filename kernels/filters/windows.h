@@ -70,16 +70,35 @@ PORTABLE uint32_t plane_word(const Windows *args, uint32_t plane, uint32_t pixel
                                              : sample_key(args, at + plane));
 }
 
+PORTABLE uint32_t pad_items_in_line(const Windows *args) {
+    return (args->padded.columns + FILTER_RUN - 1) / FILTER_RUN;
+}
+
+// Finding a line costs more than copying a word, so an item copies several. They are spread along the line,
+// so that neighbouring items copy neighbouring words, and all are read first, so that the loads overlap.
 PORTABLE void pad_band(const Windows *args, uint32_t index) {
     const Samples *samples = &args->samples;
     const Extent padded = args->padded, radius = args->radius;
-    const uint32_t word = args->first + index, line = word / padded.columns, sheet = line / padded.rows;
+    const uint32_t item = args->first + index, stride = pad_items_in_line(args);
+    const uint32_t line = item / stride, sheet = line / padded.rows;
     const uint32_t layer =
         mirrored((int64_t)args->band.start + sheet % padded.layers - radius.layers, samples->layers);
     const uint32_t row = mirrored((int64_t)(line % padded.rows) - radius.rows, samples->rows);
-    const uint32_t column = mirrored((int64_t)(word % padded.columns) - radius.columns, samples->columns);
-    args->planes.at[word] =
-        plane_word(args, sheet / padded.layers, (layer * samples->rows + row) * samples->columns + column);
+    const uint32_t first_pixel = (layer * samples->rows + row) * samples->columns;
+    uint32_t words[FILTER_RUN];
+    UNROLL_FULLY
+    for (uint32_t at = 0; at < FILTER_RUN; at++) {
+        const uint32_t place = item % stride + at * stride;
+        words[at] = plane_word(args, sheet / padded.layers,
+                               first_pixel + mirrored((int64_t)place - radius.columns, samples->columns));
+    }
+    UNROLL_FULLY
+    for (uint32_t at = 0; at < FILTER_RUN; at++) {
+        const uint32_t place = item % stride + at * stride;
+        if (place < padded.columns) {
+            args->planes.at[line * padded.columns + place] = words[at];
+        }
+    }
 }
 
 // Items are numbered by runs of a row, then rows, then layers, and last by channels or groups of them.
