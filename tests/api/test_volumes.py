@@ -184,6 +184,17 @@ def test_a_composite_agrees_with_a_fine_march(api, dtype, offset):
         assert abs(np.interp(drawn["depth"][row, column], depths, through[row, column]) - 0.5) < 0.04
 
 
+def test_a_faint_composite_agrees_with_a_fine_march(api):
+    volume = np.pad(blobs((24, 26, 21), 5), 1).astype("u1")
+    rows = [[0, 0, 0, 1, 0], [90, 0, 1, 0, 0.02], [255, 1, 0, 0, 0.08]]
+    query = {"shading": "flat", "environment": "none", "samples": 1, "volume_step": 0.25}
+    drawn = draw(api, volume, "radiance,alpha", transfer=rows, affine=SHEARED, **query)
+    radiance, through = integrate(*along_rays(drawn, volume, SHEARED)[:2], rows)
+    assert (through[..., -1] < 0.9).sum() > 10
+    np.testing.assert_allclose(drawn["alpha"], 1 - through[..., -1], atol=0.002)
+    np.testing.assert_allclose(drawn["radiance"], radiance, atol=0.002)
+
+
 def test_an_isosurface_lines_up_with_its_volume(api):
     volume = api.post("/v1/arrays", npy(ball()), affine=SHEARED).json()["id"]
     query = {"camera": {"eye": [70, 50, 740], "target": [30, 8, 720]}, "passes": "depth,normal"}

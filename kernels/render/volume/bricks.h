@@ -83,9 +83,15 @@ PORTABLE float pair_lift(uint32_t width) {
 
 // Of `width` bytes, from byte `first` of the word on.
 PORTABLE float lifted_sample(uint32_t word, uint32_t width, uint32_t first) {
-    return f32_of_bits(
-        ON_GPU_OR_CPU(__byte_perm(word, 0x4B000000, width == 1 ? 0x7440 + first : 0x7410 + 0x11 * first),
-                      0x4B000000 | (word >> 8 * first & ((1U << 8 * width) - 1))));
+#ifdef __CUDA_ARCH__
+    // __byte_perm would first mask the selector.
+    asm("prmt.b32 %0, %0, 0x4B000000, %1;"
+        : "+r"(word)
+        : "r"(width == 1 ? 0x7440 + first : 0x7410 + 0x11 * first));
+    return f32_of_bits(word);
+#else
+    return f32_of_bits(0x4B000000 | (word >> 8 * first & ((1U << 8 * width) - 1)));
+#endif
 }
 
 // Sample `place` of a row and the next, each with pair_lift added.
@@ -118,12 +124,13 @@ typedef struct CellCorners {
 PORTABLE CellCorners bricks_cell(const Bricks *bricks, uint32_t width, Vec3 point) {
     const Index3 cell = index3_below(point);
     const uint32_t along = cell.k * 0xAAABU >> 17, place = cell.k - along * ROW_CELLS; // k / 3, below 2^16
-    const uint32_t i0 = row_part_i(bricks, cell.i) + along * BRICK_ROWS,
-                   i1 = row_part_i(bricks, cell.i + 1) + along * BRICK_ROWS;
-    const uint32_t j0 = row_part_j(bricks, cell.j), j1 = row_part_j(bricks, cell.j + 1);
+    const uint32_t row = row_part_i(bricks, cell.i) + row_part_j(bricks, cell.j) + along * BRICK_ROWS;
+    // The next row along an axis is in the same brick, or else in the next.
+    const uint32_t to_i1 = cell.i % 2 == 1 ? bricks->i_rows - 4 : 4;
+    const uint32_t to_j1 = cell.j % 4 == 3 ? bricks->j_rows - 3 : 1;
     const CellCorners corners = {
-        row_pair(bricks, width, i0 + j0, place), row_pair(bricks, width, i0 + j1, place),
-        row_pair(bricks, width, i1 + j0, place), row_pair(bricks, width, i1 + j1, place),
+        row_pair(bricks, width, row, place), row_pair(bricks, width, row + to_j1, place),
+        row_pair(bricks, width, row + to_i1, place), row_pair(bricks, width, row + to_i1 + to_j1, place),
         vec3_sub(point, index3_point(cell))};
     return corners;
 }

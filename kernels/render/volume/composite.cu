@@ -4,10 +4,15 @@
 
 namespace {
 
-constexpr uint32_t BLOCK = 128, BLOCKS_PER_MULTIPROCESSOR = 5;
+constexpr uint32_t BLOCK = 128;
+
+// Bytes wait least for memory, so they gain more from registers than from warps.
+constexpr uint32_t resident_blocks(uint32_t reading) {
+    return reading == 1 ? 4 : 5;
+}
 
 template <uint32_t READING>
-__global__ void __launch_bounds__(BLOCK, BLOCKS_PER_MULTIPROCESSOR)
+__global__ void __launch_bounds__(BLOCK, resident_blocks(READING))
     composite(const __grid_constant__ VolumeDrawing args, uint32_t count) {
     const uint32_t index = blockIdx.x * BLOCK + threadIdx.x;
     if (index < count) {

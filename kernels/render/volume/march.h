@@ -151,12 +151,22 @@ PORTABLE March march_start(const Medium *medium, uint32_t reading, const Steps *
     return march;
 }
 
-// 1 - exp(-depth)
+// 1 - exp(-depth), for a depth below 1/8.
+PORTABLE float opacity_of_small_depth(float depth) {
+    return depth * fmaf(fmaf(fmaf(depth, -1 / 24.0F, 1 / 6.0F), depth, -0.5F), depth, 1);
+}
+
 PORTABLE float opacity_of_depth(float depth) {
-    if (depth < 0.125F) {
-        return depth * fmaf(fmaf(fmaf(depth, -1 / 24.0F, 1 / 6.0F), depth, -0.5F), depth, 1);
-    }
-    return 1 - exp_f32(-depth);
+    return depth < 0.125F ? opacity_of_small_depth(depth) : 1 - exp_f32(-depth);
+}
+
+// Absorbs `opacity` of what still gets through, at step `middle`, in the colour at `share` of the piece.
+PORTABLE void march_absorb(March *march, float opacity, float share, float middle) {
+    const float weight = march->transmittance * opacity;
+    march->transmittance -= weight;
+    march->weight += weight;
+    march->color = vec3_add_scaled(march->color, piece_color(&march->piece, share), weight);
+    march->moment = fmaf(weight, middle, march->moment);
 }
 
 // Goes on to step `to`, where the sample is still within the piece.
@@ -164,11 +174,7 @@ PORTABLE void march_within_piece(March *march, const Steps *steps, float to, flo
     const float share = piece_share(&march->piece, 0.5F * (march->sample + sample)), run = to - march->at;
     const float depth = piece_extinction(&march->piece, share) * (run * steps->length);
     if (depth > 0) {
-        const float weight = march->transmittance * opacity_of_depth(depth);
-        march->transmittance -= weight;
-        march->weight += weight;
-        march->color = vec3_add_scaled(march->color, piece_color(&march->piece, share), weight);
-        march->moment = fmaf(weight, fmaf(0.5F, run, march->at), march->moment);
+        march_absorb(march, opacity_of_depth(depth), share, fmaf(0.5F, run, march->at));
     }
     march->at = to;
     march->sample = sample;
@@ -188,6 +194,28 @@ PORTABLE void march_to(March *march, const Medium *medium, const Steps *steps, f
     march_within_piece(march, steps, to, sample);
 }
 
+// Whether four whole steps stay within the piece, and that absorbs little. `&` keeps branches out.
+PORTABLE bool steps_are_faint(const March *march, const Steps *steps, const float samples[4]) {
+    const TransferPiece *piece = &march->piece;
+    const float deepest = (piece->extinction + max_f32(piece->extinction_rise, 0)) * steps->length;
+    bool faint = (deepest > 0) & (deepest < 0.12F) & (march->at + 4 <= steps->count) & !isnan(march->sample);
+    for (int step = 0; step < 4; step++) {
+        faint &= (samples[step] >= piece->low) & (samples[step] < piece->high);
+    }
+    return faint;
+}
+
+// Gives the bytes that march_to would for such steps, without a branch.
+PORTABLE void march_faint_steps(March *march, const Steps *steps, const float samples[4]) {
+    for (int step = 0; step < 4; step++) {
+        const float share = piece_share(&march->piece, 0.5F * (march->sample + samples[step]));
+        const float depth = clamp_f32(piece_extinction(&march->piece, share) * steps->length, 0, 1);
+        march_absorb(march, opacity_of_small_depth(depth), share, march->at + ((float)step + 0.5F));
+        march->sample = samples[step];
+    }
+    march->at += 4;
+}
+
 // The four samples are read first, so that their loads are under way together.
 PORTABLE void march_four_steps(March *march, const Medium *medium, uint32_t reading, const Steps *steps) {
     const float first = min_f32(march->at + 1, steps->count), second = min_f32(march->at + 2, steps->count);
@@ -196,6 +224,10 @@ PORTABLE void march_four_steps(March *march, const Medium *medium, uint32_t read
                              medium_sample(medium, reading, steps_point(steps, second)),
                              medium_sample(medium, reading, steps_point(steps, third)),
                              medium_sample(medium, reading, steps_point(steps, fourth))};
+    if (steps_are_faint(march, steps, samples)) {
+        march_faint_steps(march, steps, samples);
+        return;
+    }
     march_to(march, medium, steps, first, samples[0]);
     march_to(march, medium, steps, second, samples[1]);
     march_to(march, medium, steps, third, samples[2]);
