@@ -7,6 +7,7 @@ enum {
     MOST_BAND_PIXELS = 1 << 21,
     // Few pixels take all the rays that they may.
     RAYS_PER_SLICE_ITEM = 4,
+    RAYS_PER_ITEM_OF_ONE_BAND = 16,
     LINE_SAMPLES = 16,
     VOLUME_STEPS_PER_SLICE_ITEM = 1024,
     VOLUME_STEPS_PER_WALK =
@@ -57,6 +58,14 @@ static uint32_t slice_rows(const RenderSpec *spec, uint32_t slice) {
     return (uint32_t)min_u64(max_u64(rows, TILE_HEIGHT), spec->height);
 }
 
+// Every kernel of a band ends with the GPU waiting for its slowest rays, so a picture of only a few slices is
+// left whole.
+static uint32_t band_rows(const RenderSpec *spec, uint32_t slice) {
+    const uint64_t most =
+        min_u64(slice / divide_up(pixel_rays(spec), RAYS_PER_ITEM_OF_ONE_BAND), MOST_BAND_PIXELS);
+    return (uint64_t)spec->width * spec->height <= most ? spec->height : slice_rows(spec, slice);
+}
+
 bool renderer_draws_at_once(const RenderSpec *spec, uint32_t slice) {
     return !traces_paths(spec) && !spec->volume_cost && slice_rows(spec, slice) == spec->height;
 }
@@ -71,7 +80,7 @@ size_t renderer_estimate(const RenderSpec *spec) {
 }
 
 void renderer_open(Renderer *renderer, Stream *stream, Arena *arena, const RenderSpec *spec, uint32_t slice) {
-    *renderer = (Renderer){.spec = *spec, .band_rows = slice_rows(spec, slice)};
+    *renderer = (Renderer){.spec = *spec, .band_rows = band_rows(spec, slice)};
     if (traces_paths(spec)) {
         const PathSpec paths = path_spec(spec);
         path_tracer_open(&renderer->tracer, stream, arena, &paths, slice);

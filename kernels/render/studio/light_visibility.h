@@ -20,56 +20,78 @@ enum {
 
 // A single-sided face shades from the key light only if that sees it. What is partly clear stops a share of a
 // block's rays.
-PORTABLE bool is_blocked(const Band *band, Pixel pixel, uint32_t number, bool to_sky, Ray ray) {
+PORTABLE Sight light_sight(const Drawing *drawing, Pixel pixel, uint32_t number) {
     const uint32_t rank =
         7 * (uint32_t)(pixel.y % BLOCK_SIDE * BLOCK_SIDE + pixel.x % BLOCK_SIDE) + 5 * number;
-    const Sight sight = {to_sky ? CULL_NONE : CULL_FRONTS, true,
+    const Sight sight = {number < drawing->sky_rays ? CULL_NONE : CULL_FRONTS, true,
                          ((float)(rank % BLOCK_SIZE) + 0.5F) / (float)BLOCK_SIZE, 0, 0};
+    return sight;
+}
+
+// A pixel's rays go to the sky, and then to the key light.
+PORTABLE Ray light_ray(const Drawing *drawing, Pixel pixel, const SurfaceHit *surface, uint32_t number) {
+    const Band *band = &drawing->band;
+    const float rounding =
+        RAY_ROUNDING / 4 * (vec3_largest(band->view.eye) + top_level_reach(&band->top_level));
+    const Vec3 origin = vec3_add_scaled(surface->position, surface->face,
+                                        surface->bulge + 0.2F * surface->pixel_size + rounding);
+    const float range = OCCLUSION_RANGE * surface->pixel_size * (float)min_i32(band->width, band->height);
+    const uint32_t place = (uint32_t)(pixel.y % PATTERN_SIDE * PATTERN_SIDE + pixel.x % PATTERN_SIDE);
+    const LightSample sample =
+        drawing->light_samples.at[place * (drawing->sky_rays + drawing->key_rays) + number];
+    const Lights *lights = &drawing->lights;
+    const bool to_sky = number < drawing->sky_rays;
+    // A normal plus a point on the sphere is distributed by the cosine.
+    const Vec3 direction =
+        normalized(to_sky ? vec3_add_scaled(surface->normal, sample.point, 0.999F)
+                          : vec3_add_scaled(vec3_add_scaled(lights->key, lights->key_across, sample.point.x),
+                                            lights->key_down, sample.point.y));
+    return ray_between(origin, direction, 0, to_sky ? range * sample.length : INFINITY);
+}
+
+PORTABLE bool is_blocked(const Band *band, Sight sight, Ray ray) {
     return band->looks.traits & (TRAITS_THAT_HIDE | TRAIT_GLASS)
                ? ray_seen(&band->top_level, &band->looks, &band->meter, sight, ray, hit_before_all(), true)
                          .instance != NO_HIT
                : ray_any(&band->top_level, &band->meter, ray);
 }
 
+// Rays that get through are counted in one word: the sky's in its lower half, and the key light's above.
+enum { KEY_COUNT_SHIFT = 16 };
+
+// Of every `stride`th ray from `first` on.
+PORTABLE uint32_t count_open_rays(const Drawing *drawing, Pixel pixel, const SurfaceHit *surface,
+                                  uint32_t first, uint32_t stride) {
+    uint32_t counts = 0;
+    for (uint32_t number = first; number < drawing->sky_rays + drawing->key_rays; number += stride) {
+        const Ray ray = light_ray(drawing, pixel, surface, number);
+        if (vec3_dot(ray.direction, surface->normal) > 0 &&
+            !is_blocked(&drawing->band, light_sight(drawing, pixel, number), ray)) {
+            counts += number < drawing->sky_rays ? 1 : 1U << KEY_COUNT_SHIFT;
+        }
+    }
+    return counts;
+}
+
+PORTABLE void store_visibility(const Drawing *drawing, Pixel pixel, uint32_t counts) {
+    const LightVisibility visibility = {(float)(counts % (1U << KEY_COUNT_SHIFT)) / (float)drawing->sky_rays,
+                                        (float)(counts >> KEY_COUNT_SHIFT) / (float)drawing->key_rays};
+    drawing->visibilities.at[ring_offset(drawing, pixel.x, pixel.y)] = visibility;
+}
+
+// NULL where the camera sees nothing.
+PORTABLE const SurfaceHit *surface_to_light(const Drawing *drawing, Pixel pixel) {
+    const SurfaceHit *surface = &drawing->surfaces.at[ring_offset(drawing, pixel.x, pixel.y)];
+    return surface->instance == NO_HIT ? NULL : surface;
+}
+
 PORTABLE void sample_visibility(const Drawing *drawing, uint32_t index) {
-    const Band *band = &drawing->band;
     Pixel pixel;
-    if (!band_pixel(band, index, &pixel)) {
-        return;
+    const SurfaceHit *surface =
+        band_pixel(&drawing->band, index, &pixel) ? surface_to_light(drawing, pixel) : NULL;
+    if (surface) {
+        store_visibility(drawing, pixel, count_open_rays(drawing, pixel, surface, 0, 1));
     }
-    const size_t offset = ring_offset(drawing, pixel.x, pixel.y);
-    const SurfaceHit surface = drawing->surfaces.at[offset];
-    if (surface.instance == NO_HIT) {
-        return;
-    }
-    const float rounding =
-        RAY_ROUNDING / 4 * (vec3_largest(band->view.eye) + top_level_reach(&band->top_level));
-    const Vec3 origin =
-        vec3_add_scaled(surface.position, surface.face, surface.bulge + 0.2F * surface.pixel_size + rounding);
-    const float range = OCCLUSION_RANGE * surface.pixel_size * (float)min_i32(band->width, band->height);
-    const uint32_t ray_count = drawing->sky_rays + drawing->key_rays;
-    const LightSample *samples =
-        &drawing->light_samples
-             .at[(pixel.y % PATTERN_SIDE * PATTERN_SIDE + pixel.x % PATTERN_SIDE) * ray_count];
-    const Lights *lights = &drawing->lights;
-    uint32_t sky_count = 0, key_count = 0;
-    for (uint32_t number = 0; number < ray_count; number++) {
-        const LightSample sample = samples[number];
-        const bool to_sky = number < drawing->sky_rays;
-        // A normal plus a point on the sphere is distributed by the cosine.
-        const Vec3 direction = normalized(
-            to_sky ? vec3_add_scaled(surface.normal, sample.point, 0.999F)
-                   : vec3_add_scaled(vec3_add_scaled(lights->key, lights->key_across, sample.point.x),
-                                     lights->key_down, sample.point.y));
-        const Ray ray = ray_between(origin, direction, 0, to_sky ? range * sample.length : INFINITY);
-        const bool open =
-            vec3_dot(direction, surface.normal) > 0 && !is_blocked(band, pixel, number, to_sky, ray);
-        sky_count += open && to_sky;
-        key_count += open && !to_sky;
-    }
-    const LightVisibility visibility = {(float)sky_count / (float)drawing->sky_rays,
-                                        (float)key_count / (float)drawing->key_rays};
-    drawing->visibilities.at[offset] = visibility;
 }
 
 // From 1 for a neighbour on the same smooth surface, to nearly 0 across a crease or a step.

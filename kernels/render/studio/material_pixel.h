@@ -5,19 +5,23 @@
 #include "kernels/render/studio/materials.h"
 
 // About as the eye would see the sample over a grey background.
-PORTABLE Vec3 sample_shade(const Display *display, const SampleLight *sample) {
-    const Vec3 seen = display->shows_sky ? vec3_add(sample->sky, sample->light) : sample->light;
+PORTABLE Vec3 sample_shade(const MaterialDrawing *args, const SampleLight *sample, size_t index) {
+    const Display *display = &args->drawing.style.display;
+    const Vec3 seen =
+        display->shows_sky ? vec3_add(args->sample_skies.at[index], sample->light) : sample->light;
     const Vec3 shown = vec3_add_scaled(vec3_min(vec3_scale(seen, display->gain), grey(1.5F)), sample->clear,
                                        display->shows_sky ? 0 : 0.5F);
     return vec3(sqrtf(shown.x), sqrtf(shown.y), sqrtf(shown.z));
 }
 
-PORTABLE bool scouts_disagree(const Drawing *drawing, Pixel pixel, const SampleLight *scouts) {
+PORTABLE bool scouts_disagree(const MaterialDrawing *args, Pixel pixel, size_t first) {
+    const Drawing *drawing = &args->drawing;
+    const SampleLight *scouts = &args->samples.at[first];
     Vec3 darkest = grey(INFINITY), brightest = grey(0);
     bool varies = false;
     for (uint32_t number = 0; number < drawing->scouts; number++) {
         const SampleLight scout = scouts[number];
-        const Vec3 shade = sample_shade(&drawing->style.display, &scout);
+        const Vec3 shade = sample_shade(args, &scout, first + number);
         darkest = vec3_min(shade, darkest);
         brightest = vec3_max(shade, brightest);
         varies |= scout.varies || fabsf(scout.uncovered - scouts[0].uncovered) > SCOUT_TOLERANCE;
@@ -39,16 +43,16 @@ PORTABLE void sum_samples(const MaterialDrawing *args, uint32_t index) {
         sum = args->negative.pixels.at[offset];
         sky = args->negative.skies.at ? args->negative.skies.at[offset] : sky;
     }
-    const SampleLight *samples = &args->samples.at[(size_t)index * args->sample_count];
+    const size_t first = (size_t)index * args->sample_count;
     for (uint32_t number = 0; number < args->sample_count; number++) {
-        const SampleLight sample = samples[number];
+        const SampleLight sample = args->samples.at[first + number];
         sum.light = vec3_add(sum.light, vec3_min(vec3_max(sample.light, grey(0)), grey(1e30F)));
         sum.share += 1 - sample.uncovered;
         sum.clear = vec3_add(sum.clear, sample.clear);
-        sky = vec3_add(sky, sample.sky);
+        sky = args->negative.skies.at ? vec3_add(sky, args->sample_skies.at[first + number]) : sky;
     }
     const uint32_t end = args->first_sample + args->sample_count;
-    if (end < drawing->style.samples && scouts_disagree(drawing, pixel, samples)) {
+    if (end < drawing->style.samples && scouts_disagree(args, pixel, first)) {
         args->undecided_indices.at[work_queue_push(args->undecided)] = args->first_pixel + index;
     } else {
         const float taken = (float)end;

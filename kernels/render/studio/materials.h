@@ -8,6 +8,8 @@
 // would wait for a pixel that took several such in turn. material_pixel.h adds the samples up.
 #pragma once
 
+#include <assert.h>
+
 #include "kernels/device/work_queue.h"
 #include "kernels/render/film/develop.h"
 #include "kernels/render/light/lighting.h"
@@ -21,7 +23,6 @@ typedef struct SampleLight {
     float uncovered;
     Vec3 clear;
     bool varies;
-    Vec3 sky;
 } SampleLight;
 
 DEVICE_POINTER(DeviceSampleLights, SampleLight);
@@ -36,6 +37,8 @@ typedef struct MaterialDrawing {
     DeviceU32 undecided_indices;
     uint32_t first_pixel, first_sample, sample_count;
     DeviceSampleLights samples; // by pixel, then by sample
+    DeviceVec3 sample_skies;    // likewise, if the negative has skies
+    bool has_first_hits;        // find_first_hits has run, as it does in tuned.cu
 } MaterialDrawing;
 
 // A sample on its way through the layers that it sees.
@@ -242,27 +245,40 @@ PORTABLE void glance_meets(const MaterialDrawing *args, Glance *glance, const Hi
     }
 }
 
-PORTABLE Glance take_glance(const MaterialDrawing *args, Pixel pixel, uint32_t sample) {
-    const Band *band = &args->drawing.band;
-    const Vec2 place = sample_place(&args->drawing, sample), jitter = {place.x + 0.5F, place.y + 0.5F};
-    ViewRay first = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
-    if (band->lens.focus > 0 && args->drawing.style.samples > 1) {
-        first = ray_through_lens(band, first, disc_point(jitter));
+// A glance ends when its weight is no more than this.
+#define FAINTEST_WEIGHT 0.002F
+
+PORTABLE Glance glance_start(const Drawing *drawing, Pixel pixel, uint32_t sample) {
+    const Band *band = &drawing->band;
+    const Vec2 place = sample_place(drawing, sample), jitter = {place.x + 0.5F, place.y + 0.5F};
+    ViewRay ray = view_ray(&band->view, (float)pixel.x + place.x, (float)pixel.y + place.y);
+    if (band->lens.focus > 0 && drawing->style.samples > 1) {
+        ray = ray_through_lens(band, ray, disc_point(jitter));
     }
-    Glance glance = {pixel, jitter, first, hit_before_all(),     0,         {1, 1, 1}, {0, 0, 0},
-                     1,     0,      true,  band->lens.focus > 0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
-    const float faintest = 0.002F;
-    for (int layer = 0; layer < MOST_LAYERS && vec3_largest(glance.weight) > faintest; layer++) {
-        const Sight sight = {CULL_BACKS, false, faintest, 0, 0};
-        const Hit hit =
-            ray_seen(&band->top_level, &band->looks, &band->meter, sight,
-                     ray_between(glance.ray.origin, glance.ray.direction, 0, INFINITY), glance.after, false);
+    const Glance glance = {pixel, jitter, ray,  hit_before_all(),     0,         {1, 1, 1}, {0, 0, 0},
+                           1,     0,      true, band->lens.focus > 0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+    return glance;
+}
+
+PORTABLE Hit glance_next_hit(const Band *band, const Glance *glance) {
+    const Sight sight = {CULL_BACKS, false, FAINTEST_WEIGHT, 0, 0};
+    return ray_seen(&band->top_level, &band->looks, &band->meter, sight,
+                    ray_between(glance->ray.origin, glance->ray.direction, 0, INFINITY), glance->after,
+                    false);
+}
+
+// `first_hit` may be NULL.
+PORTABLE Glance take_glance(const MaterialDrawing *args, Pixel pixel, uint32_t sample, const Hit *first_hit) {
+    Glance glance = glance_start(&args->drawing, pixel, sample);
+    const ViewRay first = glance.ray;
+    for (int layer = 0; layer < MOST_LAYERS && vec3_largest(glance.weight) > FAINTEST_WEIGHT; layer++) {
+        const Hit hit = first_hit && layer == 0 ? *first_hit : glance_next_hit(&args->drawing.band, &glance);
         if (hit.instance == NO_HIT) {
             break;
         }
         glance_meets(args, &glance, &hit);
     }
-    if (!(vec3_largest(glance.weight) > faintest)) {
+    if (!(vec3_largest(glance.weight) > FAINTEST_WEIGHT)) {
         return glance;
     }
     // After several total reflections its direction means nothing, so the camera's stands in.
@@ -288,11 +304,30 @@ PORTABLE bool launched_pixel(const MaterialDrawing *args, uint32_t number, Pixel
     return band_pixel(&args->drawing.band, args->scouting ? place : args->undecided_indices.at[place], pixel);
 }
 
+// A sample's first hit is kept where its light will be.
+PORTABLE Hit *first_hit_place(const MaterialDrawing *args, uint32_t index) {
+    static_assert(sizeof(Hit) <= sizeof(SampleLight), "a hit must fit");
+    return (Hit *)__builtin_assume_aligned(&args->samples.at[index], 16);
+}
+
+PORTABLE void find_first_hits(const MaterialDrawing *args, uint32_t index) {
+    Pixel pixel;
+    if (launched_pixel(args, index / args->sample_count, &pixel)) {
+        const Glance glance =
+            glance_start(&args->drawing, pixel, args->first_sample + index % args->sample_count);
+        *first_hit_place(args, index) = glance_next_hit(&args->drawing.band, &glance);
+    }
+}
+
 PORTABLE void sample_materials(const MaterialDrawing *args, uint32_t index) {
     Pixel pixel;
     if (launched_pixel(args, index / args->sample_count, &pixel)) {
-        const Glance glance = take_glance(args, pixel, args->first_sample + index % args->sample_count);
-        const SampleLight sample = {glance.light, glance.uncovered, glance.clear, glance.varies, glance.sky};
+        const Glance glance = take_glance(args, pixel, args->first_sample + index % args->sample_count,
+                                          args->has_first_hits ? first_hit_place(args, index) : NULL);
+        const SampleLight sample = {glance.light, glance.uncovered, glance.clear, glance.varies};
         args->samples.at[index] = sample;
+        if (args->negative.skies.at) {
+            args->sample_skies.at[index] = glance.sky;
+        }
     }
 }

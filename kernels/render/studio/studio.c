@@ -235,6 +235,9 @@ static void take_samples(Stream *stream, MaterialDrawing *args, uint32_t pixels,
     const uint32_t run = min_u32(max_u32(stream_slice(stream) / args->sample_count, 1), pixels);
     const ScratchMark mark = stream_mark(stream);
     SCRATCH_NEW(stream, args->samples, (size_t)run * args->sample_count);
+    if (args->negative.skies.at) {
+        SCRATCH_NEW(stream, args->sample_skies, (size_t)run * args->sample_count);
+    }
     for (args->first_pixel = 0; args->first_pixel < pixels; args->first_pixel += run) {
         const uint32_t count = min_u32(run, pixels - args->first_pixel);
         launch_sample_materials(stream, count * args->sample_count, args);

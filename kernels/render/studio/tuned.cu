@@ -10,6 +10,8 @@ namespace {
 
 constexpr int WALKING_WARPS = 32;
 constexpr int SHADING_WARPS = 28;
+constexpr int UNCUT_WARPS = 28;
+constexpr int LAYER_WARPS = 20;
 
 // One instance, with no floor, no material that hides anything, and no lens distortion.
 struct Lone {
@@ -38,19 +40,29 @@ struct Lone {
     }
 };
 
-// One instance with no cut-outs, under the studio's sky alone: a model as it is first seen.
+// One instance with no cut-outs, and no lens distortion.
+struct LoneUncut {
+    static bool holds(const Drawing &args) {
+        const Band &band = args.band;
+        return !distorts(&band.view.distortion) && !band.top_level.has_tree && !band.looks.by_mesh.at &&
+               !(band.looks.traits & TRAIT_CUT_OUT);
+    }
+    static __device__ void settle(Drawing &args) {
+        args.band.view.distortion.fold = 0;
+        args.band.top_level.has_tree = false;
+        args.band.looks.by_mesh.at = nullptr;
+        args.band.looks.traits &= ~TRAIT_CUT_OUT;
+    }
+};
+
+// The same under the studio's sky alone: a model as it is first seen.
 struct LoneInStudio {
     static bool holds(const MaterialDrawing &args) {
-        const Band &band = args.drawing.band;
-        return !distorts(&band.view.distortion) && !band.top_level.has_tree && !band.looks.by_mesh.at &&
-               !(band.looks.traits & TRAIT_CUT_OUT) && args.lighting.lamp_count == 0 &&
+        return LoneUncut::holds(args.drawing) && args.lighting.lamp_count == 0 &&
                args.lighting.sky.kind == SKY_STUDIO;
     }
     static __device__ void settle(MaterialDrawing &args) {
-        args.drawing.band.view.distortion.fold = 0;
-        args.drawing.band.top_level.has_tree = false;
-        args.drawing.band.looks.by_mesh.at = nullptr;
-        args.drawing.band.looks.traits &= ~TRAIT_CUT_OUT;
+        LoneUncut::settle(args.drawing);
         args.lighting.lamp_count = 0;
         args.lighting.sky.kind = SKY_STUDIO;
     }
@@ -89,8 +101,10 @@ CUDA_LAUNCHER(find_surfaces, Drawing) {
 }
 
 CUDA_LAUNCHER(sample_visibility, Drawing) {
-    if (!sample_visibility_in_full(launch, args)) {
-        launch_any<sample_visibility, WALKING_WARPS>(launch, args, 1);
+    if (!sample_visibility_in_full(launch, args) &&
+        !launch_if<sample_visibility_together, Lone, WALKING_WARPS>(launch, args, LANES_PER_PIXEL) &&
+        !launch_if<sample_visibility_together, LoneUncut, UNCUT_WARPS>(launch, args, LANES_PER_PIXEL)) {
+        launch_if<sample_visibility_together, Anything, GENERAL_WARPS>(launch, args, LANES_PER_PIXEL);
     }
 }
 
@@ -107,10 +121,15 @@ CUDA_LAUNCHER(draw_pixels, Drawing) {
     }
 }
 
+// Most samples end at their first hit or have none, and a walk alone needs far fewer registers than shading.
 CUDA_LAUNCHER(sample_materials, MaterialDrawing) {
-    if (!sample_materials_in_full(launch, args) &&
-        !launch_if<sample_materials, LoneInStudio, MATERIAL_WARPS>(launch, args, 1)) {
-        launch_if<sample_materials, Anything, MATERIAL_WARPS>(launch, args, 1);
+    if (sample_materials_in_full(launch, args)) {
+        return;
+    }
+    MaterialDrawing rest = args;
+    rest.has_first_hits = launch_if<find_first_hits, LoneInStudio, UNCUT_WARPS>(launch, args, 1);
+    if (!launch_if<sample_materials, LoneInStudio, LAYER_WARPS>(launch, rest, 1)) {
+        launch_if<sample_materials, Anything, MATERIAL_WARPS>(launch, rest, 1);
     }
 }
 

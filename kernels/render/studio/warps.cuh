@@ -90,6 +90,21 @@ struct Crew {
     }
 };
 
+__device__ __forceinline__ void sample_visibility_together(const Drawing *drawing, uint32_t thread) {
+    const uint32_t share = thread % LANES_PER_PIXEL;
+    Pixel pixel;
+    const SurfaceHit *surface = band_pixel(&drawing->band, thread / LANES_PER_PIXEL, &pixel)
+                                    ? surface_to_light(drawing, pixel)
+                                    : nullptr;
+    uint32_t counts = surface ? count_open_rays(drawing, pixel, surface, share, LANES_PER_PIXEL) : 0;
+    for (uint32_t apart = 1; apart < LANES_PER_PIXEL; apart *= 2) {
+        counts += __shfl_xor_sync(ALL_LANES, counts, apart);
+    }
+    if (surface && share == 0) {
+        store_visibility(drawing, pixel, counts);
+    }
+}
+
 __device__ __forceinline__ void trace_outlines_together(const Drawing *drawing, uint32_t thread) {
     __shared__ uint32_t block_crossings[BLOCK / WARP][WARP_PIXELS];
     uint32_t *crossings = block_crossings[threadIdx.x / WARP];

@@ -8,12 +8,25 @@ static uint32_t mipmap_count(uint32_t width, uint32_t height) {
     return bit_width_u32(max_u32(width, height));
 }
 
+static DeviceF32 byte_values(Stream *stream, Arena *arena, TexelCoding coding) {
+    float values[UINT8_MAX + 1];
+    for (size_t byte = 0; byte < COUNT_OF(values); byte++) {
+        values[byte] = coding == TEXELS_LINEAR ? (float)byte * (1 / 255.0F) : linear_of_srgb((uint8_t)byte);
+    }
+    DeviceF32 table;
+    ARENA_NEW(stream, arena, table, COUNT_OF(values));
+    UPLOAD(stream, table, values, COUNT_OF(values));
+    return table;
+}
+
 // Lays out the levels from the first one's shape, and gives them their memory.
 static void allocate_mipmaps(Stream *stream, Arena *arena, Mipmap first, Mipmap *mipmaps) {
     const uint32_t count = mipmap_count(first.width, first.height);
+    const DeviceF32 values = byte_values(stream, arena, first.coding);
     size_t texels = 0;
     for (uint32_t level = 0; level < count; level++) {
-        mipmaps[level] = (Mipmap){.width = max_u32(first.width >> level, 1),
+        mipmaps[level] = (Mipmap){.values = values,
+                                  .width = max_u32(first.width >> level, 1),
                                   .height = max_u32(first.height >> level, 1),
                                   .coding = first.coding};
         texels += (size_t)mipmaps[level].width * mipmaps[level].height;

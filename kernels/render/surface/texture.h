@@ -16,6 +16,7 @@ typedef enum TexelCoding {
 // One level of a texture. The next coarser follows it in the table, down to 1 x 1.
 typedef struct Mipmap {
     DeviceColors texels;
+    DeviceF32 values; // what each of the 256 bytes of a colour stands for, by the coding
     uint32_t width, height;
     TexelCoding coding;
 } Mipmap;
@@ -35,9 +36,8 @@ PORTABLE Texel texel_mixed(Texel from, Texel to, float share) {
 
 PORTABLE Texel mipmap_texel(const Mipmap *mipmap, uint32_t x, uint32_t y) {
     const Color bytes = mipmap->texels.at[(size_t)y * mipmap->width + x];
-    const Vec3 plain = vec3_scale(vec3(bytes.r, bytes.g, bytes.b), 1 / 255.0F);
-    const Texel texel = {mipmap->coding == TEXELS_LINEAR ? plain : linear_of_color(bytes),
-                         (float)bytes.a * (1 / 255.0F)};
+    const float *values = mipmap->values.at;
+    const Texel texel = {{values[bytes.r], values[bytes.g], values[bytes.b]}, (float)bytes.a * (1 / 255.0F)};
     return texel;
 }
 
