@@ -50,6 +50,8 @@ static const SelftestRequest REQUESTS[] = {
     {.target = SMALL ",albedo,shading_normal,uv,depth,alpha&shading=path&samples=4", .text = LAYERS},
     {.target = SMALL ",triangle&ground=shadow&background=transparent", .text = LAYERS},
     {.target = SMALL GLASS PANORAMA "&samples=6&edges=outline", .write_body = selftest_write_ring},
+    {.target = SMALL GLASS "&samples=6&camera.aperture=0.3&background=environment",
+     .write_body = selftest_write_ring},
     {.target = SMALL GLOWING_METAL LIGHTS "&samples=6&camera.aperture=0.3",
      .write_body = selftest_write_ring},
     {.target = SMALL "&exposure=1&tone=neutral&background=[[0,0.5],[1,0.2]]",

@@ -53,6 +53,8 @@ static const SelftestRequest REQUESTS[] = {
     {.target = SMALL "&transfer=labels&clip=0,-1,1,14", .write_body = write_labels},
     {.target = SMALL "&samples=2&transfer=[[0,0,0,1,0.5],[0.3,0,1,0,0],[0.6,1,0,0,9]]" PLATE,
      .write_body = write_floats},
+    {.target = SMALL "&format=npz&passes=radiance&transfer=[[0,0,0,1,0.01],[255,1,0,0,0.1]]",
+     .write_body = write_bytes},
     {.target = SMALL "&volume_mode=max&format=npz&passes=color,value" SHEARED, .write_body = write_floats},
     {.target = SMALL "&volume_mode=slice&passes=value", .write_body = write_ct},
     {0},
