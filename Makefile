@@ -29,6 +29,8 @@ COMMON = $(DEFINES) $(CPPFLAGS) $(WARNINGS) $(SANITIZERS) -pthread -ffp-contract
 ifneq ($(findstring clang,$(CC)),)
 COMMON := $(filter-out -fvect-cost-model=%,$(COMMON))
 endif
+# Below -O2, GCC leaves out vzeroupper unless it has the last flag, and the SSE code that follows then crawls.
+AVX2_FLAGS := -mavx2 -mfma -mbmi -mbmi2 $(if $(findstring clang,$(CC)),,-fexpensive-optimizations)
 COMPILE_C = $(CC) -std=gnu17 $(COMMON)
 COMPILE_CXX = $(CXX) -std=gnu++17 $(COMMON)
 COMPILE_CUDA = $(NVCC_LAUNCHER) $(NVCC) -std=c++20 -O3 -lineinfo -fmad=false $(DEFINES) -Xfatbin -compress-all \
@@ -83,7 +85,7 @@ $(BUILD)/obj/%.h.cpu.o: %.h $(BUILD)/switches $(BUILD)/cuda-switches
 	$(QUIET)$(COMPILE_C) -DEXPAND_CPU -include $< -x c -c kernels/device/expand.in -o $@
 $(BUILD)/obj/%.h.avx2.o: %.h $(BUILD)/switches
 	$(call step,CC)
-	$(QUIET)$(COMPILE_C) -DEXPAND_AVX2 -mavx2 -mfma -mbmi -mbmi2 -include $< -x c -c kernels/device/expand.in -o $@
+	$(QUIET)$(COMPILE_C) -DEXPAND_AVX2 $(AVX2_FLAGS) -include $< -x c -c kernels/device/expand.in -o $@
 $(BUILD)/obj/%.h.cuda.o: %.h $(BUILD)/switches $(BUILD)/cuda-switches
 	$(call step,NVCC)
 	$(QUIET)$(COMPILE_CUDA) -DEXPAND_CUDA -include $< -x cu -c kernels/device/expand.in -o $@
