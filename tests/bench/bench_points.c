@@ -97,17 +97,15 @@ static bool race_embree(Bench *bench, const Trial *trial, const Embree *embree, 
     return true;
 }
 
-// The target is in times Embree's speed.
 static bool time_nearest(Bench *bench, Trial *trial, const Embree *embree, const char *kind, double target) {
     char work[TEXT_SIZE];
     snprintf(work, sizeof work, "%s, %s", kind, trial->subject.name);
     const double seconds = bench_time(bench, find_nearest, trial);
-    BenchRow row = {work, (double)trial->points.shape[0] / seconds / 1e6, "Mpoints/s",
+    BenchRow row = {work, (double)trial->points.shape[0] / seconds / 1e6, "Mpoints/s", target,
                     .note = "distances; copies included"};
     if (seconds < 0 || (embree && !race_embree(bench, trial, embree, &row))) {
         return false;
     }
-    row.target = target * row.peer_value;
     bench_report(bench, row);
     return stream_finish(bench->stream, &bench->error);
 }
@@ -119,7 +117,7 @@ static bool run_nearest(Bench *bench, Trial *trial) {
     if ((bench->peers && !embree) || !make_points(bench, trial, point_count(bench), true) ||
         !time_nearest(bench, trial, embree, "Nearest, on the surface", 0) ||
         !make_points(bench, trial, point_count(bench), false) ||
-        !time_nearest(bench, trial, embree, "Nearest, in the bounds", has_target ? 30 : 0)) {
+        !time_nearest(bench, trial, embree, "Nearest, in the bounds", has_target ? 200 : 0)) {
         return false;
     }
     trial->is_signed = true;

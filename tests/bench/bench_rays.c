@@ -181,7 +181,7 @@ static bool time_on_cpu(Bench *bench, const Trial *trial, const float *rays) {
     Bench own = {.quick = bench->quick, .times = bench->times};
     Trial again = {.subject = {.mesh = trial->subject.mesh, .name = trial->subject.name},
                    .embree = trial->embree,
-                   .share_of_peer = is_dragon(&trial->subject) ? 0.6 : 0};
+                   .share_of_peer = is_dragon(&trial->subject) ? 1 : 0};
     own.device = device_open_cpu(&(DeviceOptions){0}, &own.error);
     own.stream = own.device ? stream_open(own.device, &own.error) : NULL;
     const bool ok = own.stream && subject_top_level(&own, &again.subject) &&
@@ -281,12 +281,13 @@ static bool run_scene(Bench *bench, Trial *trial) {
     snprintf(name, sizeof name, "%u instances of %s", count, subject->name);
     snprintf(work, sizeof work, "Top tree, %s", name);
     snprintf(note, sizeof note, "upload included; %zu bytes each on the device", trial->top.bytes / count);
+    const double target = is_dragon(subject) ? 700 : 0;
     subject->name = name;
     const float *rows = seconds >= 0 ? random_rays(bench, bounds, rays) : NULL;
     if (rows) {
         bench_report(bench, (BenchRow){work, seconds * 1e3, "ms", .note = note});
     }
-    const bool ok = rows && time_list(bench, trial, rows, rays, "Random", 0);
+    const bool ok = rows && time_list(bench, trial, rows, rays, "Random", target);
     arena_clear(&trial->top);
     return ok;
 }
