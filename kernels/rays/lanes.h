@@ -36,7 +36,7 @@ typedef struct LaneQuery {
 } LaneQuery;
 
 typedef struct Lanes {
-    LaneQueue vacant, resting, to_take, at_node, at_leaf, ended;
+    LaneQueue vacant, resting, to_node, to_leaf, at_node, at_leaf, ended;
 } Lanes;
 
 #define LANE_MOVE static inline ALWAYS_INLINE void
@@ -71,7 +71,7 @@ LANE_MOVE lanes_refill(Lanes *lanes, LaneQuery query, bool has_tree, uint32_t *n
     }
 }
 
-// As walk_resume, and then the next nodes are sent for.
+// As walk_resume, and sorts the lanes by their next move.
 LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->resting); at < count; at++) {
         Lane *lane = lanes->resting.lanes[at];
@@ -83,28 +83,33 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
         walk->depth -= idle & !ends;
         walk->node_group = lane->stack[walk->depth];
         lane_join(&lanes->ended, lane, ends);
-        lane_join(&lanes->to_take, lane, !ends & !has_leaf);
-        if (has_tree) {
-            lane_join(&lanes->at_leaf, lane, !ends & has_leaf);
-        }
+        lane_join(&lanes->to_node, lane, !ends & !has_leaf);
+        lane_join(&lanes->to_leaf, lane, !ends & has_leaf);
     }
-    for (size_t at = 0, count = lanes_drain(&lanes->to_take); at < count; at++) {
-        Lane *lane = lanes->to_take.lanes[at];
+}
+
+static inline void fetch_leaf(const Walk *walk, bool has_tree) {
+    LeafGroup leaves = walk->leaf_group;
+    const bool has_leaf = leaves.waiting != 0;
+    if (!has_tree || walk->leaves) {
+        // Without a leaf it asks for the first, which soon is there already.
+        fetch_soon(&walk->leaves[leaf_group_take(&leaves) * has_leaf], sizeof(Leaf));
+    }
+}
+
+// Sends for the leaves and the nodes that are to be opened next.
+LANE_MOVE lanes_fetch(Lanes *lanes, LaneQuery query, bool has_tree) {
+    for (size_t at = 0, count = lanes_drain(&lanes->to_leaf); at < count; at++) {
+        Lane *lane = lanes->to_leaf.lanes[at];
+        fetch_leaf(&lane->walk, has_tree);
+        lane_join(&lanes->at_leaf, lane, true);
+    }
+    for (size_t at = 0, count = lanes_drain(&lanes->to_node); at < count; at++) {
+        Lane *lane = lanes->to_node.lanes[at];
         lane->next_node = walk_take_node(&lane->walk, walk_stack(lane->stack), query.top_level, has_tree);
         fetch_soon(lane->next_node, sizeof(Node));
         lane_join(&lanes->at_node, lane, true);
     }
-}
-
-static inline void lane_route(Lanes *lanes, Lane *lane, bool has_tree) {
-    LeafGroup leaves = lane->walk.leaf_group;
-    const bool has_leaf = leaves.waiting != 0;
-    if (!has_tree || lane->walk.leaves) {
-        // Without a leaf it asks for the first, which soon is there already.
-        fetch_soon(&lane->walk.leaves[leaf_group_take(&leaves) * has_leaf], sizeof(Leaf));
-    }
-    lane_join(&lanes->at_leaf, lane, has_leaf);
-    lane_join(&lanes->resting, lane, !has_leaf);
 }
 
 LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_tree) {
@@ -116,16 +121,20 @@ LANE_MOVE lanes_open_leaves(Lanes *lanes, LaneQuery query, bool has_tree) {
             !work_step(query.meter, &lane->steps)) {
             lane_join(&lanes->ended, lane, true);
         } else {
-            lane_route(lanes, lane, has_tree);
+            const bool has_leaf = lane->walk.leaf_group.waiting != 0;
+            fetch_leaf(&lane->walk, has_tree);
+            lane_join(&lanes->at_leaf, lane, has_leaf);
+            lane_join(&lanes->resting, lane, !has_leaf);
         }
     }
 }
 
+// The lanes are sorted later: here, that would wait for each test's result and hold up the tests that follow.
 LANE_MOVE lanes_open_nodes(Lanes *lanes, LaneQuery query, bool has_tree) {
     for (size_t at = 0, count = lanes_drain(&lanes->at_node); at < count; at++) {
         Lane *lane = lanes->at_node.lanes[at];
         walk_open_node(&lane->walk, lane->next_node, query.top_level, has_tree);
-        lane_route(lanes, lane, has_tree);
+        lane_join(&lanes->resting, lane, true);
     }
 }
 
@@ -137,8 +146,9 @@ LANE_MOVE lanes_run(LaneQuery query, bool has_tree, uint32_t begin, uint32_t end
     }
     do {
         lanes_resume(&lanes, query, has_tree);
-        lanes_open_leaves(&lanes, query, has_tree);
+        lanes_fetch(&lanes, query, has_tree);
         lanes_refill(&lanes, query, has_tree, &begin, end);
+        lanes_open_leaves(&lanes, query, has_tree);
         lanes_open_nodes(&lanes, query, has_tree);
     } while (lanes.vacant.count < LANES);
 }

@@ -5,10 +5,12 @@
 
 #include "kernels/rays/slab_ray.h"
 
+#if defined(__AVX2__) && !defined(__CUDACC__)
+#include "kernels/rays/slabs_avx2.h"
+#else
+
 #if defined(__CUDA_ARCH__)
 #include "kernels/rays/slabs.cuh"
-#elif defined(__AVX2__) && !defined(__CUDACC__)
-#include "kernels/rays/slabs_avx2.h"
 #else
 
 // The slot_bits of the boxes that the ray enters. Those of empty slots may be among them.
@@ -48,3 +50,5 @@ PORTABLE uint32_t node_entered(const Node *node, const SlabRay *ray, float round
                              t_min * ray->speed, t_max * ray->speed};
     return node->contents & slots_entered(node, ray, view);
 }
+
+#endif
