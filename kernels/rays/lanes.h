@@ -78,13 +78,15 @@ LANE_MOVE lanes_resume(Lanes *lanes, LaneQuery query, bool has_tree) {
         Walk *walk = &lane->walk;
         walk_leave_instance(walk, walk_stack(lane->stack), query.top_level, has_tree);
         const bool idle = walk_is_idle(walk), has_leaf = walk->leaf_group.waiting != 0;
-        const bool ends = (idle & (walk->depth == 0)) | !work_step(query.meter, &lane->steps);
+        if ((idle & (walk->depth == 0)) || !work_step(query.meter, &lane->steps)) {
+            lane_join(&lanes->ended, lane, true);
+            continue;
+        }
         lane->stack[walk->depth] = walk->node_group;
-        walk->depth -= idle & !ends;
+        walk->depth -= idle;
         walk->node_group = lane->stack[walk->depth];
-        lane_join(&lanes->ended, lane, ends);
-        lane_join(&lanes->to_node, lane, !ends & !has_leaf);
-        lane_join(&lanes->to_leaf, lane, !ends & has_leaf);
+        lane_join(&lanes->to_node, lane, !has_leaf);
+        lane_join(&lanes->to_leaf, lane, has_leaf);
     }
 }
 
