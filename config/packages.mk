@@ -2,7 +2,7 @@
 BUILD_PACKAGES := build-essential pkg-config libmicrohttpd-dev libgnutls28-dev nettle-dev libjansson-dev \
 	libpng-dev libjpeg-dev libdeflate-dev zlib1g-dev libzip-dev libexpat1-dev libsqlite3-dev libsystemd-dev \
 	libinih-dev libassimp-dev libopenexr-dev libstb-dev libdraco-dev libmeshoptimizer-dev libwebp-dev libseccomp-dev libnats-dev \
-	libgdcm-dev libtiff-dev libbz2-dev
+	libgdcm-dev libtiff-dev libbz2-dev libfast-float-dev
 # For the STEP importer, which is optional and has a package of its own.
 STEP_PACKAGES := libocct-data-exchange-dev libocct-ocaf-dev libocct-modeling-algorithms-dev
 DEMO_PACKAGES := curl python3
