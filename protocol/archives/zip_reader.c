@@ -110,9 +110,13 @@ bool zip_list_members(Bytes archive, size_t most, Pool *pool, ZipMember **member
     return true;
 }
 
+bool zip_can_unpack(const ZipMember *member) {
+    return !(member->flags & ZIP_ENCRYPTED_FLAG) &&
+           (member->method == ZIP_STORED || member->method == ZIP_DEFLATED);
+}
+
 bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Error *error) {
-    if (member->flags & ZIP_ENCRYPTED_FLAG ||
-        (member->method != ZIP_STORED && member->method != ZIP_DEFLATED)) {
+    if (!zip_can_unpack(member)) {
         return FAIL(error, ERROR_UNSUPPORTED, "a member must be stored or deflated, and not encrypted");
     }
     *content = member->packed;

@@ -20,6 +20,9 @@ typedef struct ZipMember {
 bool zip_list_members(Bytes archive, size_t most, Pool *pool, ZipMember **members, size_t *count,
                       Error *error);
 
+// Whether it is stored or deflated, and not encrypted.
+bool zip_can_unpack(const ZipMember *member);
+
 // The content, checked against its CRC. It points into the archive or into `pool`. A stored member may have a
 // CRC of 0 in both its headers for none, since computing one can cost a client more than sending the member.
 bool zip_unpack_member(const ZipMember *member, Pool *pool, Bytes *content, Error *error);

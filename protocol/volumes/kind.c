@@ -46,14 +46,9 @@ VolumeKind volume_kind(Bytes file) {
                                                                         : NOT_A_VOLUME;
 }
 
-static bool can_unpack(const ZipMember *member) {
-    return !(member->flags & ZIP_ENCRYPTED_FLAG) &&
-           (member->method == ZIP_STORED || member->method == ZIP_DEFLATED);
-}
-
 VolumeKind volume_kind_of_member(const ZipMember *member) {
     uint8_t outer[4096], inner[512];
-    if (!can_unpack(member)) {
+    if (!zip_can_unpack(member)) {
         return NOT_A_VOLUME;
     }
     const Bytes start = member->method == ZIP_STORED
@@ -91,7 +86,7 @@ bool volume_check_zip(Bytes file, Pool *pool, Error *error) {
         return false;
     }
     for (size_t index = 0; index < count; index++) {
-        if (!can_unpack(&members[index])) {
+        if (!zip_can_unpack(&members[index])) {
             return FAIL(error, ERROR_UNSUPPORTED,
                         "file %zu of the zip is %s; zip it again with deflate and no password", index + 1,
                         members[index].flags & ZIP_ENCRYPTED_FLAG ? "encrypted"
