@@ -22,8 +22,14 @@ typedef struct Slab {
     bool locks_border;
 } Slab;
 
+// A round with one slab is the last.
+typedef struct RoundPlan {
+    uint32_t slabs;
+    uint32_t goal; // how many triangles it leaves
+} RoundPlan;
+
 // Takes the next `count` triangles.
-static bool cut_slab(Reduction *self, uint32_t count, Pool *pool, Slab *slab, Error *error) {
+static bool cut_slab(Reduction *self, RoundPlan plan, uint32_t count, Pool *pool, Slab *slab, Error *error) {
     const WedgeMesh *mesh = self->mesh;
     const Triangle *triangles = mesh->triangles + self->read;
     const size_t most = min_u64(3ULL * count, mesh->wedge_count);
@@ -32,7 +38,7 @@ static bool cut_slab(Reduction *self, uint32_t count, Pool *pool, Slab *slab, Er
                    pool_alloc(pool, most, sizeof(uint32_t), error),
                    pool_alloc(pool, 2 * most, sizeof(Vec3), error),
                    .count = count,
-                   .target = (uint32_t)((uint64_t)count * self->round_goal / mesh->triangle_count),
+                   .target = (uint32_t)((uint64_t)count * plan.goal / mesh->triangle_count),
                    .error = self->error,
                    .locks_border = self->licence == KEEP_ALL || count < mesh->triangle_count};
     if (!numbers || !slab->indices || !slab->wedges || !slab->positions) {
@@ -87,14 +93,13 @@ static void put_back(Reduction *self, const Slab *slab) {
     }
 }
 
-// The mesh is cut into `slab_count` in this round.
-static bool reduce_piece(Reduction *self, uint32_t slab_count, Pool *pool, Error *error) {
+static bool reduce_piece(Reduction *self, RoundPlan plan, Pool *pool, Error *error) {
     const uint32_t total = (uint32_t)self->mesh->triangle_count,
-                   each = (uint32_t)divide_up(total, slab_count);
+                   each = (uint32_t)divide_up(total, plan.slabs);
     Slab slabs[SLABS_IN_PIECE];
     size_t count = 0;
     for (; count < SLABS_IN_PIECE && self->read < total; count++) {
-        if (!cut_slab(self, min_u32(each, total - self->read), pool, &slabs[count], error)) {
+        if (!cut_slab(self, plan, min_u32(each, total - self->read), pool, &slabs[count], error)) {
             return false;
         }
     }
@@ -126,22 +131,20 @@ static bool sort_into_slabs(const Reduction *self, uint32_t key_count, Pool *poo
     return keys && stop_check(error) && wedges_sort(mesh, keys, key_count, pool, error);
 }
 
-// How many triangles the next round leaves. It is the last round if it has one slab.
-static uint32_t plan_round(const Reduction *self, uint32_t *slab_count) {
+static RoundPlan plan_round(const Reduction *self) {
     const uint32_t total = (uint32_t)self->mesh->triangle_count;
-    *slab_count = SLABS_IN_PIECE * (uint32_t)divide_up(total, self->piece);
+    const uint32_t slabs = SLABS_IN_PIECE * (uint32_t)divide_up(total, self->piece);
     // Slabs all lose the same share. So they lose no more than they must, and the rest goes where it is least
     // missed.
     if (total > self->piece) {
-        return max_u32(self->target, max_u32(total / 4, self->piece / 4 * 3));
+        return (RoundPlan){slabs, max_u32(self->target, max_u32(total / 4, self->piece / 4 * 3))};
     }
     // A first round in slabs saves time if each can lose most of its triangles and still keep all the target.
     if (self->round == 0 && isinf(self->error) && total > self->piece / 4 &&
         self->target <= total / 4 / SLABS_IN_PIECE) {
-        return max_u32(SLABS_IN_PIECE * self->target, total / 8);
+        return (RoundPlan){slabs, max_u32(SLABS_IN_PIECE * self->target, total / 8)};
     }
-    *slab_count = 1;
-    return self->target;
+    return (RoundPlan){1, self->target};
 }
 
 static bool advance(Reduction *self, Pool *pool, Error *error) {
@@ -150,15 +153,16 @@ static bool advance(Reduction *self, Pool *pool, Error *error) {
         self->done = true;
         return true;
     }
-    uint32_t slabs;
-    self->round_goal = plan_round(self, &slabs);
-    if ((self->read == 0 && slabs > 1 && !sort_into_slabs(self, KEYS_PER_SLAB * slabs, pool, error)) ||
-        !reduce_piece(self, slabs, pool, error)) {
+    const RoundPlan plan = plan_round(self);
+    if ((self->read == 0 && plan.slabs > 1 &&
+         !sort_into_slabs(self, KEYS_PER_SLAB * plan.slabs, pool, error)) ||
+        !reduce_piece(self, plan, pool, error)) {
         return false;
     }
     if (self->read == total) {
-        const bool stalled = self->round++ > 0 && total - self->written <= (total - self->round_goal) / 8;
-        self->done = slabs == 1 || self->written <= self->target || (stalled && self->written > self->piece);
+        const bool stalled = self->round++ > 0 && total - self->written <= (total - plan.goal) / 8;
+        self->done =
+            plan.slabs == 1 || self->written <= self->target || (stalled && self->written > self->piece);
         self->mesh->triangle_count = self->written;
         self->read = self->written = 0;
     }

@@ -19,7 +19,7 @@ typedef struct Reduction {
     Licence licence;
 
     bool done;
-    uint32_t round, round_goal, read, written;
+    uint32_t round, read, written;
 } Reduction;
 
 // Does one piece. Its passing memory is taken beside `pool`.
