@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 128;
+constexpr uint32_t BLOCK = 128;
 constexpr uint32_t KEYS_HELD = 128; // by a warp; more would take room from the cache that holds the tree
 
 __device__ void record_keys(const SearchRound &args, const uint64_t *keys, uint32_t count, uint32_t lane) {
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(BLOCK)
         const bool hit = box_walk_goes_on(&walk) && box_walk_step(&args.tree, &walk, &label);
         const uint32_t hits = __ballot_sync(ALL_LANES, hit);
         if (hit) {
-            keys[key_count + count_ones(hits & ((1U << lane) - 1))] = pair_key(&args, &walk, label);
+            keys[key_count + lanes_before(hits, lane)] = pair_key(&args, &walk, label);
         }
         key_count += count_ones(hits);
         if (key_count > KEYS_HELD - WARP) {

@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 64;
+constexpr uint32_t BLOCK = 64;
 static_assert(2 * CLUSTERS_KEPT == WARP);
 
 __device__ uint32_t from_lane(uint32_t value, uint32_t lane) {

@@ -6,7 +6,8 @@
 
 namespace {
 
-constexpr uint32_t WARP = SEGMENT_PIXELS, BLOCK = 128, ALL_LANES = UINT32_MAX;
+constexpr uint32_t BLOCK = 128;
+static_assert(SEGMENT_PIXELS == WARP, "a segment has a lane for each pixel");
 constexpr uint32_t STRETCH = 4; // a warp's segments, which share one addition to the checksum
 
 __device__ uint32_t residual_at(const Filtering &args, const uint8_t *row, const uint8_t *upper, uint32_t x) {

@@ -5,7 +5,7 @@
 
 namespace {
 
-constexpr uint32_t BLOCK = 1024, WARP = 32;
+constexpr uint32_t BLOCK = 1024;
 
 __global__ void __launch_bounds__(BLOCK) tally_slots_together(const __grid_constant__ Tallying args) {
     __shared__ uint32_t slots[TALLY_TABLE], counts[TALLY_TABLE];

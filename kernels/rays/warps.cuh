@@ -13,7 +13,7 @@
 
 namespace {
 
-constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 128;
+constexpr uint32_t BLOCK = 128;
 constexpr uint32_t TILE_WIDTH = 8, TILE_HEIGHT = WARP / TILE_WIDTH, BLOCK_HEIGHT = BLOCK / TILE_WIDTH;
 constexpr uint32_t TALLEST_GRID = 65535;
 
@@ -205,7 +205,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         if (more) {
             const uint32_t first =
                 __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(cursor, count_ones(idle)) : 0, 0);
-            const uint32_t place = first + count_ones(idle & ((1U << lane) - 1));
+            const uint32_t place = first + lanes_before(idle, lane);
             // A vote tells the compiler that the lanes agree.
             more = __any_sync(ALL_LANES, first + count_ones(idle) < count);
             if (is_idle && place < count) {

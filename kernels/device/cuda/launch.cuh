@@ -15,7 +15,12 @@ struct CudaLaunch {
     uint32_t processors; // for sizing a persistent grid
 };
 
-constexpr uint32_t PLAIN_BLOCK = 128;
+constexpr uint32_t WARP = 32, ALL_LANES = ~0U, PLAIN_BLOCK = 128;
+
+// How many of a vote's `lanes` come before this one.
+__device__ __forceinline__ uint32_t lanes_before(uint32_t lanes, uint32_t lane) {
+    return count_ones(lanes & ((1U << lane) - 1));
+}
 
 inline uint32_t cuda_blocks(uint64_t count, uint32_t block) {
     return (uint32_t)divide_up(count, block);

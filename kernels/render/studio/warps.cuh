@@ -20,7 +20,7 @@ bool trace_passes_in_full(const CudaLaunch *launch, const Passes &args);
 
 namespace {
 
-constexpr uint32_t BLOCK = 128, WARP = 32, ALL_LANES = ~0U;
+constexpr uint32_t BLOCK = 128;
 constexpr uint32_t LANES_PER_PIXEL = 4, WARP_PIXELS = WARP / LANES_PER_PIXEL;
 // How many warps must fit on a multiprocessor.
 constexpr int GENERAL_WARPS = 20;

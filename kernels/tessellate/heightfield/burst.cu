@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr uint32_t WARP = 32, ALL_LANES = ~0U, BLOCK = 1024, WARPS = BLOCK / WARP;
+constexpr uint32_t BLOCK = 1024, WARPS = BLOCK / WARP;
 constexpr uint32_t CAVITIES = 80; // that a block has room for
 constexpr uint32_t NO_FACE = UINT32_MAX;
 
@@ -26,10 +26,7 @@ struct Cavity {
     RimEdge rim[WARP];
 };
 
-__device__ uint32_t lanes_before(uint32_t lanes, uint32_t lane) {
-    return count_ones(lanes & ((1U << lane) - 1));
-}
-
+// Unlike atomic_max_u64, it does not read the old value first.
 __device__ void raise_to(uint64_t *at, uint64_t value) {
     atomicMax(reinterpret_cast<unsigned long long *>(at), value);
 }
