@@ -16,7 +16,7 @@ INSTALL_DATA := install -D -m 644
 
 # The pages and what they refer to. They keep their places, so that the links between them hold.
 MANUAL = $(wildcard docs/*.md docs/internals/*.md docs/examples/*.c docs/licenses/*.txt docs/images/model.py \
-	$(addprefix docs/images/*.,png svg webp) $(addprefix config/*.,conf cfg yml) protocol/openapi.json)
+	$(addprefix docs/images/*.,png webp) $(addprefix config/*.,conf cfg yml) protocol/openapi.json)
 
 # A config file that is already there is the administrator's.
 install: all
