@@ -43,9 +43,7 @@ PORTABLE DBox box_set_given(const BoxSet *set, uint32_t row) {
     if (set->wide.at) {
         return set->wide.at[row];
     }
-    const Box box = set->narrow.at[row];
-    const DBox wide = {vec3_widen(box.min), vec3_widen(box.max)};
-    return wide;
+    return box_widen(set->narrow.at[row]);
 }
 
 PORTABLE DBox box_grown(DBox box, double margin) {

@@ -12,7 +12,7 @@ static bool refuse_row(Stream *stream, const BoxSet *boxes, uint32_t row, Error 
     } else {
         Box narrow;
         DOWNLOAD(stream, &narrow, DEVICE_OFFSET(boxes->narrow, row), 1);
-        box = (DBox){vec3_widen(narrow.min), vec3_widen(narrow.max)};
+        box = box_widen(narrow);
     }
     int axis = 0;
     while (axis < 2 && dvec3_axis(box.min, axis) <= dvec3_axis(box.max, axis)) {

@@ -90,17 +90,7 @@ PORTABLE bool placement_fits(const Placement *placement) {
 }
 
 PORTABLE DBox placement_box(const Placement *placement, Box box) {
-    DBox moved = dbox_empty();
-    for (int corner = 0; corner < 8; corner++) {
-        const Vec3 point = vec3(corner & 1 ? box.max.x : box.min.x, corner & 2 ? box.max.y : box.min.y,
-                                corner & 4 ? box.max.z : box.min.z);
-        moved = dbox_with_point(moved, placement_point_to_top_level(placement, point));
-    }
-    return moved;
-}
-
-PORTABLE double reach_along(DVec3 row, DVec3 half) {
-    return fabs(row.x) * half.x + fabs(row.y) * half.y + fabs(row.z) * half.z;
+    return transform_box(&placement->to_top_level, box_widen(box));
 }
 
 // Around the moved boxes of the root's slots. Once a mesh is turned, that is much less than its moved box.
@@ -109,13 +99,8 @@ PORTABLE DBox placement_slots_box(const Placement *placement) {
     DBox all = dbox_empty();
     for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
         if (!node_slot_is_empty(root, slot)) {
-            const Box box = node_box(root, slot);
-            const DVec3 *rows = placement->to_top_level.rows, low = vec3_widen(box.min);
-            const DVec3 half = dvec3_scale(dvec3_sub(vec3_widen(box.max), low), 0.5);
-            const DVec3 centre = transform_point(&placement->to_top_level, dvec3_add(low, half));
-            const DVec3 reach =
-                dvec3(reach_along(rows[0], half), reach_along(rows[1], half), reach_along(rows[2], half));
-            all = dbox_with_point(dbox_with_point(all, dvec3_sub(centre, reach)), dvec3_add(centre, reach));
+            const DBox box = placement_box(placement, node_box(root, slot));
+            all = dbox_with_point(dbox_with_point(all, box.min), box.max);
         }
     }
     return all;

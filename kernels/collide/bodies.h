@@ -66,7 +66,7 @@ PORTABLE DVec3 magnitudes(DVec3 v) {
 }
 
 PORTABLE DBox place_box(const Collider *collider, Box box) {
-    const DBox own = {vec3_widen(box.min), vec3_widen(box.max)};
+    const DBox own = box_widen(box);
     const DVec3 *rows = collider->to_world.rows, half = dvec3_scale(dvec3_sub(own.max, own.min), 0.5);
     const DVec3 centre =
         transform_point(&collider->to_world, dvec3_add(collider->mesh_origin, dbox_centre(own)));

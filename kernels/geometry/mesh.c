@@ -69,7 +69,7 @@ static uint64_t side_checksum(uint64_t from, uint64_t to) {
 }
 
 MeshMeasures mesh_measure(const Mesh *mesh) {
-    const DVec3 centre = dbox_centre((DBox){vec3_widen(mesh->bounds.min), vec3_widen(mesh->bounds.max)});
+    const DVec3 centre = dbox_centre(box_widen(mesh->bounds));
     double area = 0, volume = 0;
     uint64_t unmatched_sides = 0, unmatched_triangles = 0;
     for (uint32_t triangle = 0; triangle < mesh->triangle_count; triangle++) {

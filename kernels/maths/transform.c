@@ -31,13 +31,3 @@ Transform transform_inverse(const Transform *transform) {
     inverse.offset = dvec3_sub(dvec3(0, 0, 0), transform_direction(&inverse, transform->offset));
     return inverse;
 }
-
-DBox transform_box(const Transform *transform, DBox box) {
-    DBox moved = dbox_empty();
-    for (int corner = 0; corner < 8; corner++) {
-        const DVec3 point = dvec3(corner & 1 ? box.max.x : box.min.x, corner & 2 ? box.max.y : box.min.y,
-                                  corner & 4 ? box.max.z : box.min.z);
-        moved = dbox_with_point(moved, transform_point(transform, point));
-    }
-    return moved;
-}

@@ -69,7 +69,22 @@ PORTABLE bool transform_is_singular(const Transform *transform) {
 // Of a transform that is not singular.
 Transform transform_inverse(const Transform *transform);
 
-// The box around the moved corners of a box that is not empty.
-DBox transform_box(const Transform *transform, DBox box);
+// The most that the row makes of any corner of the box. With the corners swapped, it is the least.
+PORTABLE double row_extreme(DVec3 row, DVec3 low, DVec3 high) {
+    return dvec3_dot(
+        row, dvec3(row.x < 0 ? low.x : high.x, row.y < 0 ? low.y : high.y, row.z < 0 ? low.z : high.z));
+}
+
+// The box around the moved corners of a box that is not empty. Rounding keeps order, so it holds every point
+// that transform_point moves from inside.
+PORTABLE DBox transform_box(const Transform *transform, DBox box) {
+    const DVec3 *rows = transform->rows;
+    const DVec3 least = dvec3(row_extreme(rows[0], box.max, box.min), row_extreme(rows[1], box.max, box.min),
+                              row_extreme(rows[2], box.max, box.min));
+    const DVec3 most = dvec3(row_extreme(rows[0], box.min, box.max), row_extreme(rows[1], box.min, box.max),
+                             row_extreme(rows[2], box.min, box.max));
+    const DBox moved = {dvec3_add(least, transform->offset), dvec3_add(most, transform->offset)};
+    return moved;
+}
 
 END_C

@@ -175,6 +175,11 @@ PORTABLE bool box_overlaps(Box a, Box b) {
            a.min.z <= b.max.z && b.min.z <= a.max.z;
 }
 
+PORTABLE DBox box_widen(Box box) {
+    const DBox wide = {vec3_widen(box.min), vec3_widen(box.max)};
+    return wide;
+}
+
 PORTABLE DBox dbox_empty(void) {
     const DBox box = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
     return box;

@@ -33,8 +33,7 @@ bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_leve
     if (triangles == 0 || (args.by_boxes && !top_level->has_tree)) {
         pool_free(pool, spans);
         *reach = reach_of_nothing();
-        reach_include_box(reach, &args.probe,
-                          (DBox){vec3_widen(top_level->bounds.min), vec3_widen(top_level->bounds.max)});
+        reach_include_box(reach, &args.probe, box_widen(top_level->bounds));
         return true;
     }
     args.item_count = args.by_boxes ? top_level->instance_count : (uint32_t)triangles;
@@ -55,8 +54,7 @@ bool top_level_measure_seen(Stream *stream, Pool *pool, const TopLevel *top_leve
     }
     *passed_over = keys[REACH_COUNT];
     if (reach->sides[0] == -INFINITY) { // no triangle has any area
-        reach_include_box(reach, &args.probe,
-                          (DBox){vec3_widen(top_level->bounds.min), vec3_widen(top_level->bounds.max)});
+        reach_include_box(reach, &args.probe, box_widen(top_level->bounds));
     }
     return stream_ok(stream, error);
 }

@@ -76,9 +76,7 @@ PORTABLE void measure_reach(const Reaching *args, uint32_t index) {
     Reach reach = reach_of_nothing();
     for (uint32_t item = index; item < args->item_count; item += args->stride) {
         if (args->by_boxes) {
-            const Box box = args->top_level.instance_bounds.at[item];
-            const DBox wide = {vec3_widen(box.min), vec3_widen(box.max)};
-            reach_include_box(&reach, &args->probe, wide);
+            reach_include_box(&reach, &args->probe, box_widen(args->top_level.instance_bounds.at[item]));
         } else {
             reach_include_triangle(&reach, args, item);
         }

@@ -64,7 +64,7 @@ bool topology_build(Stream *stream, Arena *arena, Pool *pool, const DeviceMesh *
 
     const ScratchMark mark = stream_mark(stream);
     const DeviceMesh uploaded = device_mesh_upload(stream, stream_scratch(stream), mesh);
-    const DBox bounds = {vec3_widen(mesh->host->bounds.min), vec3_widen(mesh->host->bounds.max)};
+    const DBox bounds = box_widen(mesh->host->bounds);
     const double size = max_f64(dvec3_largest(dvec3_sub(bounds.max, bounds.min)), 0x1p-200);
     const uint32_t runs = (uint32_t)divide_up(count, MOMENTS_RUN);
     topology->centre = dbox_centre(bounds);

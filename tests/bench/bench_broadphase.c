@@ -34,7 +34,7 @@ static bool make_boxes(Bench *bench, Trial *trial) {
     for (uint32_t row = 0; row < count; row++) {
         const Box box = trial->boxes[row] = trial->workload->box(row, count);
         if (trial->wide) {
-            wide[row] = (DBox){vec3_widen(box.min), vec3_widen(box.max)};
+            wide[row] = box_widen(box);
         }
     }
     if (trial->wide) {

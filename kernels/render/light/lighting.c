@@ -120,7 +120,7 @@ static float chance_of(double irradiance, double total, uint32_t count) {
 static double build_lamps(Stream *stream, Arena *arena, const LightingSpec *spec, const TopLevel *top_level,
                           Lighting *lighting) {
     const Box bounds = top_level->bounds;
-    const DVec3 centre = dbox_centre((DBox){vec3_widen(bounds.min), vec3_widen(bounds.max)});
+    const DVec3 centre = dbox_centre(box_widen(bounds));
     const double radius = dvec3_length(dvec3_sub(vec3_widen(bounds.max), centre));
     Lamp lamps[MOST_LAMPS];
     double irradiances[MOST_LAMPS], total = 0;

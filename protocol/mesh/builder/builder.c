@@ -384,7 +384,7 @@ static void *trimmed(MeshBuilder *builder, void *items, size_t count, size_t cap
 // The bounds of the vertices that faces use: a stray one at zero must not cost a distant model its detail.
 static bool find_bounds(MeshBuilder *builder, DBox *bounds) {
     if (builder->uses_all_vertices) {
-        *bounds = (DBox){vec3_widen(builder->bulk_bounds.min), vec3_widen(builder->bulk_bounds.max)};
+        *bounds = box_widen(builder->bulk_bounds);
         return true;
     }
     const uint32_t *corners = builder->corners;
