@@ -34,7 +34,7 @@ typedef struct ParticleTaking {
     ParticleSet given, set; // all but the given positions may be NULL
     uint32_t first;
     double lifetime, farthest;
-    DeviceU32 first_bad, first_waiting; // the second is of those that have yet to set off
+    DeviceU32 first_bad;
 } ParticleTaking;
 
 // A row that is all NaN is the padding of a frame, and is left out. A lifetime of NaN was infinite in JSON.
@@ -49,9 +49,6 @@ PORTABLE void particles_take(const ParticleTaking *args, uint32_t index) {
     const double size = sqrt(dvec3_dot(position, position) + dvec3_dot(velocity, velocity) + age * age);
     if (!padding && !(size < args->farthest)) {
         atomic_min_u32(args->first_bad.at, particle);
-    }
-    if (age < 0) {
-        atomic_min_u32(args->first_waiting.at, particle);
     }
     args->set.positions.at[particle] = position;
     args->set.velocities.at[particle] = velocity;

@@ -77,13 +77,10 @@ void particles_sift(Particles *particles, Stream *stream, Pace *pace) {
 
 bool particles_start(Particles *particles, Stream *stream, Pace *pace, ParticleSet given, uint32_t count,
                      double lifetime, Error *error) {
-    ParticleTaking args = {given,           particles->set, 0, lifetime, FARTHEST_POINT, particles->places,
-                           particles->alive};
+    ParticleTaking args = {given, particles->set, 0, lifetime, FARTHEST_POINT, particles->places};
     if (pace_once(pace)) {
         DEVICE_FILL(stream, args.first_bad, UINT8_MAX, 1);
-        DEVICE_FILL(stream, args.first_waiting, UINT8_MAX, 1);
         particles->count = count;
-        particles->just_started = true;
     }
     for (Span span; pace_next(pace, count, COPY_COST, &span);) {
         args.first = (uint32_t)span.first;
@@ -92,7 +89,6 @@ bool particles_start(Particles *particles, Stream *stream, Pace *pace, ParticleS
     uint32_t bad = UINT32_MAX;
     if (pace_once(pace)) {
         bad = stream_read_u32(stream, args.first_bad, 0);
-        particles->awaits = stream_read_u32(stream, args.first_waiting, 0) != UINT32_MAX;
     }
     particles_sift(particles, stream, pace);
     return stream_ok(stream, error) &&
@@ -134,7 +130,6 @@ static void emit(Particles *particles, Stream *stream, Pace *pace, double dt) {
 void particles_advance(Particles *particles, Stream *stream, Pace *pace, double dt, Watch watch) {
     emit(particles, stream, pace, dt);
     const bool has_walls = particles->walls.top_level.instance_count > 0;
-    const bool any_new = particles->just_started || particles->awaits || particles->emitter_count > 0;
     const double cost =
         COPY_COST + (particles->forces.eddies.at ? TURBULENCE_COST : 0) + (has_walls ? WALLS_COST : 0);
     ParticleMoving args = {.set = particles->set,
@@ -151,11 +146,10 @@ void particles_advance(Particles *particles, Stream *stream, Pace *pace, double 
             DEVICE_FILL(stream, args.near_count, 0, 1);
         }
         launch_particles_fly(stream, span.count, &args);
-        launch_particles_lift(stream, has_walls && any_new ? span.count : 0, &args);
+        launch_particles_lift(stream, has_walls ? span.count : 0, &args);
         launch_particles_bounce(stream, has_walls ? span.count : 0, &args);
     }
     if (pace_once(pace)) {
         particles->time += dt;
-        particles->just_started = false;
     }
 }

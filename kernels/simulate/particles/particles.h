@@ -19,8 +19,7 @@ typedef struct Particles {
     uint32_t count, capacity;
     ParticleSet set, spare;
     DeviceU32 alive, places;
-    bool sifts;                // in the step that is under way
-    bool just_started, awaits; // no step has been taken; some were given with a negative age
+    bool sifts; // in the step that is under way
 } Particles;
 
 enum { BYTES_PER_PARTICLE = 2 * (2 * sizeof(DVec3) + 2 * sizeof(double) + sizeof(uint32_t)) };
