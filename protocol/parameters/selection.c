@@ -120,15 +120,25 @@ static bool flag_name(const Mesh *mesh, const char *name, size_t length, bool *k
     return found || flag_number(mesh, number_in(name, length), kept);
 }
 
+static bool refuse_part(const Mesh *mesh, NameOrNumber sought, Error *error) {
+    Words known = {0};
+    for (uint32_t part = 0; part < mesh->part_count; part++) {
+        list_name(&known, part, mesh->parts[part].name);
+    }
+    return refuse("parts", "part", sought, &known, error);
+}
+
 // A text that is no part's name is a list with commas, as a query string gives it.
-static bool flag_text(const Mesh *mesh, const char *text, bool *kept) {
+static bool flag_text(const Mesh *mesh, const char *text, bool *kept, Error *error) {
     if (flag_name(mesh, text, strlen(text), kept)) {
         return true;
     }
     for (size_t length; !stop_is_asked(stop_heeded); text += length + 1) {
         length = strcspn(text, ",");
         if (!flag_name(mesh, text, length, kept)) {
-            return false;
+            char name[80];
+            snprintf(name, sizeof name, "%.*s", (int)min_u64(length, sizeof name), text);
+            return refuse_part(mesh, (NameOrNumber){.name = name}, error);
         }
         if (text[length] == '\0') {
             break;
@@ -139,14 +149,10 @@ static bool flag_text(const Mesh *mesh, const char *text, bool *kept) {
 
 static bool flag_parts(const NamesOrNumbers *parts, const Mesh *mesh, bool *kept, Error *error) {
     for (const NameOrNumber *sought = parts->items; sought < parts->items + parts->count; sought++) {
-        if (!(sought->name ? flag_text(mesh, sought->name, kept) : flag_number(mesh, sought->number, kept))) {
-            Words known = {0};
-            for (uint32_t part = 0; part < mesh->part_count; part++) {
-                list_name(&known, part, mesh->parts[part].name);
-            }
-            return refuse("parts", "part", *sought, &known, error);
-        }
-        if (!stop_check(error)) {
+        const bool found = sought->name
+                               ? flag_text(mesh, sought->name, kept, error)
+                               : flag_number(mesh, sought->number, kept) || refuse_part(mesh, *sought, error);
+        if (!found || !stop_check(error)) {
             return false;
         }
     }

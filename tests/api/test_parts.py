@@ -105,6 +105,7 @@ def test_a_mirrored_download_keeps_its_polygons_and_their_uvs(api):
     [
         ({"parts": "leg"}, ['no part "leg"', '1 "left arm"']),
         ({"parts": "0,9"}, ["no part 9"]),
+        ({"parts": "left arm,leg,0"}, ['no part "leg";']),
         ({"parts": []}, ["empty"]),
         ({"parts": -1}, ["whole number"]),
         ({"plate": 2}, ["from 1 to 1"]),
