@@ -36,11 +36,12 @@ static OrderFindings order_once(Stream *stream, const Ordering *ordering) {
     const bool first = ordering->round == 0;
     DEVICE_FILL(stream, ordering->findings, 0xFF, 1);
     DEVICE_FILL(stream, ordering->bounds, 0xFF, first ? 1 + SAMPLE_GROUPS : count / LONG_RUN);
-    if (first) {
-        launch_sample_box_places(stream, BOXES_SAMPLED, ordering);
-        launch_join_box_samples(stream, SAMPLE_GROUPS, ordering);
-    } else {
+    if (!first) {
         launch_measure_box_runs(stream, (uint32_t)divide_up(count, BOXES_PER_MEASURE), ordering);
+    } else if (count >= LONG_RUN) {
+        launch_sample_box_places(stream, BOXES_SAMPLED, ordering);
+        launch_measure_box_samples(stream, SAMPLE_GROUPS, ordering);
+        launch_join_box_samples(stream, SAMPLE_GROUPS, ordering);
     }
     launch_code_boxes(stream, count, ordering);
     stream_sort_u64(stream, ordering->new_keys, ordering->new_rows, ordering->keys, ordering->rows, count,

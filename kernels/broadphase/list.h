@@ -6,6 +6,7 @@
 #include "kernels/device/kernel.h"
 
 KERNEL(sample_box_places, Ordering)
+KERNEL(measure_box_samples, Ordering)
 KERNEL(join_box_samples, Ordering)
 KERNEL(measure_box_runs, Ordering)
 KERNEL(code_boxes, Ordering)

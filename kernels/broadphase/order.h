@@ -28,9 +28,10 @@ typedef struct RunBounds {
 } RunBounds;
 DEVICE_POINTER(DeviceRunBounds, RunBounds);
 
-// Each starts as all ones, and becomes the first row or position of which it is true.
+// Each starts as all ones, and only falls.
 typedef struct OrderFindings {
-    uint32_t invalid, split, long_run;
+    uint32_t invalid, split, long_run; // the first row or position of which it is true
+    uint64_t narrowest;                // the least width of a sample's group, as a key
 } OrderFindings;
 DEVICE_POINTER(DeviceOrderFindings, OrderFindings);
 
@@ -120,15 +121,19 @@ PORTABLE void sample_box_places(const Ordering *args, uint32_t index) {
                  places_with_row(args, dbox_empty(), random_bits(0, index) % args->boxes.count));
 }
 
+PORTABLE double group_width(const Ordering *args, uint32_t group) {
+    return dvec3_largest(spreads_of(places_within(&args->groups.at[group])));
+}
+
+// For each group.
+PORTABLE void measure_box_samples(const Ordering *args, uint32_t group) {
+    atomic_min_u64(&args->findings.at->narrowest, key_of_double(group_width(args, group)));
+}
+
 // For each group. One that is much wider than another has caught an outlier, and is left out.
 PORTABLE void join_box_samples(const Ordering *args, uint32_t group) {
-    double narrowest = INFINITY;
-    for (uint32_t other = 0; other < SAMPLE_GROUPS; other++) {
-        narrowest = min_f64(narrowest, dvec3_largest(spreads_of(places_within(&args->groups.at[other]))));
-    }
-    const DBox places = places_within(&args->groups.at[group]);
-    if (dvec3_largest(spreads_of(places)) <= (double)WIDEST_GROUP * narrowest) {
-        widen_run(args, 0, places);
+    if (group_width(args, group) <= (double)WIDEST_GROUP * double_of_key(args->findings.at->narrowest)) {
+        widen_run(args, 0, places_within(&args->groups.at[group]));
     }
 }
 
