@@ -22,7 +22,7 @@ typedef struct SampleLight {
     ALIGNED(16) Vec3 light;
     float uncovered;
     Vec3 clear;
-    bool varies;
+    uint32_t varies; // a bool would leave padding, which the wide loads would read unwritten
 } SampleLight;
 
 DEVICE_POINTER(DeviceSampleLights, SampleLight);
