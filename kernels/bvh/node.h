@@ -149,11 +149,3 @@ PORTABLE uint32_t leaf_group_take(LeafGroup *group) {
     group->waiting ^= bit;
     return group->first_leaf + count_ones(group->present & (bit - 1));
 }
-
-// For a walk that runs one node ahead of its leaves: once `group` is empty, `later` moves into it.
-PORTABLE void leaf_group_refill(LeafGroup *group, LeafGroup *later) {
-    if (!group->waiting) {
-        *group = *later;
-        later->waiting = 0;
-    }
-}

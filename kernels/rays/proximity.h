@@ -311,6 +311,14 @@ PORTABLE void search_shortlist(Search *search, const Placement *placement, uint3
     }
 }
 
+// The search runs one node ahead of its leaves. Once `group` is empty, `later` moves into it.
+PORTABLE void leaf_group_refill(LeafGroup *group, LeafGroup *later) {
+    if (!group->waiting) {
+        *group = *later;
+        later->waiting = 0;
+    }
+}
+
 // Each round measures a node and brackets a few triangles, which keeps a GPU's lanes together. For the same
 // reason float64 is left until the end where that can be done, and by then most candidates are ruled out.
 PORTABLE void search_instance(Search *search, const Placement *placement, uint32_t instance,

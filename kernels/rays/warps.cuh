@@ -22,11 +22,8 @@ constexpr uint32_t TALLEST_GRID = 65535;
 __host__ __device__ constexpr uint32_t idle_quorum(bool has_tree) {
     return has_tree ? 8 : 10;
 }
-__host__ __device__ constexpr uint32_t test_quorum(bool has_tree) {
-    return has_tree ? 9 : 12;
-}
-constexpr uint32_t ENTRY_QUORUM = 8;
-static_assert(test_quorum(true) + ENTRY_QUORUM <= WARP, "or every lane could wait for ever");
+constexpr uint32_t TEST_QUORUM = 9, ENTRY_QUORUM = 8;
+static_assert(TEST_QUORUM + ENTRY_QUORUM <= WARP, "or every lane could wait for ever");
 
 // Of a stack, in shared memory. They pay only under a top tree, whose stacks are deep. An odd number keeps
 // the lanes in different banks.
@@ -128,37 +125,30 @@ __device__ __forceinline__ NodeGroup *fast_entries() {
     return static_cast<NodeGroup *>(__cvta_shared_to_generic(address));
 }
 
-__device__ __forceinline__ void abandon(Walk *walk, LeafGroup *later_leaves) {
-    walk->node_group.slots = walk->leaf_group.waiting = later_leaves->waiting = walk->depth = 0;
+__device__ __forceinline__ void abandon(Walk *walk) {
+    walk->node_group.slots = walk->leaf_group.waiting = walk->depth = 0;
 }
 
 // One step for a whole warp, of which `walkers` lanes are not idle.
 //
-// Fewer lanes have a leaf than a node, so they wait for company. Inside a mesh they go on through nodes
-// meanwhile, until they find more leaves, which are kept in `later_leaves`.
+// Fewer lanes have a leaf than a node, so they wait for company. They open no nodes meanwhile: the leaf may
+// rule those out, and in a tree that outgrows the cache, reading them costs more than waiting.
 template <typename Query, bool HAS_TOP>
-__device__ __forceinline__ void take_turn(Walk *walk, LeafGroup *later_leaves, WalkStack stack,
-                                          const TopLevel *top_level, typename Query::State *state,
-                                          uint32_t walkers) {
-    const LeafGroup first_leaves = walk->leaf_group;
+__device__ __forceinline__ void take_turn(Walk *walk, WalkStack stack, const TopLevel *top_level,
+                                          typename Query::State *state, uint32_t walkers) {
     const bool in_mesh = !HAS_TOP || walk->leaves;
-    if (!(in_mesh ? later_leaves->waiting : first_leaves.waiting) && !node_group_is_empty(walk->node_group)) {
+    if (!walk->leaf_group.waiting && !node_group_is_empty(walk->node_group)) {
         walk_open_node(walk, walk_take_node(walk, stack, top_level, HAS_TOP), top_level, HAS_TOP);
-        if (first_leaves.waiting) {
-            *later_leaves = walk->leaf_group;
-            walk->leaf_group = first_leaves;
-        }
     }
     const bool has_leaf = walk->leaf_group.waiting;
-    const bool tests = lanes_that(has_leaf && in_mesh) * WARP >= test_quorum(HAS_TOP) * walkers,
+    const bool tests = lanes_that(has_leaf && in_mesh) * WARP >= TEST_QUORUM * walkers,
                enters = HAS_TOP && lanes_that(has_leaf && !in_mesh) * WARP >= ENTRY_QUORUM * walkers;
     if (has_leaf && (in_mesh ? tests : enters)) {
         Hit hit = hit_none();
         if (walk_open_leaf(walk, stack, top_level, HAS_TOP, &hit) &&
             !Query::visit(state, &hit, &walk->ray.t_max)) {
-            abandon(walk, later_leaves);
+            abandon(walk);
         }
-        leaf_group_refill(&walk->leaf_group, later_leaves);
     }
     walk_leave_instance(walk, stack, top_level, HAS_TOP);
     if (node_group_is_empty(walk->node_group) && walk->depth > (HAS_TOP ? walk->floor : 0)) {
@@ -181,7 +171,6 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         stack = {entries, fast_entries(), FAST_ENTRIES};
     }
     Walk walk = {};
-    LeafGroup later_leaves = {};
     typename Query::State state = {};
     bool unfinished = false, more = true;
     uint32_t steps = 0;
@@ -189,7 +178,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         if (!walk_is_idle(&walk) && steps >= WORK_QUANTUM) {
             steps -= WORK_QUANTUM;
             if (!work_charge(&ground(args).meter)) {
-                abandon(&walk, &later_leaves);
+                abandon(&walk);
             }
         }
         // Starting and finishing are dear, so lanes wait to do them together.
@@ -219,7 +208,7 @@ __global__ void __launch_bounds__(BLOCK, resident_blocks(HAS_TOP, false))
         for (uint32_t walkers;
              (walkers = lanes_that(!walk_is_idle(&walk) && steps < WORK_QUANTUM)) >= fewest_walking;
              steps++) {
-            take_turn<Query, HAS_TOP>(&walk, &later_leaves, stack, &top_level, &state, walkers);
+            take_turn<Query, HAS_TOP>(&walk, stack, &top_level, &state, walkers);
         }
     }
 }
