@@ -25,12 +25,16 @@ typedef struct Survey {
     uint32_t unfit; // the complement of the first instance that is past a limit
 } Survey;
 
+// They share one Survey, so more of them would only wait for its atomics.
+enum { MOST_SURVEYORS = 1 << 14 };
+
 DEVICE_POINTER(DeviceInstances, Instance);
 DEVICE_POINTER(DevicePlacedMeshes, PlacedMesh);
 DEVICE_POINTER(DeviceSurvey, Survey);
 
 typedef struct Placing {
     DeviceInstances instances;
+    uint32_t count;
     DevicePlacedMeshes meshes;
     bool by_parts;
     DeviceSurvey survey;
@@ -99,8 +103,7 @@ PORTABLE DBox placement_slots_box(const Placement *placement) {
     DBox all = dbox_empty();
     for (uint32_t slot = 0; slot < NODE_WIDTH; slot++) {
         if (!node_slot_is_empty(root, slot)) {
-            const DBox box = placement_box(placement, node_box(root, slot));
-            all = dbox_with_point(dbox_with_point(all, box.min), box.max);
+            all = dbox_union(all, placement_box(placement, node_box(root, slot)));
         }
     }
     return all;
@@ -112,21 +115,26 @@ PORTABLE Box padded_box(DBox box, double margin) {
     return padded;
 }
 
-PORTABLE void top_level_survey(const Placing *args, uint32_t index) {
-    const Instance *instance = &args->instances.at[index];
-    const PlacedMesh *mesh = &args->meshes.at[instance->mesh];
-    const Placement placement = placement_of(instance, mesh, args->by_parts, dvec3(0, 0, 0));
+PORTABLE void top_level_survey(const Placing *args, uint32_t first) {
     Survey *survey = args->survey.at;
-    if (!placement_fits(&placement)) {
-        atomic_max_u32(&survey->unfit, ~index);
-        return;
+    DBox all = dbox_empty();
+    float distortion = 1;
+    for (uint32_t index = first; index < args->count; index += MOST_SURVEYORS) {
+        const Instance *instance = &args->instances.at[index];
+        const PlacedMesh *mesh = &args->meshes.at[instance->mesh];
+        const Placement placement = placement_of(instance, mesh, args->by_parts, dvec3(0, 0, 0));
+        if (!placement_fits(&placement)) {
+            atomic_max_u32(&survey->unfit, ~index);
+            return;
+        }
+        all = dbox_union(all, placement_box(&placement, mesh->tree.root_bounds.at[placement.root]));
+        distortion = max_f32(placement_distortion(&placement), distortion);
     }
-    const DBox box = placement_box(&placement, mesh->tree.root_bounds.at[placement.root]);
     for (int axis = 0; axis < 3; axis++) {
-        atomic_max_u64(&survey->negated_lows[axis], key_of_double(-dvec3_axis(box.min, axis)));
-        atomic_max_u64(&survey->highs[axis], key_of_double(dvec3_axis(box.max, axis)));
+        atomic_max_u64(&survey->negated_lows[axis], key_of_double(-dvec3_axis(all.min, axis)));
+        atomic_max_u64(&survey->highs[axis], key_of_double(dvec3_axis(all.max, axis)));
     }
-    atomic_max_u32(&survey->distortion, key_of_f32(placement_distortion(&placement)));
+    atomic_max_u32(&survey->distortion, key_of_f32(distortion));
 }
 
 PORTABLE void top_level_place(const Placing *args, uint32_t index) {

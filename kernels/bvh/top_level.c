@@ -62,7 +62,7 @@ static bool survey(Stream *stream, const Geometry *geometry, Placing *placing, T
                    Error *error) {
     SCRATCH_NEW(stream, placing->survey, 1);
     DEVICE_FILL(stream, placing->survey, 0, 1);
-    launch_top_level_survey(stream, geometry->instance_count, placing);
+    launch_top_level_survey(stream, min_u32(placing->count, MOST_SURVEYORS), placing);
     Survey found;
     DOWNLOAD(stream, &found, placing->survey, 1);
     if (!stream_ok(stream, error)) {
@@ -119,7 +119,7 @@ bool top_level_build(Stream *stream, Arena *arena, Pool *pool, const Geometry *g
         return place_lone(geometry, trees, top_level, error);
     }
     const ScratchMark mark = stream_mark(stream);
-    Placing placing = {.by_parts = geometry->by_parts};
+    Placing placing = {.count = geometry->instance_count, .by_parts = geometry->by_parts};
     const bool ok = upload(stream, pool, geometry, trees, &placing, error) &&
                     survey(stream, geometry, &placing, top_level, error) &&
                     build_top(stream, arena, &placing, top_level, error);

@@ -190,6 +190,11 @@ PORTABLE DBox dbox_with_point(DBox box, DVec3 point) {
     return grown;
 }
 
+PORTABLE DBox dbox_union(DBox a, DBox b) {
+    const DBox both = {dvec3_min(a.min, b.min), dvec3_max(a.max, b.max)};
+    return both;
+}
+
 PORTABLE DVec3 dbox_centre(DBox box) {
     return dvec3_scale(dvec3_add(box.min, box.max), 0.5);
 }

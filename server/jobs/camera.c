@@ -52,8 +52,7 @@ bool framing_start(Framing *framing, const Job *job, DBox bounds, const CameraSp
                    uint32_t height, bool turning, Error *error) {
     if (framing->volume) {
         const DBox own = framing->volume->bounds;
-        bounds = job->geometry.instance_count > 0 ? dbox_with_point(dbox_with_point(bounds, own.min), own.max)
-                                                  : own;
+        bounds = job->geometry.instance_count > 0 ? dbox_union(bounds, own) : own;
     }
     framing->shot = (Shot){.spec = *chosen_spec(job, requested),
                            .width = width,

@@ -157,6 +157,18 @@ static void instances_share_their_mesh(void **state) {
     assert_false(shape_top_level(fixture, ball, TREE_WHOLE, shape_scatter(fixture, 1, 50), 1).has_tree);
 }
 
+static void the_bounds_take_in_each_of_many_instances(void **state) {
+    Fixture *fixture = *state;
+    enum { COUNT = 40000 };
+    const Mesh *ball = shape_ball(fixture, 4, 1, 0);
+    Instance *instances = shape_scatter(fixture, COUNT, 50);
+    instances[0].transform.offset.x = instances[COUNT / 2].transform.offset.y = 1000;
+    instances[COUNT - 1].transform.offset.z = 1000;
+    const TopLevel top_level = shape_top_level(fixture, ball, TREE_WHOLE, instances, COUNT);
+    const DVec3 highest = dvec3_add(top_level.origin, vec3_widen(top_level.bounds.max));
+    assert_true(dvec3_largest(dvec3_sub(highest, dvec3(1000.6, 1000.6, 1000.6))) < 0.6);
+}
+
 static void geometry_out_of_range_is_refused(void **state) {
     Fixture *fixture = *state;
     Arena *arena = shape_arena(fixture);
@@ -193,6 +205,7 @@ int main(void) {
         UNIT_TEST(nested_triangles_stay_within_the_depth),
         UNIT_TEST(thousands_of_parts_each_get_a_root),
         UNIT_TEST(instances_share_their_mesh),
+        UNIT_TEST(the_bounds_take_in_each_of_many_instances),
         UNIT_TEST(geometry_out_of_range_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

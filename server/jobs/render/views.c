@@ -86,7 +86,7 @@ bool views_pose(Views *views, Job *job, Stream *stream, uint32_t view, Error *er
 static bool include_boxes(Views *views, Job *job, Error *error) {
     const DBox *boxes = geometry_instance_boxes(&job->geometry, &job->pose_pool, error);
     for (uint32_t index = 0; boxes && index < job->geometry.instance_count; index++) {
-        views->bounds = dbox_with_point(dbox_with_point(views->bounds, boxes[index].min), boxes[index].max);
+        views->bounds = dbox_union(views->bounds, boxes[index]);
     }
     return boxes != NULL;
 }

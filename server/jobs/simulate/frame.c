@@ -82,7 +82,7 @@ bool camerawork_check_painted(const Camerawork *camerawork, const char *what, Er
 
 void camerawork_include(Camerawork *camerawork, DBox bounds) {
     if (bounds.min.x <= bounds.max.x) {
-        camerawork->bounds = dbox_with_point(dbox_with_point(camerawork->bounds, bounds.min), bounds.max);
+        camerawork->bounds = dbox_union(camerawork->bounds, bounds);
     }
 }
 

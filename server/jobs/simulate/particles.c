@@ -222,7 +222,7 @@ static DBox bounds(Job *job, Stream *stream) {
         walls =
             (DBox){dvec3_min(dvec3_max(walls.min, low), high), dvec3_min(dvec3_max(walls.max, low), high)};
     }
-    return (DBox){dvec3_min(spread.min, walls.min), dvec3_max(spread.max, walls.max)};
+    return dbox_union(spread, walls);
 }
 
 static void draw_spheres(const ParticlesJob *self, Frame *frame, double size) {
