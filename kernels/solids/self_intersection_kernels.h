@@ -65,6 +65,30 @@ PORTABLE bool triangles_fold(const WorldTriangle both[2]) {
     return side_sign(from, to, both[0].corners[0], both[1].corners[0]) == 0;
 }
 
+// Whether both edges from the first corner point along `normal`, by more than float64 could round.
+PORTABLE bool opens_towards(const WorldTriangle *triangle, DVec3 normal) {
+    bool opens = true;
+    for (int end = 1; end < 3; end++) {
+        const DVec3 edge = dvec3_sub(triangle->corners[end], triangle->corners[0]);
+        opens &= dvec3_dot(edge, normal) > 0x1p-45 * dvec3_largest(edge) * dvec3_largest(normal);
+    }
+    return opens;
+}
+
+PORTABLE DVec3 median_from_first_corner(const WorldTriangle *triangle) {
+    return dvec3_sub(dvec3_scale(dvec3_add(triangle->corners[1], triangle->corners[2]), 0.5),
+                     triangle->corners[0]);
+}
+
+// With a corner in common, whether the plane midway between their medians separates them. That spares the
+// triangles of a flat fan the exact arithmetic that their being in one plane would call for.
+PORTABLE bool triangles_diverge(const WorldTriangle both[2]) {
+    const DVec3 one = median_from_first_corner(&both[0]), other = median_from_first_corner(&both[1]);
+    const DVec3 normal =
+        dvec3_sub(dvec3_scale(one, dvec3_length(other)), dvec3_scale(other, dvec3_length(one)));
+    return opens_towards(&both[0], normal) && opens_towards(&both[1], dvec3_scale(normal, -1));
+}
+
 // With a corner in common, they meet elsewhere only if the far edge of one meets the other.
 PORTABLE bool far_edges_meet(const WorldTriangle both[2]) {
     for (int one = 0; one < 2; one++) {
@@ -88,7 +112,7 @@ PORTABLE bool triangles_clash(Corners one, Corners other) {
     const WorldTriangle both[2] = {from_odd_corner(one, shared),
                                    from_odd_corner(other, shared_corners(other, one))};
     return count == 0   ? triangles_meet(both)
-           : count == 1 ? far_edges_meet(both)
+           : count == 1 ? !triangles_diverge(both) && far_edges_meet(both)
                         : count == 3 || triangles_fold(both);
 }
 
