@@ -1,6 +1,7 @@
 // The FFT, and the simulations that are built on it.
 #include <stdio.h>
 
+#include "kernels/base/clock.h"
 #include "kernels/simulate/condensate/ground.h"
 #include "kernels/simulate/fourier.h"
 #include "kernels/simulate/ocean/ocean.h"
@@ -14,36 +15,73 @@ static uint32_t repeats(const Bench *bench) {
 static bool report(Bench *bench, bool (*work)(Bench *bench, void *context), void *context, BenchRow row) {
     const double seconds = bench_time(bench, work, context);
     if (seconds >= 0) {
-        row.value = seconds / repeats(bench) * (strcmp(row.unit, "ms") == 0 ? 1e3 : 1e6);
+        row.value = seconds / repeats(bench) * 1e3;
         bench_report(bench, row);
     }
     return seconds >= 0;
 }
 
-// ---- The FFT. Its values stay 0, since unscaled transforms of anything else would soon be infinite.
+// ---- The FFT, of noise. Transforms are not scaled, so each timing starts from the noise again, and that is
+// faint enough for the last transform to stay finite.
+
+enum { FFT_REPEATS = 10 };
+#define FAINT 0x1p-80F
 
 typedef struct Transforming {
     Fft fft;
-    DeviceComplex values;
+    DeviceComplex noise, values;
 } Transforming;
 
-static bool transform(Bench *bench, void *context) {
+static double transform(Bench *bench, void *context) {
     const Transforming *self = context;
-    for (uint32_t repeat = 0; repeat < repeats(bench); repeat++) {
-        pace_fft(&UNHURRIED, bench->stream, &self->fft, self->values, FFT_FORWARD);
+    DEVICE_COPY(bench->stream, self->values, self->noise, fft_value_count(&self->fft));
+    const bool copied = stream_wait(bench->stream, &bench->error);
+    const double start = clock_now();
+    for (uint32_t repeat = 0; repeat < FFT_REPEATS; repeat++) {
+        pace_fft(&UNHURRIED, bench->stream, &self->fft, self->values, repeat % 2 ? FFT_INVERSE : FFT_FORWARD);
+    }
+    return copied && stream_wait(bench->stream, &bench->error) ? (clock_now() - start) / FFT_REPEATS : -1;
+}
+
+static Complex noise_at(uint32_t index) {
+    return (Complex){FAINT * (random_unit(1, index) - 0.5F), FAINT * (random_unit(2, index) - 0.5F)};
+}
+
+// Each transform and its inverse multiply the noise by the number of values.
+static bool check_round_trips(Bench *bench, const Complex *values, uint32_t count) {
+    const double gain = pow(count, FFT_REPEATS / 2.0);
+    for (uint32_t index = 0; index < count; index++) {
+        const Complex given = noise_at(index);
+        if (!(hypot(values[index].re / gain - given.re, values[index].im / gain - given.im) < 1e-4 * FAINT)) {
+            return FAIL(&bench->error, ERROR_INTERNAL, "value %u does not survive the round trips", index);
+        }
     }
     return true;
 }
 
 static bool measure_fft(Bench *bench, Arena *arena, uint32_t rank, uint32_t side, double target) {
     Transforming self = {.fft = {.shape = {rank == 3 ? side : 1, side, side}, .batch = 1}};
+    const uint32_t count = fft_value_count(&self.fft);
+    Complex *values = pool_alloc(&bench->pool, count, sizeof *values, &bench->error);
+    if (!values) {
+        return false;
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        values[index] = noise_at(index);
+    }
     fft_open(&self.fft, bench->stream, arena);
-    ARENA_NEW(bench->stream, arena, self.values, fft_value_count(&self.fft));
-    DEVICE_FILL(bench->stream, self.values, 0, fft_value_count(&self.fft));
+    UPLOAD_NEW(bench->stream, arena, self.noise, values, count);
+    ARENA_NEW(bench->stream, arena, self.values, count);
+    const double seconds = bench_time_peer(bench, transform, &self);
+    DOWNLOAD(bench->stream, values, self.values, count);
+    if (seconds < 0 || !check_round_trips(bench, values, count)) {
+        return false;
+    }
     char note[32];
     snprintf(note, sizeof note, "%u^%u, complex64", side, rank);
-    return report(bench, transform, &self,
-                  (BenchRow){rank == 2 ? "FFT, 2-D" : "FFT, 3-D", 0, "us", target, .note = note});
+    bench_report(bench,
+                 (BenchRow){rank == 2 ? "FFT, 2-D" : "FFT, 3-D", seconds * 1e6, "us", target, .note = note});
+    return true;
 }
 
 // ---- The ocean.

@@ -8,7 +8,7 @@
 #include "tests/bench/support/subject.h"
 #include "tests/peers/embree_peer.h"
 
-enum { TEXT_SIZE = 160, PEER_RAYS = 1 << 21 };
+enum { TEXT_SIZE = 160, MILLION = 1000000, PEER_RAYS = 1 << 21 };
 
 // Embree's usual test lets about one ray in 10^5 through an edge.
 static const double MOST_DISAGREEING = 1e-3;
@@ -18,8 +18,8 @@ typedef struct Trial {
     double build_target, primary_target, random_target;
     double share_of_peer; // a target in times Embree's speed
     bool is_growth;       // one row, and no peer
-    bool on_cpu_too;
-    uint32_t halvings; // of the number of random rays, to keep the run short
+    bool is_model;        // also a shorter list, and the CPU back end
+    uint32_t halvings;    // of the number of random rays, to keep the run short
     Embree *embree;
 
     DeviceMesh source;
@@ -206,7 +206,9 @@ static bool run_trial(Bench *bench, Trial *trial) {
     return rays && subject_top_level(bench, &trial->subject) && time_build(bench, trial) &&
            (trial->is_growth || time_primary(bench, trial)) &&
            time_list(bench, trial, rays, count, "Random", trial->random_target) &&
-           (!trial->on_cpu_too || !on_gpu(bench) || bench->quick || time_on_cpu(bench, trial, rays));
+           (!trial->is_model || bench->quick ||
+            time_list(bench, trial, rays, MILLION, "Random, a million", 0)) &&
+           (!trial->is_model || !on_gpu(bench) || bench->quick || time_on_cpu(bench, trial, rays));
 }
 
 static bool run_model(Bench *bench, Trial *trial) {
@@ -218,7 +220,7 @@ static bool run_model(Bench *bench, Trial *trial) {
         trial->primary_target = 10000;
         trial->random_target = 3000;
     }
-    trial->on_cpu_too = true;
+    trial->is_model = true;
     return run_trial(bench, trial);
 }
 

@@ -23,7 +23,7 @@ WATCHED_SECONDS = 0.15
 
 def mesh(api: Client, triangles: int) -> str:
     vertices, faces = ball(math.isqrt(triangles // 4), bumps=0.06)
-    return api.upload_mesh(vertices, faces)
+    return api.upload_mesh(vertices.round(12), faces)  # which closes the south pole
 
 
 def volume(api: Client, voxels: int) -> str:
