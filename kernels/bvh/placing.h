@@ -25,7 +25,7 @@ typedef struct Survey {
     uint32_t unfit; // the complement of the first instance that is past a limit
 } Survey;
 
-// They share one Survey, so more of them would only wait for its atomics.
+// The threads of top_level_survey share one Survey, so more would only wait for its atomics.
 enum { MOST_SURVEYORS = 1 << 14 };
 
 DEVICE_POINTER(DeviceInstances, Instance);
