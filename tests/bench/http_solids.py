@@ -1,7 +1,7 @@
 """`inspect` and 1,000 slices through HTTP, beside trimesh and, if it is installed, Open3D.
 
-All start from the same arrays, which facetd gets in the request so that it keeps nothing between runs. The
-peers do not look for self-intersections, and their slices are loose segments, which facetd joins into loops.
+The peers start from welded arrays. facetd gets those as a PLY in each request, so it keeps nothing between
+runs. The peers do not look for self-intersections, and leave a slice as loose segments instead of loops.
 """
 
 import importlib
@@ -15,7 +15,6 @@ import trimesh
 from http_render import model
 
 from support.bench import Bench, main, median_ms, report
-from support.client import npz
 
 UP = [0, 0, 1]
 Peers = dict[str, Callable[[], float]]
@@ -78,7 +77,7 @@ def run(bench: Bench) -> None:
     arrays = bench.api.get(f"/v1/meshes/{mesh}", format="npz").npz()
     welded = trimesh.Trimesh(arrays["vertices"], arrays["faces"])
     vertices, faces = np.array(welded.vertices), np.array(welded.faces)
-    heights = np.linspace(*welded.bounds[:, 2], 12 if bench.quick else 1002)[1:-1]
+    heights = np.linspace(*welded.bounds[:, 2], 12 if bench.quick else 1002)[1:-1].round(6)
 
     inspectors: Peers = {"trimesh": partial(inspect_in_trimesh, vertices, faces)}
     slicers: Peers = {"trimesh": partial(slice_in_trimesh, vertices, faces, heights)}
@@ -88,15 +87,16 @@ def run(bench: Bench) -> None:
         inspectors["Open3D"] = partial(inspect_in_open3d, theirs.to_legacy())
         slicers["Open3D"] = partial(slice_in_open3d, theirs, heights)
 
-    def post(route: str, **more: Any) -> Callable[[], Any]:
-        body = npz(vertices=vertices, faces=faces, **more)
-        return lambda: bench.api.post(route, body, format="npz").ok()
+    body = welded.export(file_type="ply")
+
+    def post(route: str, **query: str) -> Callable[[], Any]:
+        return lambda: bench.api.post(route, body, format="npz", **query).ok()
 
     race(bench, f"Inspect through HTTP, {name}", post("/v1/inspect"), lambda found: found["area"], inspectors)
     race(
         bench,
         f"1,000 slices through HTTP, {name}",
-        post("/v1/slice", heights=heights),
+        post("/v1/slice", heights=",".join(map(str, heights))),
         outline_length,
         slicers,
     )
