@@ -169,6 +169,22 @@ def test_self_intersections_are_exact(api, sides):
     assert found["degenerate"] == (~sound).sum()
 
 
+@pytest.mark.parametrize("thickness", [0, 1, 20])
+def test_the_triangles_of_a_fan_meet_only_where_they_overlap(api, thickness):
+    """Narrow triangles with one corner in common, in a tilted plane or near it."""
+    random, reach = np.random.default_rng(thickness), np.array([20, 20, thickness])
+    ends = random.integers(-reach, reach + 1, (40, 1, 3)) + random.integers(-3, 4, (40, 2, 3)) * (reach > 0)
+    corners = np.concatenate([0 * ends[:, :1], ends], axis=1) @ [[1, 0, 1], [0, 1, 2], [0, 0, 1]] + 7
+    corners = corners[np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any(1)]
+    pairs = [
+        [a, b]
+        for a, b in combinations(range(len(corners)), 2)
+        if meet_beyond_what_they_share(corners[a], corners[b])
+    ]
+    mesh = corners.reshape(-1, 3) * 1.0, np.arange(3 * len(corners)).reshape(-1, 3)
+    assert pairs and ask(api, "inspect", mesh, fields="pairs")["pairs"].tolist() == pairs
+
+
 def test_a_mesh_may_have_no_area(api):
     point = api.upload_mesh(np.ones((3, 3)), [[0, 1, 2]])
     found = api.post("/v1/inspect", mesh=point).json()
