@@ -117,6 +117,12 @@ def own(start_daemon):
     return start_daemon(drain_timeout=0).api
 
 
+def downloaded(folder, pattern):
+    """Chromium may hold the name with an empty file, until it moves the finished one there."""
+    (file,) = eventually(lambda: [path for path in folder.glob(pattern) if path.stat().st_size])
+    return file
+
+
 def is_whole(pixels):
     covered = pixels[..., 3] > 0
     return covered.any() and covered.sum() == covered[1:-1, 1:-1].sum()
@@ -236,7 +242,7 @@ def test_a_clip_plays_within_the_picture_and_downloads_as_a_film(browser, own, t
     for kind, suffix, frames in ("Film", "webp", 12), ("JPEG", "jpeg", 1):
         Select(page["kind"]).select_by_visible_text(kind)
         page["download"].click()
-        (file,) = eventually(lambda suffix=suffix: list(tmp_path.glob(f"*.{suffix}")))
+        file = downloaded(tmp_path, f"*.{suffix}")
         assert (Image.open(file).format, getattr(Image.open(file), "n_frames", 1)) == (suffix.upper(), frames)
     assert browser.get_log("browser") == []
 
