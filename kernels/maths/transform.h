@@ -71,8 +71,8 @@ Transform transform_inverse(const Transform *transform);
 
 // The most that the row makes of any corner of the box. With the corners swapped, it is the least.
 PORTABLE double row_extreme(DVec3 row, DVec3 low, DVec3 high) {
-    return dvec3_dot(
-        row, dvec3(row.x < 0 ? low.x : high.x, row.y < 0 ? low.y : high.y, row.z < 0 ? low.z : high.z));
+    const DBox box = {low, high};
+    return dvec3_dot(row, dbox_corner_towards(box, row));
 }
 
 // The box around the moved corners of a box that is not empty. Rounding keeps order, so it holds every point

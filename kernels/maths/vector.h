@@ -195,6 +195,12 @@ PORTABLE DBox dbox_union(DBox a, DBox b) {
     return both;
 }
 
+// The corner that lies farthest along the direction.
+PORTABLE DVec3 dbox_corner_towards(DBox box, DVec3 direction) {
+    return dvec3(direction.x < 0 ? box.min.x : box.max.x, direction.y < 0 ? box.min.y : box.max.y,
+                 direction.z < 0 ? box.min.z : box.max.z);
+}
+
 PORTABLE DVec3 dbox_centre(DBox box) {
     return dvec3_scale(dvec3_add(box.min, box.max), 0.5);
 }

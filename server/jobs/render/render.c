@@ -96,8 +96,7 @@ static bool decode(Job *job, Error *error) {
 static void lower_floor(Floor *floor, const Views *views) {
     const DBox box = views->bounds;
     const DVec3 up = vec3_widen(floor->up);
-    const DVec3 lowest = {up.x > 0 ? box.min.x : box.max.x, up.y > 0 ? box.min.y : box.max.y,
-                          up.z > 0 ? box.min.z : box.max.z};
+    const DVec3 lowest = dbox_corner_towards(box, dvec3_scale(up, -1));
     const double clearance = 256 * RAY_ROUNDING * dvec3_largest(dvec3_sub(box.max, box.min));
     floor->height = (float)(dvec3_dot(dvec3_sub(lowest, views->top_level.origin), up) - clearance);
 }
