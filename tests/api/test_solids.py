@@ -150,23 +150,28 @@ def meet_beyond_what_they_share(one, other):
     return any(offset is None or offset.any() for offset in offsets)
 
 
-@pytest.mark.parametrize("sides", [(3, 3, 3), (4, 4, 1), (3, 3, 2)])
-def test_self_intersections_are_exact(api, sides):
-    """On a tiny lattice most pairs touch, share corners or lie in one plane."""
-    corners = np.random.default_rng(sum(sides)).integers(0, sides, (36, 3, 3)) @ [
-        [1, 0, 1],
-        [0, 1, 2],
-        [0, 0, 1],
-    ]
+def check_self_intersections(api, corners):
+    """Holds `inspect` to exact arithmetic on triangles with whole corners, and gives their pairs."""
     sound = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any(1)
     pairs = [
         [a, b]
         for a, b in combinations(np.flatnonzero(sound).tolist(), 2)
         if meet_beyond_what_they_share(corners[a], corners[b])
     ]
-    found = ask(api, "inspect", (corners.reshape(-1, 3) * 1.0, np.arange(108).reshape(-1, 3)), fields="pairs")
+    mesh = corners.reshape(-1, 3) * 1.0, np.arange(3 * len(corners)).reshape(-1, 3)
+    found = ask(api, "inspect", mesh, fields="pairs")
     assert (found["pairs"].tolist(), found["self_intersections"]) == (pairs, len(pairs))
     assert found["degenerate"] == (~sound).sum()
+    return pairs
+
+
+TILT = [[1, 0, 1], [0, 1, 2], [0, 0, 1]]
+
+
+@pytest.mark.parametrize("sides", [(3, 3, 3), (4, 4, 1), (3, 3, 2)])
+def test_self_intersections_are_exact(api, sides):
+    """On a tiny lattice most pairs touch, share corners or lie in one plane."""
+    check_self_intersections(api, np.random.default_rng(sum(sides)).integers(0, sides, (36, 3, 3)) @ TILT)
 
 
 @pytest.mark.parametrize("thickness", [0, 1, 20])
@@ -174,15 +179,7 @@ def test_the_triangles_of_a_fan_meet_only_where_they_overlap(api, thickness):
     """Narrow triangles with one corner in common, in a tilted plane or near it."""
     random, reach = np.random.default_rng(thickness), np.array([20, 20, thickness])
     ends = random.integers(-reach, reach + 1, (40, 1, 3)) + random.integers(-3, 4, (40, 2, 3)) * (reach > 0)
-    corners = np.concatenate([0 * ends[:, :1], ends], axis=1) @ [[1, 0, 1], [0, 1, 2], [0, 0, 1]] + 7
-    corners = corners[np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any(1)]
-    pairs = [
-        [a, b]
-        for a, b in combinations(range(len(corners)), 2)
-        if meet_beyond_what_they_share(corners[a], corners[b])
-    ]
-    mesh = corners.reshape(-1, 3) * 1.0, np.arange(3 * len(corners)).reshape(-1, 3)
-    assert pairs and ask(api, "inspect", mesh, fields="pairs")["pairs"].tolist() == pairs
+    assert check_self_intersections(api, np.concatenate([0 * ends[:, :1], ends], axis=1) @ TILT + 7)
 
 
 def test_a_mesh_may_have_no_area(api):
