@@ -67,7 +67,7 @@ def race(
         answers: list[float] = []
         peer_ms = median_ms(bench, lambda: answers.append(peer()))  # noqa: B023
         assert np.allclose(answers, expected, rtol=1e-3), (name, answers, expected)
-        bench.api.connection.close()  # the daemon has dropped it if the peer took minutes
+        bench.api.close()  # the daemon has dropped it if the peer took minutes
         report(bench, work, milliseconds, "ms", peer=name, peer_value=peer_ms)
 
 
