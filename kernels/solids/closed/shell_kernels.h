@@ -12,13 +12,17 @@ typedef struct Sealing {
     DeviceVec3 positions, snapped;
     DeviceTriangles welded;
     DeviceU32 twins;
+    DeviceU32 moved; // a flag for each vertex
     double grid;
 } Sealing;
 
-// Moves the ends of a side that has no twin onto the grid. All sides write the same for one vertex.
+// Moves the ends of a side that has no twin onto the grid. The first side to reach a vertex moves it.
 PORTABLE void shells_seal(const Sealing *args, uint32_t side) {
     const uint32_t ends[] = {side_start(args->welded, side), side_end(args->welded, side)};
     for (int end = 0; end < 2 && args->twins.at[side] == NO_TWIN && ends[0] != ends[1]; end++) {
+        if (atomic_exchange_u32(&args->moved.at[ends[end]], 1)) {
+            continue;
+        }
         const DVec3 steps = dvec3_scale(vec3_widen(args->positions.at[ends[end]]), 1 / args->grid);
         args->snapped.at[ends[end]] =
             dvec3_narrow(dvec3_scale(dvec3(rint(steps.x), rint(steps.y), rint(steps.z)), args->grid));

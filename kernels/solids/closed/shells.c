@@ -11,7 +11,7 @@ enum { KEPT_BYTES_PER_TRIANGLE = 56 };
 
 size_t closed_shells_estimate(const Mesh *mesh) {
     return topology_estimate(mesh) + (size_t)mesh->triangle_count * KEPT_BYTES_PER_TRIANGLE +
-           mesh->vertex_count * sizeof(Vec3);
+           mesh->vertex_count * (sizeof(Vec3) + sizeof(uint32_t));
 }
 
 // A mesh that is made from sines often has a seam or a pole where 0 came out as 1e-16. So one that has a
@@ -29,7 +29,9 @@ static bool build_sealed_topology(Stream *stream, Pool *pool, const DeviceMesh *
                        .twins = topology->twins,
                        .grid = ldexp(SEALING_GRID, ilogb(size))};
     SCRATCH_NEW(stream, sealing.snapped, mesh->host->vertex_count);
+    SCRATCH_NEW(stream, sealing.moved, mesh->host->vertex_count);
     DEVICE_COPY(stream, sealing.snapped, mesh->positions, mesh->host->vertex_count);
+    DEVICE_FILL(stream, sealing.moved, 0, mesh->host->vertex_count);
     launch_shells_seal(stream, 3 * topology->triangle_count, &sealing);
     const DeviceMesh sealed = {.host = mesh->host, .positions = sealing.snapped, .triangles = sealing.welded};
     return topology_build(stream, stream_scratch(stream), pool, &sealed, topology, error);
