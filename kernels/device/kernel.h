@@ -6,6 +6,9 @@
 // Its folder's list.h includes that header and names it, `KERNEL(double_values, Doubling)`. Code that
 // includes the list can then call `launch_double_values(stream, count, &(Doubling){values})`.
 //
+// Indices run at the same time. Two of them may write to one place only through atomics.h, even if they
+// write the same value. `make soak-races` checks this.
+//
 // The Makefile also compiles each list on its own, with one of the EXPAND_ macros, into CPU loops
 // (baseline, and AVX2 where there is such a thing) and CUDA launchers. So a list never includes another.
 //

@@ -22,10 +22,15 @@ soak-races:
 	@$(MAKE) $(IN_PARALLEL) $(RACING) races
 
 racing-programs:
-	@$(MAKE) $(RACING) all $(BUILD)/thread/facetd-faulty
+	@$(MAKE) $(RACING) all $(BUILD)/thread/facetd-faulty $(BUILD)/thread/facetd-interleaved
 
-races: all $(BUILD)/facetd-faulty
+$(BUILD)/facetd-interleaved: $(SERVER_OBJECTS) $(LIBRARY_OBJECTS) $(call objects,tests/soak/interleaved.c)
+	$(call step,LINK)
+	$(QUIET)$(LINK) -Wl,--wrap=team_run $^ $(LIBRARIES) -o $@
+
+races: all $(BUILD)/facetd-faulty $(BUILD)/facetd-interleaved
 	TSAN_OPTIONS=halt_on_error=1:report_thread_leaks=0 $(WITH_BUILD) sh -ec ' \
+		$(BUILD)/facetd-interleaved hashes >/dev/null; \
 		$(PYTHON) -m pytest -q -n 2 --dist worksteal $(patsubst %,tests/api/test_%.py,access async connections faults full_disk http rollback scenes service stalls store systemd watching); \
 		$(PYTHON) -m soak.crowd --clients 300; $(PYTHON) -m soak.restarts --restarts 5; \
 		$(PYTHON) -m soak.kills --kills 5; $(PYTHON) -m soak.memory --requests 20000 --no-verdict'
